@@ -1,0 +1,1 @@
+"""Rows, files and the bundled data set."""

@@ -1,0 +1,41 @@
+"""What readers yield."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ironsketch.data.rows import SparseRows
+
+Inputs: TypeAlias = "np.ndarray | SparseRows | pa.Table"
+ColumnType: TypeAlias = Literal["number", "date", "string"]
+
+MAX_CLASSES = 1000
+
+
+class LabelColumn(NamedTuple):
+    """Labels as a file spells them: row i has `spellings[codes[i]]`."""
+
+    codes: np.ndarray
+    spellings: list[str]
+
+
+class Batch(NamedTuple):
+    """Consecutive rows of a file, and their labels if it has any."""
+
+    X: Inputs
+    labels: LabelColumn | None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a table file. A model keeps it, so that later files are read the same way."""
+
+    columns: dict[str, ColumnType]  # in file order, the label among them
+    label: str | None
+    header: bool  # without one, the names are the positions "0", "1", ...

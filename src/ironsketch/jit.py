@@ -1,0 +1,78 @@
+"""Numba decorators that let one loop serve many kinds of row and store, and still hit the disk cache."""
+
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import overload_method, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Record = TypeVar("Record", bound=type)
+
+# Reordering sums lets loops vectorise. The flags left out would break NaN and infinity checks.
+_REORDER = {"reassoc", "contract", "nsz"}
+_implementations: dict[str, dict[type, Callable[..., Any]]] = {}
+_record_names: set[str] = set()
+
+
+def _options(*, allocates: bool = False, reorder: bool = False) -> dict[str, Any]:
+    # Without Numba's runtime there is no reference counting, which otherwise dominates short rows.
+    return {"_nrt": allocates, "fastmath": _REORDER if reorder else False, "error_model": "numpy"}
+
+
+@functools.cache
+def source_digest() -> str:
+    """Digest every file with compiled code. Numba watches only a kernel's own file, and would serve stale callees."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(b"".join(source for source in sources if b"ironsketch.jit" in source)).hexdigest()[:12]
+
+
+def kernel(*, allocates: bool = False, reorder: bool = False) -> Callable[[Function], Function]:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk.
+
+    Args:
+        allocates: the function creates or returns arrays.
+        reorder: floating-point sums may be reordered.
+    """
+
+    def compile_lazily(function: Function) -> Function:
+        function.__qualname__ += f"_{source_digest()}"
+        options = _options(allocates=allocates, reorder=reorder)
+        try:
+            return numba.njit(cache=True, nogil=True, **options)(function)
+        except RuntimeError:  # no cache folder is writable
+            return numba.njit(nogil=True, **options)(function)
+
+    return compile_lazily
+
+
+def inline(*, reorder: bool = False) -> Callable[[Function], Function]:
+    """Let kernels call a function that allocates nothing. It stays a plain Python function too."""
+    return register_jitable(forceinline=True, **_options(reorder=reorder))
+
+
+def compiled_methods(record: Record) -> Record:
+    """Let kernels call the public methods of a NamedTuple. Numba picks the method by the tuple's class."""
+    if not getattr(record, "_fields", ()) or record.__name__ in _record_names:
+        # Numba tells tuples apart by name and fields alone, and would run the other class's code.
+        raise TypeError(f"{record.__name__} needs at least one field and a name of its own")
+    _record_names.add(record.__name__)
+    for name, method in vars(record).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            if name not in _implementations:
+                _register_chooser(name, method)
+            _implementations[name][record] = method
+    return record
+
+
+def _register_chooser(name: str, first: Callable[..., Any]) -> None:
+    by_class = _implementations[name] = {}
+
+    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"forceinline": True, **_options(reorder=True)})
+    @functools.wraps(first)
+    def choose(self: Any, *_arguments: Any) -> Callable[..., Any] | None:
+        return by_class.get(self.instance_class)
