@@ -1,4 +1,8 @@
-"""Numeric rows as kernels see them. Dense and sparse rows answer the same three calls."""
+"""Numeric rows as kernels see them. Dense and sparse rows answer the same three calls.
+
+`span(row)` gives a start and a count; `id_at` and `value_at` take that start and a position below the count.
+All are unsigned, which spares Numba its check for negative indices and lets loops vectorise.
+"""
 
 from typing import NamedTuple, TypeAlias
 
@@ -13,14 +17,14 @@ class DenseRows(NamedTuple):
 
     values: np.ndarray
 
-    def row_values(self, row: int) -> np.ndarray:
-        return self.values[row]
+    def span(self, row: int) -> tuple[np.uint64, np.uint64]:
+        return np.uint64(row), np.uint64(self.values.shape[1])
 
-    def row_start(self, row: int) -> np.uint64:
-        return np.uint64(0)
+    def id_at(self, start: np.uint64, position: int) -> np.uint64:
+        return np.uint64(position)
 
-    def id_at(self, position: np.uint64) -> np.uint64:
-        return position
+    def value_at(self, start: np.uint64, position: int) -> float:
+        return self.values[start, position]
 
 
 @compiled_methods
@@ -31,14 +35,14 @@ class SparseRows(NamedTuple):
     ids: np.ndarray  # uint32 or uint64, below 2**63
     values: np.ndarray  # float32 or float64, finite
 
-    def row_values(self, row: int) -> np.ndarray:
-        return self.values[self.indptr[row] : self.indptr[row + 1]]
+    def span(self, row: int) -> tuple[np.uint64, np.uint64]:
+        return np.uint64(self.indptr[row]), np.uint64(self.indptr[row + 1] - self.indptr[row])
 
-    def row_start(self, row: int) -> np.uint64:
-        return np.uint64(self.indptr[row])
+    def id_at(self, start: np.uint64, position: int) -> np.uint64:
+        return np.uint64(self.ids[start + np.uint64(position)])
 
-    def id_at(self, position: np.uint64) -> np.uint64:
-        return np.uint64(self.ids[position])
+    def value_at(self, start: np.uint64, position: int) -> float:
+        return self.values[start + np.uint64(position)]
 
 
 Rows: TypeAlias = DenseRows | SparseRows
