@@ -1,0 +1,134 @@
+"""Data files of any format, as one stream of batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.data.batch import MAX_CLASSES, Batch, Layout
+from ironsketch.data.formats.arrays import is_idx_labels, read_idx, read_npz
+from ironsketch.data.formats.detect import open_format
+from ironsketch.data.formats.source import Source, is_rereadable
+from ironsketch.data.options import ReadOptions
+from ironsketch.errors import InputError
+
+__all__ = ["Dataset", "ReadOptions"]
+
+_TABLE_READERS = {
+    "csv": ("delimited", "DelimitedFile"),
+    "tsv": ("delimited", "DelimitedFile"),
+    "jsonl": ("json_lines", "JsonLinesFile"),
+    "parquet": ("parquet", "ParquetFile"),
+    "text": ("plain_text", "PlainTextFile"),
+}
+
+
+class _Reader(NamedTuple):
+    """What the start of a file decided, kept for every pass over it."""
+
+    batches: Callable[[Source], Iterator[Batch]]
+    layout: Layout | None = None
+    text_columns: tuple[str, ...] = ()
+    path_count: int = 1  # IDX images may be followed by their labels
+
+
+class Dataset:
+    """The rows of one or more files, read in flat memory. Later files follow the first one's layout.
+
+    Attributes:
+        rereadable: whether `batches` may be called more than once, which pipes do not allow.
+        layout: the columns of a table, or None for other formats.
+        text_columns: the names of the columns in `options.text`.
+    """
+
+    def __init__(self, paths: Sequence[str | Path], options: ReadOptions = ReadOptions()) -> None:  # noqa: B008
+        self.paths = tuple(Path(path) for path in paths)
+        if not self.paths:
+            raise InputError("no data files were given")
+        for path in self.paths:  # now, and not hours into training
+            _check_path(path)
+        self.rereadable = all(is_rereadable(path) for path in self.paths)
+        self._options = options
+        self._readers: dict[int, _Reader] = {}
+        self._started = False
+        source, first = self._open(0)
+        self._open_pipe = None if is_rereadable(source.path) else source
+        if self._open_pipe is None:
+            source.close()
+        self.layout, self.text_columns = first.layout, first.text_columns
+        self._options = replace(options, layout=first.layout, text=())
+
+    def batches(self) -> Iterator[Batch]:
+        """The rows in file order. No batch is empty."""
+        if self._started and not self.rereadable:
+            raise InputError("a pipe can be read only once; save the data to a file")
+        self._started = True
+        spellings: set[str] = set()
+        first_kind, index = "", 0
+        while index < len(self.paths):
+            source, reader = (self._open_pipe, self._readers[0]) if self._open_pipe and not index else self._open(index)
+            with source:
+                kind = ""
+                for batch in reader.batches(source):
+                    if not _has_rows(batch):
+                        continue
+                    kind = _kind(batch)
+                    if kind != (first_kind := first_kind or kind):
+                        raise source.error(f"it holds {kind}, but the first file holds {first_kind}")
+                    spellings.update(batch.labels.spellings if batch.labels else ())
+                    if len(spellings) > MAX_CLASSES:
+                        raise source.error(f"more than {MAX_CLASSES} distinct labels; labels must be classes")
+                    yield batch
+            if not kind:
+                raise source.error("no rows")
+            index += reader.path_count
+
+    def _open(self, index: int) -> tuple[Source, _Reader]:
+        source = Source(self.paths[index], self._options.encoding)
+        try:
+            file_format = open_format(source, self._options)
+            if index not in self._readers:
+                self._readers[index] = _reader(source, file_format, self._options, self.paths[index + 1 : index + 2])
+        except BaseException:
+            source.close()
+            raise
+        return source, self._readers[index]
+
+
+def _reader(source: Source, file_format: str, options: ReadOptions, next_paths: Sequence[Path]) -> _Reader:
+    # Imports wait until here, so that no format pays for another's libraries.
+    if file_format == "libsvm":
+        from ironsketch.data.formats.libsvm import read_libsvm
+
+        return _Reader(lambda source: read_libsvm(source, options.labelled))
+    if file_format == "npz":
+        return _Reader(lambda source: read_npz(source, options.labelled))
+    if file_format == "idx":
+        labels = next(filter(is_idx_labels, next_paths), None)
+        return _Reader(lambda source: read_idx(source, options.labelled, labels), path_count=2 if labels else 1)
+    module, name = _TABLE_READERS[file_format]
+    table = getattr(import_module(f"ironsketch.data.formats.{module}"), name)(
+        source, replace(options, format=file_format)
+    )
+    return _Reader(table.batches, table.columns.layout, table.columns.text)
+
+
+def _check_path(path: Path) -> None:
+    try:
+        if str(path) != "-" and path.stat() and path.is_dir():
+            raise InputError(f"{path} is a folder; name the files in it")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _has_rows(batch: Batch) -> bool:
+    return len(batch.X.indptr) > 1 if isinstance(batch.X, tuple) else len(batch.X) > 0
+
+
+def _kind(batch: Batch) -> str:
+    if isinstance(batch.X, np.ndarray):
+        return f"an array of {batch.X.shape[1]} columns"
+    return "LIBSVM rows" if isinstance(batch.X, tuple) else "a table"

@@ -1,0 +1,1 @@
+"""One reader for each file format. `ironsketch.data.dataset` chooses among them."""

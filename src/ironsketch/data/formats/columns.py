@@ -1,0 +1,123 @@
+"""Which columns of a table file are used, and how they become a batch."""
+
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ironsketch.data.arrow import distinct_strings, from_strings, single
+from ironsketch.data.batch import Batch, ColumnType, LabelColumn, Layout
+from ironsketch.data.cells import Notation
+from ironsketch.data.faults import RowError, quoted
+from ironsketch.data.formats.source import Source
+from ironsketch.data.frames import convert
+from ironsketch.data.names import NameIndex, listed
+from ironsketch.data.options import ReadOptions
+from ironsketch.errors import InputError
+
+_FIRST_COMBINING_BYTE = 0xCC  # UTF-8 with no byte this high has no separate accents
+
+
+class Columns(NamedTuple):
+    """A layout, and where one file keeps its columns."""
+
+    layout: Layout
+    inputs: dict[str, int]  # positions in the file, by the layout's names
+    label: int | None  # None if labels are not wanted
+    text: tuple[str, ...] = ()
+
+    def types(self) -> dict[int, ColumnType]:
+        """The type of each column to read, by its position in the file."""
+        types = {position: self.layout.columns[name] for name, position in self.inputs.items()}
+        return types if self.label is None else types | {self.label: "string"}
+
+    def batch(self, read: Mapping[int, Any], notation: Notation = Notation()) -> Batch:  # noqa: B008
+        """Convert the arrays read from the file, given by position."""
+        arrays = []
+        for name, position in self.inputs.items():
+            array = convert(read[position], name, self.layout.columns[name], notation)
+            arrays.append(_tidy(single(array)) if self.layout.columns[name] == "string" else array)
+        labels = None if self.label is None else _labels(convert(read[self.label], "label", "string"))
+        return Batch(pa.Table.from_arrays(arrays, names=list(self.inputs)), labels)
+
+
+def choose_columns(
+    source: Source,
+    names: Sequence[str],
+    type_at: Callable[[int], ColumnType],
+    options: ReadOptions,
+    header: bool = True,
+) -> Columns:
+    """Match a file's columns to the layout in `options`, or else make a layout. Columns named "" are left out."""
+    index = NameIndex([unicodedata.normalize("NFC", name).strip() for name in names])
+    try:
+        if options.layout:
+            return _matched(index, options.layout, options, header)
+        return _fresh(index, type_at, options, header)
+    except InputError as error:
+        raise source.error(error) from None
+
+
+def _fresh(index: NameIndex, type_at: Callable[[int], ColumnType], options: ReadOptions, header: bool) -> Columns:
+    label = index.resolve(options.label, "--label") if options.label else index.find("label")
+    if label is None and options.labelled:
+        lack = "no column is named 'label'" if header else "there is no header"
+        raise InputError(f"{lack}; choose the label with --label, by name or position, from {listed(index.names)}")
+    text = [index.resolve(column, "--text") for column in options.text]
+    if label in text:
+        raise InputError("--text names the label column")
+    used = [position for position, name in enumerate(index.names) if name or position == label or position in text]
+    names = {position: index.names[position] or str(position) for position in used}
+    NameIndex(list(names.values())).require(names.values())  # refuses repeated names
+    inputs = {name: position for position, name in names.items() if position != label}
+    if not inputs:
+        raise InputError("there is no column besides the label")
+    types = {name: "string" if at == label or at in text else type_at(at) for at, name in names.items()}
+    layout = Layout(types, None if label is None else names[label], header)
+    return Columns(layout, inputs, label if options.labelled else None, tuple(names[position] for position in text))
+
+
+def _matched(index: NameIndex, layout: Layout, options: ReadOptions, header: bool) -> Columns:
+    names = [name for name in layout.columns if name != layout.label]
+    label = index.find(layout.label) if header and layout.header and layout.label else None
+    if header and layout.header:
+        positions = index.require(names)
+    else:
+        positions = [position for position, name in enumerate(index.names) if name]
+        if len(positions) not in (len(names), len(layout.columns)):
+            raise InputError(
+                f"columns are matched by position when a file has no header, but this one has {len(positions)}"
+                f" and the model needs {len(names)} besides the label"
+            )
+        if len(positions) > len(names):
+            label = index.find("label") if header else None
+            label = positions[list(layout.columns).index(layout.label or "")] if label is None else label
+            positions.remove(label)
+    if options.labelled and label is None:
+        label = index.resolve(options.label, "--label") if options.label else index.find("label")
+        if label is None or label in positions:
+            raise InputError(f"missing the label column {quoted(layout.label or 'label')} among {listed(index.names)}")
+    inputs = dict(zip(names, positions, strict=True))
+    text = [list(layout.columns)[NameIndex(list(layout.columns)).resolve(column, "--text")] for column in options.text]
+    return Columns(layout, inputs, label if options.labelled else None, tuple(text))
+
+
+def _tidy(strings: pa.Array) -> Any:
+    """Trim, and join letters with their accents, so that cells which look the same are the same."""
+    strings = pc.utf8_trim_whitespace(strings)
+    if np.frombuffer(strings.buffers()[2] or b"", np.uint8).max(initial=0) < _FIRST_COMBINING_BYTE:
+        return strings
+    return from_strings([unicodedata.normalize("NFC", text or "") for text in strings.to_pylist()])
+
+
+def _labels(column: Any) -> LabelColumn:
+    codes, cells = distinct_strings(column)
+    spellings: dict[str, int] = {}
+    tidied = (unicodedata.normalize("NFC", cell).strip("\0").strip() for cell in cells)
+    codes = np.array([spellings.setdefault(cell, len(spellings)) for cell in tidied], np.int32)[codes]
+    if "" in spellings:
+        raise RowError(int(np.argmax(codes == spellings[""])), "the label is empty; fill it in or delete the row")
+    return LabelColumn(codes, list(spellings))

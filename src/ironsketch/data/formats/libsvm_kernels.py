@@ -1,0 +1,238 @@
+"""Compiled parsing of LIBSVM text. It reads the usual spellings exactly, and leaves every other token to Python.
+
+Positions are unsigned, which spares Numba its check for negative indices. Constants are too, because Numba turns a
+mix of signed and unsigned integers into floats.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from ironsketch.data.formats.bits import (
+    WINDOW,
+    byte_mask,
+    count_ones,
+    high_product,
+    leading_zeros,
+    trailing_zeros,
+    word_at,
+)
+from ironsketch.jit import inline, kernel
+
+_digits = byte_mask("0", "9")
+_blanks = byte_mask("\0", " ")
+_colons = byte_mask(":", ":")
+_line_ends = byte_mask("\n", "\r")
+
+_0, _1, _8 = uint64(0), uint64(1), uint64(8)
+_MAX_DIGITS = uint64(19)  # as many as always fit in 64 bits
+_TAB, _LF, _CR, _SPACE, _HASH, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _E = b"\t\n\r #+-.0:e"
+_QID = uint64(int.from_bytes(b"qid:", "little"))
+_MAX_EXPONENT = 200
+_TENS = np.array([10**power for power in range(20)], np.uint64)
+_EXACT_TENS = np.array([float(10**power) for power in range(23)])
+
+
+def _wide_tens() -> tuple[np.ndarray, np.ndarray]:
+    """Each power of ten as its leading 64 bits, rounded down, and the scale that `_to_float` applies."""
+    leading, scales = [], []
+    for power in range(-_MAX_EXPONENT, _MAX_EXPONENT + 1):
+        scaled = (10 ** max(power, 0) << 1024) // 10 ** max(-power, 0)
+        dropped = scaled.bit_length() - 64
+        leading.append(scaled >> dropped)
+        scales.append(2.0 ** (dropped - 1024 + 65))
+    return np.array(leading, np.uint64), np.array(scales)
+
+
+_LEADING_BITS, _SCALES = _wide_tens()
+
+
+@inline()
+def _short_integer(text: np.ndarray, start: uint64, count: uint64) -> uint64:
+    """The value of one to eight digits: neighbours are joined in pairs, then fours, then all."""
+    word = word_at(text, start) << (uint64(64) - _8 * count)
+    word = (word & uint64(0x0F0F0F0F0F0F0F0F)) * uint64(10 << 8 | 1) >> _8
+    word = (word & uint64(0x00FF00FF00FF00FF)) * uint64(100 << 16 | 1) >> uint64(16)
+    return (word & uint64(0x0000FFFF0000FFFF)) * uint64(10000 << 32 | 1) >> uint64(32)
+
+
+@inline()
+def _integer(text: np.ndarray, start: uint64, count: uint64) -> uint64:
+    if count - _1 < _8:
+        return _short_integer(text, start, count)
+    value, end = _0, start + count
+    while start < end:
+        step = ((end - start - _1) & uint64(7)) + _1
+        value = value * uint64(10**8) + _short_integer(text, start, step)
+        start += step
+    return value
+
+
+@inline()
+def _to_float(digits: uint64, exponent: int) -> float:
+    """`digits * 10**exponent`, correctly rounded, or NaN where that takes more precision."""
+    if digits <= uint64(1 << 53) and -22 <= exponent <= 0:  # both operands are exact, so there is one rounding
+        return np.int64(digits) / _EXACT_TENS[uint64(-exponent)]
+    if digits == _0:
+        return 0.0
+    if abs(exponent) > _MAX_EXPONENT:
+        return np.nan
+    # After Eisel and Lemire: the true product lies in [low, low + 2), so it rounds as both ends do if they agree.
+    shift, index = leading_zeros(digits), uint64(exponent + _MAX_EXPONENT)
+    low = np.int64(high_product(digits << shift, _LEADING_BITS[index]) >> _1)
+    return float(low) * _SCALES[index] / float(_1 << shift) if float(low) == float(low + 2) else np.nan
+
+
+@inline()
+def _value(text: np.ndarray, token: uint64, start: uint64, end: uint64, marks: uint64) -> float:
+    """The number in `text[token + start : token + end]`, or NaN. `marks` has a bit for each non-digit from `start`."""
+    first = text[token + start]
+    signed = uint64((first == _MINUS) | (first == _PLUS))
+    marks &= marks - signed
+    start += signed
+    stop = trailing_zeros(marks)
+    count, exponent = stop - start, 0
+    digits = uint64(text[token + start] & 15) if count == _1 else _integer(text, token + start, count)
+    if text[token + stop] == _POINT:
+        marks &= marks - _1
+        start, stop = stop + _1, trailing_zeros(marks)
+        places = stop - start
+        exponent = -np.int64(places)
+        if count + places > _MAX_DIGITS and count == _1 and digits == _0:  # leading zeros take no room
+            count = _0
+            while places > _1 and text[token + stop - places] == _ZERO:
+                places -= _1
+        count += places
+        digits = digits * _TENS[min(places, _MAX_DIGITS)] + _integer(text, token + stop - places, places)
+    if stop != end:
+        sign = text[token + stop + _1]
+        signed = uint64((sign == _MINUS) | (sign == _PLUS))
+        marks &= marks - _1
+        start = stop + _1 + signed
+        if text[token + stop] | 32 != _E or trailing_zeros(marks & (marks - signed)) != end or end - start - _1 >= _8:
+            return np.nan
+        power = np.int64(_short_integer(text, token + start, end - start))
+        exponent += -power if sign == _MINUS else power
+    if count - _1 >= _MAX_DIGITS:
+        return np.nan
+    return _to_float(digits, exponent) * (1 - 2 * (first == _MINUS))
+
+
+@inline()
+def _ends_token(byte: int) -> bool:
+    return (byte == _SPACE) | (byte == _LF) | (byte == _CR) | (byte == _TAB) | (byte == _HASH)
+
+
+@inline()
+def _token_end(text: np.ndarray, position: uint64) -> uint64:
+    while not _ends_token(text[position]):
+        position += _1
+    return position
+
+
+@kernel()
+def upper_bounds(text: np.ndarray, size: int) -> tuple[uint64, uint64]:
+    """At least as many as the rows, and the entries, in `text[:size]`."""
+    rows = entries = _0
+    for position in range(0, size, WINDOW):
+        rows += count_ones(_line_ends(text, position))
+        entries += count_ones(_colons(text, position))
+    return rows, entries
+
+
+@kernel()
+def parse_lines(
+    text: np.ndarray, size: int, labels: np.ndarray, indptr: np.ndarray, ids: np.ndarray, values: np.ndarray
+) -> tuple[uint64, uint64, bool, bool]:
+    """Parse `text[:size]`, which ends a line. `labels[row]` receives the start and the end of the row's label.
+
+    A token left to Python becomes an entry with NaN as its value and its position as its id. If it has no colon it
+    is surely wrong, and parsing stops there: so `ids` and `values` need room for one more entry than there are colons.
+
+    Returns:
+        The counts of rows and lines; whether any token was left; and whether all ids ascend and no value is zero.
+    """
+    position = row = entry = lines = _0
+    any_left, tidy = False, True
+    indptr[0] = 0
+    while position < uint64(size):
+        byte = text[position]
+        if byte == _HASH:
+            while text[position] != _LF and text[position] != _CR:
+                position += _1
+            continue
+        if _ends_token(byte):
+            position += _1
+            lines += uint64((byte == _LF) | ((byte == _CR) & (text[position] != _LF)))
+            continue
+        start = position
+        while not _ends_token(text[position]) and text[position] != _COLON:
+            position += _1
+        if text[position] == _COLON:  # a row without a label
+            position = start
+        labels[row, 0], labels[row, 1] = start, position
+        position += uint64(text[position] == _SPACE)
+        least_id = _0
+        while True:
+            marks, end = ~_digits(text, position), trailing_zeros(_blanks(text, position))
+            colon = trailing_zeros(marks)
+            after = text[position + end]
+            if text[position + colon] == _COLON and colon - _1 < _MAX_DIGITS and end < uint64(WINDOW):
+                feature = _integer(text, position, colon)
+                value = _value(text, position, colon + _1, end, marks & (marks - _1))
+                if value == value and np.int64(feature) >= 0 and (after == _SPACE or _ends_token(after)):
+                    ids[entry], values[entry] = feature, value
+                    entry += _1
+                    tidy &= (feature >= least_id) & (value != 0)
+                    least_id = feature + _1
+                    position += end
+                    if after != _SPACE and after != _TAB:
+                        break
+                    position += _1
+                    continue
+            byte = text[position]
+            if byte == _SPACE or byte == _TAB:  # noqa: SIM109
+                position += _1
+                continue
+            if _ends_token(byte):
+                break
+            token, position = position, _token_end(text, position)
+            if word_at(text, token) & uint64(0xFFFFFFFF) != _QID:
+                ids[entry], values[entry] = token, np.nan
+                entry += _1
+                any_left, tidy = True, False
+                while token < position and text[token] != _COLON:
+                    token += _1
+                if token == position:
+                    position = uint64(size) - _1
+                    break
+        row += _1
+        indptr[row] = entry
+    return row, lines, any_left, tidy
+
+
+@kernel()
+def merge_entries(indptr: np.ndarray, ids: np.ndarray, values: np.ndarray, slots: np.ndarray) -> None:
+    """Sum the values of an id that a row repeats, and drop zeros, in place.
+
+    `slots` is a hash table of zeros, whose size is a power of two above the longest row. A slot holds an entry's
+    position plus one, so those of earlier rows read as free and nothing needs clearing.
+    """
+    last_slot = uint64(len(slots) - 1)
+    shift = leading_zeros(last_slot)
+    start = kept = _0
+    for row in range(1, len(indptr)):
+        end = uint64(indptr[row])
+        for entry in range(start, end):
+            feature = ids[entry]
+            slot = feature * uint64(0x9E3779B97F4A7C15) >> shift
+            while slots[slot] > start and ids[slots[slot] - _1] != feature:
+                slot = (slot + _1) & last_slot
+            if slots[slot] > start:
+                values[slots[slot] - _1] += values[entry]
+                values[entry] = 0.0
+            else:
+                slots[slot] = entry + _1
+        for entry in range(start, end):
+            ids[kept], values[kept] = ids[entry], values[entry]
+            kept += uint64(values[entry] != 0)
+        start, indptr[row] = end, kept

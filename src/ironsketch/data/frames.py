@@ -1,0 +1,147 @@
+"""Tables in memory, brought to the three column types: numbers, dates (days since 1970) and strings."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ironsketch.data.arrow import distinct_strings, from_floats, from_strings, single, stored_values, to_numpy
+from ironsketch.data.batch import ColumnType
+from ironsketch.data.cells import Notation, read_cell
+from ironsketch.data.faults import RowError, quoted
+from ironsketch.data.names import NameIndex
+from ironsketch.errors import InputError
+
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def as_table(X: Any) -> pa.Table:
+    """A pandas, Polars or Arrow frame as a table, or a sequence of strings as a table with one column, "text"."""
+    if isinstance(X, pa.Table):
+        return X
+    if isinstance(X, str | bytes):
+        raise InputError("expected a sequence of strings, not one string; put it in a list")
+    try:
+        if hasattr(X, "iloc") and X.ndim == 2:
+            named = X.set_axis([str(name) for name in X.columns], axis=1)
+            return pa.Table.from_pandas(named, preserve_index=False, nthreads=1).replace_schema_metadata()
+        if hasattr(X, "iloc"):
+            X = pa.array(X, from_pandas=True)
+        elif hasattr(X, "to_arrow"):
+            X = X.to_arrow()
+        if isinstance(X, pa.Array | pa.ChunkedArray):
+            return pa.table({"text": X})
+        if hasattr(X, "__arrow_c_stream__"):
+            return X if isinstance(X, pa.Table) else pa.RecordBatchReader.from_stream(X).read_all()
+        return pa.table({"text": _documents(X.tolist() if isinstance(X, np.ndarray) else list(X))})
+    except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"X cannot be read as a table or as strings: {'; '.join(map(str, error.args))}") from None
+
+
+def _documents(strings: list[Any]) -> pa.ChunkedArray:
+    try:
+        return from_strings(strings)
+    except TypeError:
+        return from_strings(["" if item is None or item != item else item for item in strings])  # NaN is missing
+
+
+def typed(table: pa.Table, types: dict[str, ColumnType] | None = None) -> tuple[pa.Table, dict[str, ColumnType]]:
+    """Convert every column to float64 or string, with nulls for missing cells.
+
+    Given `types`, select those columns by name and convert them to those types. Otherwise the table's own decide.
+    """
+    if types is None:
+        types = {field.name: declared_type(field) for field in table.schema}
+    positions = NameIndex(table.column_names).require(types)
+    try:
+        columns = [convert(table[at], name, types[name]) for name, at in zip(types, positions, strict=True)]
+    except RowError as error:
+        raise InputError(f"row {error.index}: {error}") from None
+    return pa.Table.from_arrays(columns, names=list(types)), types
+
+
+def declared_type(field: pa.Field) -> ColumnType:
+    kind, types = field.type, pa.types
+    if kind in _STRING_TYPES or types.is_dictionary(kind):
+        return "string"
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return "date"
+    numeric = (
+        types.is_floating,
+        types.is_integer,
+        types.is_boolean,
+        types.is_decimal,
+        types.is_temporal,
+        types.is_null,
+    )
+    if any(is_kind(kind) for is_kind in numeric):
+        return "number"
+    raise InputError(f"column {quoted(field.name)} holds {kind}; only numbers, dates and strings can be used")
+
+
+def convert(column: pa.ChunkedArray, name: str, kind: ColumnType, notation: Notation = Notation()) -> Any:  # noqa: B008
+    """One column as `kind`. A RowError names the first cell that is not of that kind."""
+    try:
+        if pa.types.is_dictionary(column.type):
+            plain = pa.string() if column.type.value_type in _STRING_TYPES else column.type.value_type
+            column = column.cast(pa.dictionary(pa.int32(), plain)).cast(plain)
+        if column.null_count == len(column):
+            return pa.nulls(len(column), pa.string() if kind == "string" else pa.float64())
+        if column.type == pa.float64() and kind == "number":
+            return _finite(single(column), name)
+        found = declared_type(pa.field(name, column.type))
+        if kind == "string":
+            return _strings(column)
+        if found == "string":
+            return _finite(_parsed(single(_strings(column)), name, kind, notation), name)
+        if found != kind and np.isnan(to_numpy(_floats(single(column)), np.float64, np.nan)).all():
+            return pa.nulls(len(column), pa.float64())
+        if found != kind:
+            raise RowError(0, f"column {quoted(name)} holds {found}s, but the model was trained on {kind}s")
+        return _finite(_floats(single(column)), name)
+    except pa.ArrowException as error:
+        raise RowError(0, f"column {quoted(name)} cannot be read as {kind}s ({error})") from None
+
+
+def _strings(column: pa.ChunkedArray) -> Any:
+    if pa.types.is_floating(column.type):
+        column = from_floats(to_numpy(single(column.cast(pa.float64())), np.float64, np.nan))
+    return column if column.type == pa.string() else column.cast(pa.string())
+
+
+def _floats(array: pa.Array) -> pa.Array:
+    """Numbers as they are, dates in days, and times and durations in seconds."""
+    if pa.types.is_date(array.type):
+        array = array.cast(pa.timestamp("ms"))
+    if not pa.types.is_temporal(array.type):
+        return array.cast(pa.float64(), safe=False)
+    ticks = array.view(pa.int64() if array.type.bit_width == 64 else pa.int32()).cast(pa.float64(), safe=False)
+    unit = _TICKS_A_SECOND[array.type.unit] * (86400 if pa.types.is_timestamp(array.type) else 1)
+    return from_floats(to_numpy(ticks, np.float64, np.nan) / unit)
+
+
+def _parsed(strings: pa.Array, name: str, kind: ColumnType, notation: Notation) -> pa.Array:
+    machine_types = [pa.timestamp("us"), pa.timestamp("us", "UTC")] if kind == "date" else [pa.float64()]
+    for machine_type in machine_types if kind == "date" or notation.decimal == "." else ():
+        with suppress(pa.ArrowInvalid):
+            strings[:100].cast(machine_type)  # failing is slow, so fail on a few
+            return _floats(strings.cast(machine_type))
+    codes, cells = distinct_strings(strings)
+    values = np.empty(len(cells))
+    for code, cell in enumerate(cells):
+        try:
+            values[code] = read_cell(cell, kind, notation)
+        except ValueError as error:
+            raise RowError(int(np.argmax(codes == code)), f"{quoted(cell)} in column {quoted(name)} {error}") from None
+    return from_floats(values[codes])
+
+
+def _finite(array: pa.Array, name: str) -> pa.Array:
+    if np.isfinite(stored_values(array, np.float64)).all():
+        return array
+    values = to_numpy(array, np.float64, np.nan)
+    if (infinite := np.isinf(values)).any():
+        raise RowError(int(infinite.argmax()), f"column {quoted(name)} is infinite; correct it or leave the cell empty")
+    return from_floats(values)

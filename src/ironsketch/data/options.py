@@ -1,0 +1,18 @@
+"""What the user may say about data files."""
+
+from dataclasses import dataclass
+
+from ironsketch.data.batch import Layout
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read data files. Whatever is left as None is decided from the file."""
+
+    label: str | None = None  # a name, or a position from 0 (-1 is the last)
+    text: tuple[str, ...] = ()  # names or positions of columns that must be read as strings
+    format: str | None = None  # libsvm, csv, tsv, parquet, jsonl, npz, idx or text
+    encoding: str | None = None
+    header: bool | None = None
+    labelled: bool = True  # False when predicting: labels are optional and ignored
+    layout: Layout | None = None  # the training file's layout, when a model reads later files
