@@ -102,7 +102,7 @@ def find_notation(columns: Iterable[tuple[ColumnType, Sequence[str]]], usual_dec
     orders: Counter[bool] = Counter()
     for kind, cells in columns:
         if kind == "date":
-            orders.update(next(iter(found)) for cell in set(cells) if len(found := _dates(cell.strip().lower())) == 1)
+            orders.update(next(iter(days)) for cell in set(cells) if len(days := _dates(cell.strip().lower())) == 1)
         elif kind == "number":
             if "," in "".join(cells):
                 usual_decimal = None

@@ -125,7 +125,8 @@ def _check_path(path: Path) -> None:
 
 
 def _has_rows(batch: Batch) -> bool:
-    return len(batch.X.indptr) > 1 if isinstance(batch.X, tuple) else len(batch.X) > 0
+    indptr = getattr(batch.X, "indptr", None)
+    return len(batch.X) > 0 if indptr is None else len(indptr) > 1
 
 
 def _kind(batch: Batch) -> str:

@@ -1,6 +1,7 @@
 """Machine operations that Numba lacks, for kernels that scan text many bytes at a time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -10,9 +11,8 @@ from numba.extending import intrinsic
 
 # Cached kernels hold copies of this code. Naming ironsketch.jit here puts the file into the digest that renews them.
 
-WINDOW = 64  # a mask describes this many bytes, so a text needs as many spare bytes after its end
+WINDOW = 64  # a mask describes at most this many bytes, so a text needs as many spare bytes after its end
 _WORD = ir.IntType(64)
-_BYTES = ir.VectorType(ir.IntType(8), WINDOW)
 
 
 def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any, size: int) -> Any:
@@ -27,18 +27,18 @@ def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any,
 @intrinsic
 def word_at(_typing: Any, text: Any, position: Any) -> Any:
     """Eight bytes as a number, the first of them lowest."""
-    return types.uint64(text, position), lambda *call: _load(*call, _WORD, 8)
+    return types.uint64(text, position), partial(_load, kind=_WORD, size=8)
 
 
-def byte_mask(first: str, last: str) -> Callable[..., Any]:
-    """Make `mask(text, position)`, whose bit i says that `first <= text[position + i] <= last`."""
+def byte_mask(first: str, last: str, width: int = WINDOW) -> Callable[..., Any]:
+    """Make `mask(text, position)`, whose bit i, below `width`, says that `first <= text[position + i] <= last`."""
+    vector = ir.VectorType(ir.IntType(8), width)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        window = _load(context, builder, signature, arguments, _BYTES, WINDOW)
-        above_first = builder.sub(window, _BYTES([ord(first)] * WINDOW))
-        return builder.bitcast(
-            builder.icmp_unsigned("<=", above_first, _BYTES([ord(last) - ord(first)] * WINDOW)), _WORD
-        )
+        window = _load(context, builder, signature, arguments, vector, width)
+        above_first = builder.sub(window, vector([ord(first)] * width))
+        inside = builder.icmp_unsigned("<=", above_first, vector([ord(last) - ord(first)] * width))
+        return builder.zext(builder.bitcast(inside, ir.IntType(width)), _WORD)
 
     return intrinsic(lambda _typing, text, position: (types.uint64(text, position), generate))
 

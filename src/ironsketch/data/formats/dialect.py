@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Dialect(NamedTuple):
     def rows(self, text: str, first_line: int = 1) -> Iterator[Row]:
         """The rows that have anything in them."""
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
-        quoting = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
         reader = csv.reader(
             io.StringIO(text, newline=""), delimiter=self.separator, quoting=quoting, skipinitialspace=True
         )
@@ -48,7 +48,7 @@ class Dialect(NamedTuple):
 
 
 @kernel()
-def _scan(text: np.ndarray, separator: int, quoting: bool) -> tuple[int, bool, bool]:
+def _scan(text: np.ndarray, separator: int, quoting: bool) -> tuple:
     """Follow the quotes through whole lines.
 
     Returns:

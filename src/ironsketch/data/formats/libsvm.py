@@ -2,7 +2,10 @@
 
 import math
 import re
+import weakref
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -30,11 +33,13 @@ _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)",
 
 
 def read_libsvm(source: Source, labelled: bool) -> Iterator[Batch]:
-    spare: list[bytearray] = []  # used again, because fresh pages cost as much as parsing them
+    # Memory is used again, because fresh pages cost about as much as parsing.
+    spare: list[bytearray] = []
+    spare_entries: deque[np.ndarray] = deque(maxlen=_MAX_THREADS)
     line = 1
 
     def parse(block: tuple[bytearray, int]) -> tuple[Batch, int]:
-        parsed = _parse_block(*block, labelled)
+        parsed = _parse_block(*block, labelled, spare_entries)
         spare.append(block[0])
         return parsed
 
@@ -67,14 +72,14 @@ def _blocks(source: Source, spare: list[bytearray]) -> Iterator[tuple[bytearray,
             return
 
 
-def _parse_block(buffer: bytearray, size: int, labelled: bool) -> tuple[Batch, int]:
+def _parse_block(buffer: bytearray, size: int, labelled: bool, spare: deque[np.ndarray]) -> tuple[Batch, int]:
     if not size:
         raise RowError(0, LINE_TOO_LONG)
     text = np.frombuffer(buffer, np.uint8)
     most_rows, most_entries = upper_bounds(text, size)
     spans, indptr = np.empty((most_rows, 2), np.int64), np.empty(most_rows + 1, np.int64)
-    ids, values = np.empty(most_entries + 1, np.uint64), np.empty(most_entries + 1)
-    rows, lines, any_left, tidy = parse_lines(text, size, spans, indptr, ids, values)
+    ids, values = _entry_arrays(int(most_entries) + 1, spare)
+    rows, lines, any_left = parse_lines(text, size, spans, indptr, ids, values)
     indptr = indptr[: rows + 1]
 
     faults = []  # positions and causes; the earliest is reported
@@ -95,10 +100,21 @@ def _parse_block(buffer: bytearray, size: int, labelled: bool) -> tuple[Batch, i
         position, cause = min(faults, key=lambda fault: fault[0])
         raise RowError(count_lines(bytes(buffer[:position])), cause)
 
-    if not tidy:  # a roomy table, so that few ids collide
-        slots = np.zeros(2 << min(int(np.diff(indptr).max()).bit_length() + 4, 22), np.uint32)
-        merge_entries(indptr, ids, values, slots)
-    return Batch(SparseRows(indptr, ids[: indptr[-1]], values[: indptr[-1]]), labels if labelled else None), lines
+    slot_bits = min(int(np.diff(indptr).max(initial=0)).bit_length() + 5, 23)  # roomy, so that few ids collide
+    merge_entries(indptr, ids, values, np.zeros(1 << slot_bits, np.uint32))
+    return Batch(SparseRows(indptr, ids[: indptr[-1]], values[: indptr[-1]]), labels if labelled else None), int(lines)
+
+
+def _entry_arrays(count: int, spare: deque[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Room for ids and values. It returns to `spare` once nothing refers to it, however long a batch is kept."""
+    memory = np.empty(0, np.uint64)
+    with suppress(IndexError):
+        memory = spare.pop()
+    if len(memory) < 2 * count:
+        memory = np.empty(2 * count + count // 16, np.uint64)
+    lent = np.frombuffer(memory.data, np.uint64)  # its views refer to it, not to `memory`
+    weakref.finalize(lent, spare.append, memory)
+    return lent[:count], lent[count : 2 * count].view(np.float64)
 
 
 def _labels(text: np.ndarray, spans: np.ndarray) -> LabelColumn:

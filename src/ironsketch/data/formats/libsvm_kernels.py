@@ -20,6 +20,8 @@ from ironsketch.jit import inline, kernel
 
 _digits = byte_mask("0", "9")
 _blanks = byte_mask("\0", " ")
+_near_digits = byte_mask("0", "9", 32)
+_near_spaces = byte_mask(" ", " ", 32)
 _colons = byte_mask(":", ":")
 _line_ends = byte_mask("\n", "\r")
 
@@ -30,6 +32,7 @@ _QID = uint64(int.from_bytes(b"qid:", "little"))
 _MAX_EXPONENT = 200
 _TENS = np.array([10**power for power in range(20)], np.uint64)
 _EXACT_TENS = np.array([float(10**power) for power in range(23)])
+_SIGNED_TENS = np.array([_EXACT_TENS, -_EXACT_TENS])
 
 
 def _wide_tens() -> tuple[np.ndarray, np.ndarray]:
@@ -68,7 +71,7 @@ def _integer(text: np.ndarray, start: uint64, count: uint64) -> uint64:
 
 
 @inline()
-def _to_float(digits: uint64, exponent: int) -> float:
+def _to_float(digits: uint64, exponent: np.int64) -> float:
     """`digits * 10**exponent`, correctly rounded, or NaN where that takes more precision."""
     if digits <= uint64(1 << 53) and -22 <= exponent <= 0:  # both operands are exact, so there is one rounding
         return np.int64(digits) / _EXACT_TENS[uint64(-exponent)]
@@ -90,7 +93,7 @@ def _value(text: np.ndarray, token: uint64, start: uint64, end: uint64, marks: u
     marks &= marks - signed
     start += signed
     stop = trailing_zeros(marks)
-    count, exponent = stop - start, 0
+    count, exponent = stop - start, np.int64(0)
     digits = uint64(text[token + start] & 15) if count == _1 else _integer(text, token + start, count)
     if text[token + stop] == _POINT:
         marks &= marks - _1
@@ -115,6 +118,39 @@ def _value(text: np.ndarray, token: uint64, start: uint64, end: uint64, marks: u
     if count - _1 >= _MAX_DIGITS:
         return np.nan
     return _to_float(digits, exponent) * (1 - 2 * (first == _MINUS))
+
+
+@kernel()
+def _common_entries(text: np.ndarray, position: uint64, ids: np.ndarray, values: np.ndarray, entry: uint64) -> tuple:
+    """Read on while entries look like `123456:12 ` or `123456:-0.0312 `, and return the next position and entry.
+
+    This is a function of its own so that its few variables stay in registers.
+    """
+    while True:
+        marks, end = ~_near_digits(text, position), trailing_zeros(_near_spaces(text, position))
+        colon = trailing_zeros(marks)
+        if colon - _1 >= _8 or text[position + colon] != _COLON:
+            return position, entry
+        marks &= marks - _1
+        start = colon + _1
+        if trailing_zeros(marks) == end:
+            if end - start - _1 >= _8:
+                return position, entry
+            value = float(np.int64(_short_integer(text, position + start, end - start)))
+        else:
+            negative = uint64(text[position + start] == _MINUS)
+            marks &= marks - negative
+            point = start + negative + _1
+            places = end - point - _1
+            if trailing_zeros(marks) != point or text[position + point] != _POINT:
+                return position, entry
+            if trailing_zeros(marks & (marks - _1)) != end or places > uint64(14):
+                return position, entry
+            whole = uint64(text[position + point - _1] & 15) * _TENS[places]
+            value = np.int64(whole + _integer(text, position + point + _1, places)) / _SIGNED_TENS[negative, places]
+        ids[entry], values[entry] = _short_integer(text, position, colon), value
+        entry += _1
+        position += end + _1
 
 
 @inline()
@@ -142,17 +178,17 @@ def upper_bounds(text: np.ndarray, size: int) -> tuple[uint64, uint64]:
 @kernel()
 def parse_lines(
     text: np.ndarray, size: int, labels: np.ndarray, indptr: np.ndarray, ids: np.ndarray, values: np.ndarray
-) -> tuple[uint64, uint64, bool, bool]:
+) -> tuple[uint64, uint64, bool]:
     """Parse `text[:size]`, which ends a line. `labels[row]` receives the start and the end of the row's label.
 
     A token left to Python becomes an entry with NaN as its value and its position as its id. If it has no colon it
     is surely wrong, and parsing stops there: so `ids` and `values` need room for one more entry than there are colons.
 
     Returns:
-        The counts of rows and lines; whether any token was left; and whether all ids ascend and no value is zero.
+        The counts of rows and lines, and whether any token was left.
     """
     position = row = entry = lines = _0
-    any_left, tidy = False, True
+    any_left = False
     indptr[0] = 0
     while position < uint64(size):
         byte = text[position]
@@ -171,8 +207,8 @@ def parse_lines(
             position = start
         labels[row, 0], labels[row, 1] = start, position
         position += uint64(text[position] == _SPACE)
-        least_id = _0
         while True:
+            position, entry = _common_entries(text, position, ids, values, entry)
             marks, end = ~_digits(text, position), trailing_zeros(_blanks(text, position))
             colon = trailing_zeros(marks)
             after = text[position + end]
@@ -182,8 +218,6 @@ def parse_lines(
                 if value == value and np.int64(feature) >= 0 and (after == _SPACE or _ends_token(after)):
                     ids[entry], values[entry] = feature, value
                     entry += _1
-                    tidy &= (feature >= least_id) & (value != 0)
-                    least_id = feature + _1
                     position += end
                     if after != _SPACE and after != _TAB:
                         break
@@ -199,7 +233,7 @@ def parse_lines(
             if word_at(text, token) & uint64(0xFFFFFFFF) != _QID:
                 ids[entry], values[entry] = token, np.nan
                 entry += _1
-                any_left, tidy = True, False
+                any_left = True
                 while token < position and text[token] != _COLON:
                     token += _1
                 if token == position:
@@ -207,7 +241,7 @@ def parse_lines(
                     break
         row += _1
         indptr[row] = entry
-    return row, lines, any_left, tidy
+    return row, lines, any_left
 
 
 @kernel()
@@ -217,22 +251,39 @@ def merge_entries(indptr: np.ndarray, ids: np.ndarray, values: np.ndarray, slots
     `slots` is a hash table of zeros, whose size is a power of two above the longest row. A slot holds an entry's
     position plus one, so those of earlier rows read as free and nothing needs clearing.
     """
-    last_slot = uint64(len(slots) - 1)
-    shift = leading_zeros(last_slot)
     start = kept = _0
     for row in range(1, len(indptr)):
         end = uint64(indptr[row])
+        unsorted = zeros = _0
+        for entry in range(start + _1, end):
+            unsorted += uint64(ids[entry] <= ids[entry - _1])
+        if unsorted:
+            _sum_repeats(ids, values, start, end, slots)
         for entry in range(start, end):
-            feature = ids[entry]
-            slot = feature * uint64(0x9E3779B97F4A7C15) >> shift
-            while slots[slot] > start and ids[slots[slot] - _1] != feature:
-                slot = (slot + _1) & last_slot
-            if slots[slot] > start:
-                values[slots[slot] - _1] += values[entry]
-                values[entry] = 0.0
-            else:
-                slots[slot] = entry + _1
-        for entry in range(start, end):
-            ids[kept], values[kept] = ids[entry], values[entry]
-            kept += uint64(values[entry] != 0)
+            zeros += uint64(values[entry] == 0)
+        if zeros or kept != start:
+            for entry in range(start, end):
+                if values[entry] != 0:
+                    ids[kept], values[kept] = ids[entry], values[entry]
+                    kept += _1
+        else:
+            kept = end
         start, indptr[row] = end, kept
+
+
+@inline()
+def _sum_repeats(ids: np.ndarray, values: np.ndarray, start: uint64, end: uint64, slots: np.ndarray) -> None:
+    last_slot = uint64(len(slots) - 1)
+    shift = leading_zeros(last_slot)
+    for entry in range(start, end):
+        slot = ids[entry] * uint64(0x9E3779B97F4A7C15) >> shift
+        if slots[slot] <= start:  # apart from the loop below, so that the address of this store is known early
+            slots[slot] = entry + _1
+            continue
+        while slots[slot] > start and ids[slots[slot] - _1] != ids[entry]:
+            slot = (slot + _1) & last_slot
+        if slots[slot] > start:
+            values[slots[slot] - _1] += values[entry]
+            values[entry] = 0.0
+        else:
+            slots[slot] = entry + _1

@@ -14,6 +14,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ironsketch.errors import InputError
 
 MAX_LINE_BYTES = 16 << 20
@@ -179,4 +181,5 @@ def after_last_line(text: bytes | bytearray, size: int | None = None) -> int:
 
 
 def count_lines(text: bytes) -> int:
-    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
+    feeds = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # several times faster than bytes.count
+    return feeds + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
