@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 # Cached kernels hold copies of this code. Naming ironsketch.jit here puts the file into the digest that renews them.
 
-WINDOW = 64  # a mask describes at most this many bytes, so a text needs as many spare bytes after its end
+WINDOW = 64  # a mask describes this many bytes, so a text needs as many spare bytes after its end
 _WORD = ir.IntType(64)
 
 
@@ -30,15 +30,15 @@ def word_at(_typing: Any, text: Any, position: Any) -> Any:
     return types.uint64(text, position), partial(_load, kind=_WORD, size=8)
 
 
-def byte_mask(first: str, last: str, width: int = WINDOW) -> Callable[..., Any]:
-    """Make `mask(text, position)`, whose bit i, below `width`, says that `first <= text[position + i] <= last`."""
-    vector = ir.VectorType(ir.IntType(8), width)
+def byte_mask(first: str, last: str) -> Callable[..., Any]:
+    """Make `mask(text, position)`, whose bit i says that `first <= text[position + i] <= last`."""
+    vector = ir.VectorType(ir.IntType(8), WINDOW)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        window = _load(context, builder, signature, arguments, vector, width)
-        above_first = builder.sub(window, vector([ord(first)] * width))
-        inside = builder.icmp_unsigned("<=", above_first, vector([ord(last) - ord(first)] * width))
-        return builder.zext(builder.bitcast(inside, ir.IntType(width)), _WORD)
+        window = _load(context, builder, signature, arguments, vector, WINDOW)
+        above_first = builder.sub(window, vector([ord(first)] * WINDOW))
+        inside = builder.icmp_unsigned("<=", above_first, vector([ord(last) - ord(first)] * WINDOW))
+        return builder.bitcast(inside, _WORD)
 
     return intrinsic(lambda _typing, text, position: (types.uint64(text, position), generate))
 
@@ -53,6 +53,27 @@ def _word_operation(emit: Callable[[Any, Any], Any]) -> Callable[..., Any]:
 trailing_zeros = _word_operation(lambda builder, word: builder.cttz(word, cgutils.false_bit))  # 64 for 0
 leading_zeros = _word_operation(lambda builder, word: builder.ctlz(word, cgutils.false_bit))
 count_ones = _word_operation(lambda builder, word: builder.ctpop(word))
+
+
+@intrinsic
+def digit_pair(_typing: Any, left: Any, right: Any) -> Any:
+    """The values of two words of eight digits each, worked out side by side in one vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = ir.VectorType(_WORD, 2)
+        vector = words([0, 0])
+        for lane, word in enumerate(arguments):
+            vector = builder.insert_element(vector, word, _WORD(lane))
+        vector = builder.and_(vector, words([0x0F0F0F0F0F0F0F0F] * 2))
+        for half, base in ((8, 10), (16, 100), (32, 10000)):  # neighbours are joined in pairs, then fours, then all
+            count = 64 // half
+            lanes = ir.VectorType(ir.IntType(2 * half), count)
+            vector = builder.mul(builder.bitcast(vector, lanes), lanes([base << half | 1] * count))
+            vector = builder.lshr(vector, lanes([half] * count))
+        values = [builder.extract_element(vector, _WORD(lane)) for lane in range(2)]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return types.UniTuple(types.uint64, 2)(types.uint64, types.uint64), generate
 
 
 @intrinsic

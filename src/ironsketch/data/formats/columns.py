@@ -1,16 +1,16 @@
 """Which columns of a table file are used, and how they become a batch."""
 
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ironsketch.data.arrow import distinct_strings, from_strings, single
+from ironsketch.data.arrow import distinct_strings, single
 from ironsketch.data.batch import Batch, ColumnType, LabelColumn, Layout
-from ironsketch.data.cells import Notation
+from ironsketch.data.cells import MISSING, Notation, all_plain
 from ironsketch.data.faults import RowError, quoted
 from ironsketch.data.formats.source import Source
 from ironsketch.data.frames import convert
@@ -84,6 +84,10 @@ def _matched(index: NameIndex, layout: Layout, options: ReadOptions, header: boo
     names = [name for name in layout.columns if name != layout.label]
     label = index.find(layout.label) if header and layout.header and layout.label else None
     if header and layout.header:
+        if label is None and all(index.find(name) is None for name in names):
+            raise InputError(
+                f"missing column {listed(names)}; the columns are {listed(index.names)} (if that is data, pass --no-header)"
+            )
         positions = index.require(names)
     else:
         positions = [position for position, name in enumerate(index.names) if name]
@@ -110,7 +114,7 @@ def _tidy(strings: pa.Array) -> Any:
     strings = pc.utf8_trim_whitespace(strings)
     if np.frombuffer(strings.buffers()[2] or b"", np.uint8).max(initial=0) < _FIRST_COMBINING_BYTE:
         return strings
-    return from_strings([unicodedata.normalize("NFC", text or "") for text in strings.to_pylist()])
+    return pc.utf8_normalize(strings, "NFC")
 
 
 def _labels(column: Any) -> LabelColumn:
@@ -118,6 +122,21 @@ def _labels(column: Any) -> LabelColumn:
     spellings: dict[str, int] = {}
     tidied = (unicodedata.normalize("NFC", cell).strip("\0").strip() for cell in cells)
     codes = np.array([spellings.setdefault(cell, len(spellings)) for cell in tidied], np.int32)[codes]
-    if "" in spellings:
-        raise RowError(int(np.argmax(codes == spellings[""])), "the label is empty; fill it in or delete the row")
+    for spelling, cause in _suspect_labels(list(spellings)):
+        raise RowError(int(np.argmax(codes == spellings[spelling])), f"the label {cause}")
     return LabelColumn(codes, list(spellings))
+
+
+def _suspect_labels(spellings: list[str]) -> Iterator[tuple[str, str]]:
+    """Labels that would become classes by mistake."""
+    present = [spelling for spelling in spellings if spelling.lower() not in MISSING]
+    if "" in spellings:
+        yield "", "is empty; fill it in or delete the row"
+    if len(present) > 1 and all_plain(present):  # among words, "none" or "NA" may well be a class
+        for spelling in sorted(set(spellings).difference(present)):
+            yield spelling, f"{quoted(spelling)} is missing; fill it in or delete the row"
+    known = set(spellings)
+    for spelling in present:
+        plain = unicodedata.normalize("NFKC", spelling).removesuffix(".")
+        if plain != spelling and plain in known and not all_plain([spelling]):
+            yield spelling, f"{quoted(spelling)} looks like {quoted(plain)}; spell them alike, or further apart"

@@ -15,7 +15,7 @@ from ironsketch.data.batch import Batch
 from ironsketch.data.cells import MISSING, all_plain, column_type, find_notation
 from ironsketch.data.faults import RowError, quoted
 from ironsketch.data.formats.columns import choose_columns
-from ironsketch.data.formats.dialect import Dialect, Row, find_dialect, find_header
+from ironsketch.data.formats.dialect import Dialect, Row, find_dialect, find_header, is_caption
 from ironsketch.data.formats.source import LINE_TOO_LONG, MAX_LINE_BYTES, SAMPLE_ROWS, Source, count_lines
 from ironsketch.data.options import ReadOptions
 from ironsketch.threads import core_count, ordered_map
@@ -46,6 +46,8 @@ class DelimitedFile:
         if not rows:
             raise source.error("no rows")
         self._first_line = rows[0].line
+        if options.labelled and is_caption(rows, header is not None):
+            raise source.error("this row holds a title or units, and no data; delete it", self._first_line)
         self._width = len(self._header) or Counter(len(row.cells) for row in rows).most_common(1)[0][0]
         sample = list(zip(*((row.cells + [""] * self._width)[: self._width] for row in rows), strict=True))
         names = self._names(sample, options)
@@ -118,7 +120,7 @@ class DelimitedFile:
                     return batch
         text = source.decode(block.content, block.first_line)
         # Files joined with cat repeat their header.
-        rows = [row for row in block.dialect.rows(text, block.first_line) if row.cells != self._header]
+        rows = [row for row in block.dialect.rows(text, block.first_line) if row.cells not in (self._header, ["```"])]
         for line, cells in rows:
             if len(cells) != self._width and (len(cells) < self._least_width or any(cells[self._width :])):
                 raise source.error(self._wrong_width(len(cells), self._width), line)

@@ -56,7 +56,7 @@ def _text_format(head: bytes, options: ReadOptions) -> str:
         cells = [folded(cell.strip('" ')) for cell in re.split(r"[,;\t|]", lines[0].decode(errors="replace"))]
         has_header = options.header or (options.header is None and layout.header and folded(column) in cells)
         has_header = has_header or {"label", "text"} <= set(cells)
-        return "csv" if has_header or all(b"\t" in line.strip() for line in lines) else "text"
+        return "csv" if has_header else "tsv" if all(b"\t" in line.strip() for line in lines) else "text"
     starts = [line if len(line) < 200 else line[:200].rpartition(b" ")[0] for line in lines if line[:1] != b"#"]
     entries = [start for start in starts if b":" in start]
     is_libsvm = sum(bool(_LIBSVM_ROW.match(start)) for start in entries) > len(entries) / 2

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ironsketch.data.cells import cell_type, column_type
+from ironsketch.data.formats.detect import only_text_column
 from ironsketch.data.formats.source import MAX_LINE_BYTES
 from ironsketch.data.names import folded
 from ironsketch.data.options import ReadOptions
@@ -95,6 +96,9 @@ def find_dialect(head: str, options: ReadOptions) -> Dialect:
     stated = re.match(r'"?sep=([ -~\t])"?[\r\n]', head)
     separators = stated[1] if stated else _SEPARATORS
     best, best_share = Dialect("\t" if options.format == "tsv" else ","), 0.49
+    first = next(best.rows(head[:1000]), Row(1, []))
+    if [folded(cell) for cell in first.cells] == [folded(only_text_column(options) or "text")]:
+        return best  # a single column, in which separators are prose
     for separator in separators:
         dialect = Dialect(separator)
         if separator == "\t" and '"' in head and "\t" in head and not head.startswith('"'):
@@ -132,6 +136,15 @@ def find_header(rows: list[Row], options: ReadOptions) -> int | None:
     return number if options.header or _is_header(rows[number].cells, rows[number + 1 : 100], options) else None
 
 
+def is_caption(rows: list[Row], below_header: bool) -> bool:
+    """Whether the first row of data is really a row of blank units, or the title of a file that has no header."""
+    words = [cell for cell in rows[0].cells if cell_type(cell)]
+    if below_header:
+        return not words
+    alone = len(words) == 1 and len(rows) > 10 and all(sum(map(bool, row.cells)) > 1 for row in rows[1:])
+    return alone and cell_type(words[0]) == "string" and not _repeats(rows[0].cells, rows[1:])
+
+
 def _repeats(cells: list[str], below: list[Row]) -> bool:
     """Whether a cell occurs again in its column, as categories do and names do not."""
     return any(cell.strip() and cell == other for row in below for cell, other in zip(cells, row.cells, strict=False))
@@ -152,4 +165,6 @@ def _is_header(cells: list[str], below: list[Row], options: ReadOptions) -> bool
     if _repeats(cells, below) or any(len(cell.split()) > 4 for cell in cells):
         return False
     over_categories = any(len(column) >= 4 * len(set(column)) > 0 for column in columns)
-    return over_categories or "text" in map(folded, cells) or options.layout is None or options.layout.header
+    if over_categories or "text" in map(folded, cells) or options.layout is None:
+        return True
+    return options.layout.header and not (options.format == "tsv" and only_text_column(options))

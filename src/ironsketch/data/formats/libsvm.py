@@ -6,6 +6,7 @@ import weakref
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from mmap import ACCESS_COPY, mmap
 
 import numpy as np
 
@@ -34,11 +35,11 @@ _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)",
 
 def read_libsvm(source: Source, labelled: bool) -> Iterator[Batch]:
     # Memory is used again, because fresh pages cost about as much as parsing.
-    spare: list[bytearray] = []
+    spare: list[mmap] = []
     spare_entries: deque[np.ndarray] = deque(maxlen=_MAX_THREADS)
     line = 1
 
-    def parse(block: tuple[bytearray, int]) -> tuple[Batch, int]:
+    def parse(block: tuple[mmap, int]) -> tuple[Batch, int]:
         parsed = _parse_block(*block, labelled, spare_entries)
         spare.append(block[0])
         return parsed
@@ -51,28 +52,31 @@ def read_libsvm(source: Source, labelled: bool) -> Iterator[Batch]:
         raise source.error(error, line + error.index) from None
 
 
-def _blocks(source: Source, spare: list[bytearray]) -> Iterator[tuple[bytearray, int]]:
+def _blocks(source: Source, spare: list[mmap]) -> Iterator[tuple[mmap, int]]:
     """Buffers that start with whole lines, and the size of those. Size 0 stands for a line that is too long."""
-    rest = bytearray()
+    rest = b""
     while True:
-        room = min(max(BLOCK_BYTES, 2 * len(rest)), MAX_LINE_BYTES + 2)
-        buffer = spare.pop() if spare and len(spare[-1]) >= room + _PADDING else bytearray(room + _PADDING)
-        buffer[: len(rest)] = rest
-        size = len(rest) + source.readinto(memoryview(buffer)[len(rest) : room])
+        # Spaces push the unfinished line up to a boundary: the system copies several times faster to aligned memory.
+        start = len(rest) + -len(rest) % WINDOW
+        room = start + BLOCK_BYTES
+        fits = spare and len(spare[-1]) >= room + _PADDING
+        buffer = spare.pop() if fits else mmap(-1, room + _PADDING + BLOCK_BYTES // 16, access=ACCESS_COPY)
+        buffer[:start] = rest.rjust(start)
+        size = start + source.readinto(memoryview(buffer)[start:room])
+        if size > MAX_LINE_BYTES + WINDOW and not after_last_line(buffer, MAX_LINE_BYTES + WINDOW):
+            yield buffer, 0
+            return
         if size < room:
             buffer[size] = ord("\n")
             yield buffer, size + 1
             return
         end = after_last_line(buffer, size)
-        rest = buffer[end:size]
+        rest = buffer[end:size].lstrip(b" ")
         if end:
             yield buffer, end
-        elif size > MAX_LINE_BYTES:
-            yield buffer, 0
-            return
 
 
-def _parse_block(buffer: bytearray, size: int, labelled: bool, spare: deque[np.ndarray]) -> tuple[Batch, int]:
+def _parse_block(buffer: mmap, size: int, labelled: bool, spare: deque[np.ndarray]) -> tuple[Batch, int]:
     if not size:
         raise RowError(0, LINE_TOO_LONG)
     text = np.frombuffer(buffer, np.uint8)
@@ -98,7 +102,7 @@ def _parse_block(buffer: bytearray, size: int, labelled: bool, spare: deque[np.n
             break
     if faults:
         position, cause = min(faults, key=lambda fault: fault[0])
-        raise RowError(count_lines(bytes(buffer[:position])), cause)
+        raise RowError(count_lines(buffer[:position]), cause)
 
     slot_bits = min(int(np.diff(indptr).max(initial=0)).bit_length() + 5, 23)  # roomy, so that few ids collide
     merge_entries(indptr, ids, values, np.zeros(1 << slot_bits, np.uint32))

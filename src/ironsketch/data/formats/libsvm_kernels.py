@@ -11,6 +11,7 @@ from ironsketch.data.formats.bits import (
     WINDOW,
     byte_mask,
     count_ones,
+    digit_pair,
     high_product,
     leading_zeros,
     trailing_zeros,
@@ -20,8 +21,7 @@ from ironsketch.jit import inline, kernel
 
 _digits = byte_mask("0", "9")
 _blanks = byte_mask("\0", " ")
-_near_digits = byte_mask("0", "9", 32)
-_near_spaces = byte_mask(" ", " ", 32)
+_spaces = byte_mask(" ", " ")
 _colons = byte_mask(":", ":")
 _line_ends = byte_mask("\n", "\r")
 
@@ -29,10 +29,10 @@ _0, _1, _8 = uint64(0), uint64(1), uint64(8)
 _MAX_DIGITS = uint64(19)  # as many as always fit in 64 bits
 _TAB, _LF, _CR, _SPACE, _HASH, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _E = b"\t\n\r #+-.0:e"
 _QID = uint64(int.from_bytes(b"qid:", "little"))
+_ONE_DIGIT = uint64(int.from_bytes(b":0 ", "little"))
 _MAX_EXPONENT = 200
 _TENS = np.array([10**power for power in range(20)], np.uint64)
 _EXACT_TENS = np.array([float(10**power) for power in range(23)])
-_SIGNED_TENS = np.array([_EXACT_TENS, -_EXACT_TENS])
 
 
 def _wide_tens() -> tuple[np.ndarray, np.ndarray]:
@@ -46,13 +46,39 @@ def _wide_tens() -> tuple[np.ndarray, np.ndarray]:
     return np.array(leading, np.uint64), np.array(scales)
 
 
+def _shapes() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Tables for values written as one of four openings and then one to eight digits.
+
+    A shape is a bit for each non-digit of its opening. It gives a mask, the opening under that mask, and the
+    opening's length; and for each count of digits, the worth of the digit before the point and the divisor.
+    """
+    shapes = np.array([[0, 1, 0]] * 16, np.uint64)  # matches nothing
+    units, divisors = np.zeros((16, 16), np.uint64), np.ones((16, 16))
+    for opening in (b":", b":-", b":\0.", b":-\0."):
+        shape = sum(1 << position for position, byte in enumerate(opening) if byte)
+        mask = bytes(byte and 255 for byte in opening)
+        shapes[shape] = int.from_bytes(mask, "little"), int.from_bytes(opening, "little"), len(opening)
+        if b"." in opening:
+            units[shape] = divisors[shape] = _TENS[:16]
+        if b"-" in opening:
+            divisors[shape] *= -1
+    return shapes, units, divisors
+
+
 _LEADING_BITS, _SCALES = _wide_tens()
+_SHAPES, _UNITS, _DIVISORS = _shapes()
+
+
+@inline()
+def _padded(text: np.ndarray, start: uint64, count: uint64) -> uint64:
+    """One to eight digits as the last bytes of a word."""
+    return word_at(text, start) << (uint64(64) - _8 * count)
 
 
 @inline()
 def _short_integer(text: np.ndarray, start: uint64, count: uint64) -> uint64:
     """The value of one to eight digits: neighbours are joined in pairs, then fours, then all."""
-    word = word_at(text, start) << (uint64(64) - _8 * count)
+    word = _padded(text, start, count)
     word = (word & uint64(0x0F0F0F0F0F0F0F0F)) * uint64(10 << 8 | 1) >> _8
     word = (word & uint64(0x00FF00FF00FF00FF)) * uint64(100 << 16 | 1) >> uint64(16)
     return (word & uint64(0x0000FFFF0000FFFF)) * uint64(10000 << 32 | 1) >> uint64(32)
@@ -122,35 +148,31 @@ def _value(text: np.ndarray, token: uint64, start: uint64, end: uint64, marks: u
 
 @kernel()
 def _common_entries(text: np.ndarray, position: uint64, ids: np.ndarray, values: np.ndarray, entry: uint64) -> tuple:
-    """Read on while entries look like `123456:12 ` or `123456:-0.0312 `, and return the next position and entry.
+    """Read on while entries have one of the `_SHAPES` and a space after them; return the next position and entry.
 
-    This is a function of its own so that its few variables stay in registers.
+    This is a function of its own so that its variables stay in registers.
     """
     while True:
-        marks, end = ~_near_digits(text, position), trailing_zeros(_near_spaces(text, position))
-        colon = trailing_zeros(marks)
-        if colon - _1 >= _8 or text[position + colon] != _COLON:
-            return position, entry
-        marks &= marks - _1
-        start = colon + _1
-        if trailing_zeros(marks) == end:
-            if end - start - _1 >= _8:
-                return position, entry
-            value = float(np.int64(_short_integer(text, position + start, end - start)))
-        else:
-            negative = uint64(text[position + start] == _MINUS)
-            marks &= marks - negative
-            point = start + negative + _1
-            places = end - point - _1
-            if trailing_zeros(marks) != point or text[position + point] != _POINT:
-                return position, entry
-            if trailing_zeros(marks & (marks - _1)) != end or places > uint64(14):
-                return position, entry
-            whole = uint64(text[position + point - _1] & 15) * _TENS[places]
-            value = np.int64(whole + _integer(text, position + point + _1, places)) / _SIGNED_TENS[negative, places]
-        ids[entry], values[entry] = _short_integer(text, position, colon), value
-        entry += _1
-        position += end + _1
+        marks, spaces = ~_digits(text, position), _spaces(text, position)
+        for _ in range(3):  # each load must wait for the last token's end, so one load serves several
+            end, colon = trailing_zeros(spaces | uint64(1 << 62)), trailing_zeros(marks | uint64(1 << 62))
+            opening = word_at(text, position + colon)
+            if opening & uint64(0xFFF0FF) == _ONE_DIGIT and colon - _1 < _8 and not marks >> colon & uint64(2):
+                ids[entry], values[entry] = _short_integer(text, position, colon), np.int64(opening >> _8 & uint64(15))
+            else:
+                shape = (marks & ((_1 << end) - _1)) >> colon
+                if shape > uint64(15) or opening & _SHAPES[shape, 0] != _SHAPES[shape, 1]:
+                    return position, entry
+                count = end - colon - _SHAPES[shape, 2]
+                if (colon - _1) | (count - _1) >= _8:
+                    return position, entry
+                last = position + end - count
+                feature, digits = digit_pair(_padded(text, position, colon), _padded(text, last, count))
+                digits += uint64(text[last - uint64(2)] & 15) * _UNITS[shape, count]
+                ids[entry], values[entry] = feature, np.int64(digits) / _DIVISORS[shape, count]
+            entry += _1
+            position += end + _1
+            marks, spaces = marks >> (end + _1), spaces >> (end + _1)
 
 
 @inline()
@@ -207,8 +229,10 @@ def parse_lines(
             position = start
         labels[row, 0], labels[row, 1] = start, position
         position += uint64(text[position] == _SPACE)
+        end = _0
         while True:
-            position, entry = _common_entries(text, position, ids, values, entry)
+            if end <= uint64(20):  # after a long entry, the next is likely long too
+                position, entry = _common_entries(text, position, ids, values, entry)
             marks, end = ~_digits(text, position), trailing_zeros(_blanks(text, position))
             colon = trailing_zeros(marks)
             after = text[position + end]

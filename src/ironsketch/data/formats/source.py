@@ -11,6 +11,7 @@ import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from mmap import mmap
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +95,7 @@ class Source(ExitStack):
             if self.head.startswith(codecs.BOM_UTF8):
                 self._stream.read(len(codecs.BOM_UTF8))
                 self._look_ahead(self._stream)
-            if len(self.head) == HEAD_BYTES and len(self.head.splitlines()) < 10:
+            if len(self.head) == HEAD_BYTES and count_lines(self.head) < 10:
                 self._look_ahead(self._stream, MAX_LINE_BYTES + 1)
         if len(self.head) > MAX_LINE_BYTES and not after_last_line(self.head):
             raise self.error(LINE_TOO_LONG, line=1)
@@ -126,11 +127,12 @@ class Source(ExitStack):
         while more := self.read(BLOCK_BYTES):
             if len(rest) + len(more) > MAX_LINE_BYTES and len(rest) + len(more.splitlines()[0]) > MAX_LINE_BYTES:
                 raise self.error(LINE_TOO_LONG, line)
-            rest += more
-            if end := after_last_line(rest):
-                block, rest = rest[:end], rest[end:]
-                yield block, line
-                line += count_lines(block)
+            if not (end := after_last_line(more)):
+                rest += more
+                continue
+            block, rest = rest + memoryview(more)[:end], more[end:]
+            yield block, line
+            line += count_lines(block)
         if rest:
             yield rest + b"\n", line
 
@@ -173,7 +175,7 @@ def is_rereadable(path: Path) -> bool:
     return str(path) != "-" and path.is_file()
 
 
-def after_last_line(text: bytes | bytearray, size: int | None = None) -> int:
+def after_last_line(text: bytes | mmap, size: int | None = None) -> int:
     """Where the last whole line of `text[:size]` ends, or 0. A final CR may be half of a CRLF, so it ends nothing."""
     size = len(text) if size is None else size
     end = text.rfind(b"\n", 0, size) + 1

@@ -1,0 +1,182 @@
+"""CSV, TSV, JSON Lines and plain text, as people save them."""
+
+import json
+import re
+
+import pytest
+
+from ironsketch.data.batch import Layout
+from ironsketch.data.dataset import Dataset, ReadOptions
+from ironsketch.data.formats import source
+from ironsketch.errors import InputError
+
+HEADER = "amount,city,day,label\n"
+BODY = "1234.5,Orléans,2024-01-31,ok\n,Lima,2024-02-01,fraud\n-0.25,Lima,2024-02-02,ok\n"
+CLEAN = HEADER + BODY
+ROWS = [(1234.5, "Orléans", 19753, "ok"), (None, "Lima", 19754, "fraud"), (-0.25, "Lima", 19755, "ok")]
+LAYOUT = Layout({"amount": "number", "city": "string", "day": "date", "label": "string"}, "label", header=True)
+TEXT_LAYOUT = Layout({"label": "string", "text": "string"}, "label", header=True)
+SEMICOLONS = CLEAN.replace(",", ";")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        rows = []
+        for X, labels in Dataset([tmp_path / name], ReadOptions(**options)).batches():
+            columns = list(X.to_pydict().values())
+            rows += zip(*columns, *([[labels.spellings[code] for code in labels.codes]] if labels else []), strict=True)
+        return rows
+
+    return read
+
+
+def dated(template):
+    return re.sub(r"(\d{4})-(\d\d)-(\d\d)", template, CLEAN)
+
+
+SAME = {
+    "clean": CLEAN,
+    "bom": "\ufeff" + CLEAN,
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "bars": CLEAN.replace(",", "|"),
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "title": "Payments,,,\n,,,\nExported,today\n" + CLEAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "empty rows": CLEAN.replace("ok\n", "ok\n,,,\n  \n\n"),
+    "padding": CLEAN.replace(",", " , ").replace("Lima", '"Lima"'),
+    "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "row numbers": "".join(f"{number or ''},{line}\n" for number, line in enumerate(CLEAN.splitlines())),
+    "header case": HEADER.upper() + BODY,
+    "separate accent": CLEAN.replace("é", "e\u0301"),
+    "NA": CLEAN.replace("\n,", "\nn/A,"),
+    "decimal comma": SEMICOLONS.replace(".", ","),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "thousands points": SEMICOLONS.replace(".", ",").replace("1234", "1.234"),
+    "thousands spaces": SEMICOLONS.replace(".", ",").replace("1234", "1\xa0234"),
+    "currency": CLEAN.replace("1234", "$1234").replace("-0.25", "-$0.25"),
+    "day first": dated(r"\3/\2/\1"),
+    "month first": dated(r"\2/\3/\1 12:00 AM"),
+    "dotted dates": dated(r"\3.\2.\1"),
+    "zones": dated(r"\g<0>T02:00:00+02:00"),
+    "month names": CLEAN.replace("2024-01-31", "31 Jan 2024").replace("2024-02-01", '"February 1, 2024"'),
+}
+
+
+@pytest.mark.parametrize("layout", [None, LAYOUT], ids=["training", "later"])
+@pytest.mark.parametrize("case", SAME)
+def test_spellings_give_the_same_rows(read, case, layout):
+    assert read(SAME[case], "table.csv" if layout else "table", layout=layout) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "12x,Lima,2024-02-02,ok\n", "line 5: '12x' in column 'amount' is not a number.*--text"),
+        (CLEAN + "\ninf,Lima,2024-02-02,ok\n", "line 6: column 'amount' is infinite"),
+        (CLEAN + "1,Lima,2024-02-30,ok\n", "line 5: '2024-02-30' in column 'day' is not a date"),
+        (CLEAN + '1,"Two\nlines",2024-02-02,ok\n1,Lima,2024-02-02, \n', "line 7: the label is empty"),
+        (CLEAN + "1,Lima,2024-02-02,ok.\n", "line 5: the label 'ok.' looks like 'ok'"),
+        (CLEAN + "1,Lima,Peru,2024-02-02,ok\n", "line 5: 5 fields where 4"),
+        (CLEAN + "1,Lima\n", "line 5: 2 fields where 4"),
+        (CLEAN + '1,"Lima,2024-02-02,ok\n' + BODY, "line 5: a quoted field is not closed"),
+        (CLEAN.encode("cp1252"), "line 2: .*--encoding"),
+        (CLEAN.replace("label", "class"), "--label.*'amount', 'city', 'day', 'class'"),
+        (CLEAN.replace("city", "amount"), "2 columns are named 'amount'"),
+        (HEADER, "no rows"),
+        ("x,label\n1,0\n2,1\n3,NA\n", "line 4: the label 'NA' is missing"),
+        ("x,label\n-,-\n1,a\n", "line 2: .*units"),
+        ("label,x\na,1\nb,2\nTotal,3\n", "line 4: 'Total' starts a row of totals"),
+        ("day,label\n01/02/2024,a\n03/04/2024,b\n", "line 2: '01/02/2024' .* ambiguous"),
+        ("x;label\n1,234;a\n12;b\n", "line 2: '1,234' .* ambiguous"),
+        ("x;label\n1,5;a\n2,5;a\n1.25;b\n", "line 4: '1.25' .* unlike the other numbers"),
+        ("x,label\n" + "".join(f"{size} kg,a\n" for size in range(20)), "line 2: '0 kg'"),
+    ],
+    ids=range(19),
+)
+def test_refusals_name_line_value_and_fix(read, content, message):
+    with pytest.raises(InputError, match=rf"table\.csv.*{message}"):
+        read(content)
+
+
+def test_options(read):
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252") == ROWS
+    assert read(BODY, label="-1") == ROWS
+    assert read("a,b\n007,x\n", label="B", text=("0",)) == [("007", "x")]
+    assert read("a,b\nc,d\n", label="0", header=False) == [("b", "a"), ("d", "c")]
+    assert read("1 2.5  a\n3 4.5  b\n", "table.data", label="2") == [(1, 2.5, "a"), (3, 4.5, "b")]
+    for option, message in [
+        ("encoding", "unknown encoding"),
+        ("format", "unknown format"),
+        ("label", "no such column"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(CLEAN, **{option: "other"})
+
+
+def test_late_values_keep_their_meaning(read):
+    start = "x,label\n" + "1,a\n" * 3000
+    assert read(start + "1.5,b\ntrue,b\n")[-2:] == [(1.5, "b"), (1, "b")]
+    with pytest.raises(InputError, match="line 3002: 'one'"):
+        read(start + "one,b\n")
+
+
+@pytest.mark.parametrize("block_bytes", [7, 50, 1 << 20])
+def test_quoted_fields_span_lines_and_blocks(read, monkeypatch, block_bytes):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    content = "label,text\r\n" + 'a,"one,\r\n""two""\r\nthree"\r\nb,5" disk\r\n' * 9
+    assert read(content) == [('one,\r\n"two"\r\nthree', "a"), ('5" disk', "b")] * 9
+    with pytest.raises(InputError, match="line 38: the label is empty"):
+        read(content + ",text\r\n")
+
+
+def test_stray_quotes_in_tsv_lose_no_rows(read):
+    texts = ['"Unclosed, this one', "plain", 'ends in a quote"', '"Gimme a few" was ages ago']
+    assert read("".join(f"ham\t{text}\n" for text in texts), "messages", label="0") == [(text, "ham") for text in texts]
+
+
+def test_joined_files_may_repeat_the_header(read):
+    assert read("label,text\na,x\n" * 2) == [("x", "a")] * 2
+
+
+def test_later_files_are_matched_to_the_layout(read):
+    expected = [(7, "12", 19753)]
+    for content in ["note, DAY ,City,amount\nhi,2024-01-31,12,7\n", "7,12,2024-01-31\n", "7,12,2024-01-31,ok\n"]:
+        assert read(content, layout=LAYOUT, labelled=False) == expected
+    with pytest.raises(InputError, match="missing column 'city'"):
+        read("amount,day\n7,2024-01-31\n", layout=LAYOUT, labelled=False)
+    with pytest.raises(InputError, match="has 2 and the model needs 3"):
+        read("7,12\n", layout=LAYOUT, labelled=False)
+    headerless = Layout({str(position): kind for position, kind in enumerate(LAYOUT.columns.values())}, "3", False)
+    assert read(CLEAN, layout=headerless) == ROWS
+    assert read("a,b,c\n7,12,2024-01-31\n", layout=headerless, labelled=False) == expected
+
+
+def test_plain_text_is_one_document_a_line(read):
+    options = {"layout": TEXT_LAYOUT, "labelled": False}
+    assert read('Win, now\n\n"1:2 cash\r\n', "messages.txt", **options) == [("Win, now",), ("",), ('"1:2 cash',)]
+    assert read("label,text\nham,hello\n", "piped", **options) == [("hello",)]
+    assert read("ham\thello\nspam\twin\n", "piped", **options) == [("hello",), ("win",)]
+    assert read("text\nsee you; ok\nwin; now\n", **options) == [("see you; ok",), ("win; now",)]
+
+
+def test_json_lines(read):
+    records = [dict(zip(LAYOUT.columns, line.split(","), strict=True)) for line in BODY.splitlines()]
+    assert read("\n".join(map(json.dumps, records)), "rows") == ROWS
+    assert read('{"x":1,"label":0}\n\n{"label":1,"x":"1.5"}\n{"label":true}', "a.jsonl") == [
+        (1, "0"),
+        (1.5, "1"),
+        (None, "true"),
+    ]
+    for content, message in [
+        ('{"x":1,"label":0}\n{"x":2}\n', "line 2: the label is empty"),
+        ('{"x":1,"label":0}\n{"x":2,\n', "line 2: not one JSON object"),
+        ('[{"x":1,"label":0}]', "line 1: this is a JSON array"),
+        ('{"x":[1],"label":0}', "'x' is nested"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(content, "a.jsonl")
