@@ -118,6 +118,18 @@ def test_options(read):
             read(CLEAN, **{option: "other"})
 
 
+@pytest.mark.parametrize("template", ["192.168.1.{}", "1.{}.2", "C{}", "order {}", "555-10{}"])
+def test_codes_with_digits_are_strings(read, template):
+    cells = [template.format(number) for number in range(50)]
+    assert read("x,label\n" + "".join(f"{cell},a\n" for cell in cells)) == [(cell, "a") for cell in cells]
+
+
+@pytest.mark.parametrize("above", [0, 20])
+def test_row_length_is_limited(read, above):
+    with pytest.raises(InputError, match=f"line {above + 2}: .*16 MB"):
+        read("label,text\n" + "a,b\n" * above + "a," + "x" * (18 << 20))
+
+
 def test_late_values_keep_their_meaning(read):
     start = "x,label\n" + "1,a\n" * 3000
     assert read(start + "1.5,b\ntrue,b\n")[-2:] == [(1.5, "b"), (1, "b")]

@@ -24,7 +24,7 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 _CURRENCY = re.compile(r"^([+-]?)[$€£¥₹]\s?|\s?[$€£¥₹]$")
-_WITH_UNIT = re.compile(r"([^\W\d]{1,3}\s|)[-+(]?\$?\d[\d.,]*\s?([^\s\d]{0,10})")
+_WITH_UNIT = re.compile(r"([A-Z]{3}\s|)[-+(]?\$?\d+(?:[.,]\d{3})*(?:[.,]\d+)?\s?([^\s\d]{0,10})")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _DATE = re.compile(
     r"(?:[a-z]{3,9},? )??(\d{1,4}|[a-z]{3,9})([-/. ]) ?(\d\d?|[a-z]{3,9})(?:\2 ?|, )(\d{4}|\d\d?)"
@@ -104,9 +104,9 @@ def find_notation(columns: Iterable[tuple[ColumnType, Sequence[str]]], usual_dec
         if kind == "date":
             orders.update(next(iter(days)) for cell in set(cells) if len(days := _dates(cell.strip().lower())) == 1)
         elif kind == "number":
-            if "," in "".join(cells):
+            if "," in (joined := "".join(cells)):
                 usual_decimal = None
-            elif all_plain(cells) and marks["."] > 100:
+            elif "." not in joined or (marks["."] > 100 and all_plain(cells)):
                 continue  # nothing new to learn, and wide tables have very many cells
             marks.update(next(iter(found)) for cell in set(cells) if len(found := _numbers(cell.strip().lower())) == 1)
     return Notation(

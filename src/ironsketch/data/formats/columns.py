@@ -85,9 +85,8 @@ def _matched(index: NameIndex, layout: Layout, options: ReadOptions, header: boo
     label = index.find(layout.label) if header and layout.header and layout.label else None
     if header and layout.header:
         if label is None and all(index.find(name) is None for name in names):
-            raise InputError(
-                f"missing column {listed(names)}; the columns are {listed(index.names)} (if that is data, pass --no-header)"
-            )
+            found = f"the first row is {listed(index.names)} (if that is data, pass --no-header)"
+            raise InputError(f"missing column {listed(names)}; {found}")
         positions = index.require(names)
     else:
         positions = [position for position, name in enumerate(index.names) if name]
@@ -112,9 +111,10 @@ def _matched(index: NameIndex, layout: Layout, options: ReadOptions, header: boo
 def _tidy(strings: pa.Array) -> Any:
     """Trim, and join letters with their accents, so that cells which look the same are the same."""
     strings = pc.utf8_trim_whitespace(strings)
-    if np.frombuffer(strings.buffers()[2] or b"", np.uint8).max(initial=0) < _FIRST_COMBINING_BYTE:
-        return strings
-    return pc.utf8_normalize(strings, "NFC")
+    content = np.frombuffer(strings.buffers()[2] or b"", np.uint8)
+    high = np.flatnonzero(content[:-1] >= _FIRST_COMBINING_BYTE)
+    only_punctuation = np.all((content[high] == 0xE2) & (content[high + 1] == 0x80))  # curly quotes and dashes
+    return strings if only_punctuation else pc.utf8_normalize(strings, "NFC")  # slow, so seldom
 
 
 def _labels(column: Any) -> LabelColumn:

@@ -126,7 +126,9 @@ def find_header(rows: list[Row], options: ReadOptions) -> int | None:
     usual = sorted(filled)[len(filled) // 2]
     for number, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         names = known.intersection(map(folded, row.cells))
-        if names and (filled[number] > usual / 2 or len(names) > 1):
+        if names and (
+            filled[number] > usual / 2 or len(names) > 1 or (len(row.cells) == 1 and only_text_column(options))
+        ):
             return number
         if filled[number] >= usual > 1 and _repeats(row.cells, rows[number + 1 : 100]):
             break  # the data has begun

@@ -26,6 +26,8 @@ class JsonLinesFile:
         if not sample:
             raise source.error("no rows")
         self._keys = list(dict.fromkeys(key for record in sample for key in record))
+        if any(key != _cell(key) for key in self._keys):
+            raise source.error("a key holds half of a surrogate pair")
         values = [[record[key] for record in sample if record.get(key) is not None] for key in self._keys]
 
         def type_at(position: int) -> ColumnType:

@@ -12,11 +12,11 @@ from ironsketch.data.formats.bits import (
     byte_mask,
     count_ones,
     digit_pair,
-    high_product,
     leading_zeros,
     trailing_zeros,
     word_at,
 )
+from ironsketch.data.formats.decimals import MAX_DIGITS, TENS, integer_at, padded_digits, short_integer_at, value_at
 from ironsketch.jit import inline, kernel
 
 _digits = byte_mask("0", "9")
@@ -26,24 +26,9 @@ _colons = byte_mask(":", ":")
 _line_ends = byte_mask("\n", "\r")
 
 _0, _1, _8 = uint64(0), uint64(1), uint64(8)
-_MAX_DIGITS = uint64(19)  # as many as always fit in 64 bits
-_TAB, _LF, _CR, _SPACE, _HASH, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _E = b"\t\n\r #+-.0:e"
+_TAB, _LF, _CR, _SPACE, _HASH, _COLON = b"\t\n\r #:"
 _QID = uint64(int.from_bytes(b"qid:", "little"))
 _ONE_DIGIT = uint64(int.from_bytes(b":0 ", "little"))
-_MAX_EXPONENT = 200
-_TENS = np.array([10**power for power in range(20)], np.uint64)
-_EXACT_TENS = np.array([float(10**power) for power in range(23)])
-
-
-def _wide_tens() -> tuple[np.ndarray, np.ndarray]:
-    """Each power of ten as its leading 64 bits, rounded down, and the scale that `_to_float` applies."""
-    leading, scales = [], []
-    for power in range(-_MAX_EXPONENT, _MAX_EXPONENT + 1):
-        scaled = (10 ** max(power, 0) << 1024) // 10 ** max(-power, 0)
-        dropped = scaled.bit_length() - 64
-        leading.append(scaled >> dropped)
-        scales.append(2.0 ** (dropped - 1024 + 65))
-    return np.array(leading, np.uint64), np.array(scales)
 
 
 def _shapes() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,91 +44,13 @@ def _shapes() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         mask = bytes(byte and 255 for byte in opening)
         shapes[shape] = int.from_bytes(mask, "little"), int.from_bytes(opening, "little"), len(opening)
         if b"." in opening:
-            units[shape] = divisors[shape] = _TENS[:16]
+            units[shape] = divisors[shape] = TENS[:16]
         if b"-" in opening:
             divisors[shape] *= -1
     return shapes, units, divisors
 
 
-_LEADING_BITS, _SCALES = _wide_tens()
 _SHAPES, _UNITS, _DIVISORS = _shapes()
-
-
-@inline()
-def _padded(text: np.ndarray, start: uint64, count: uint64) -> uint64:
-    """One to eight digits as the last bytes of a word."""
-    return word_at(text, start) << (uint64(64) - _8 * count)
-
-
-@inline()
-def _short_integer(text: np.ndarray, start: uint64, count: uint64) -> uint64:
-    """The value of one to eight digits: neighbours are joined in pairs, then fours, then all."""
-    word = _padded(text, start, count)
-    word = (word & uint64(0x0F0F0F0F0F0F0F0F)) * uint64(10 << 8 | 1) >> _8
-    word = (word & uint64(0x00FF00FF00FF00FF)) * uint64(100 << 16 | 1) >> uint64(16)
-    return (word & uint64(0x0000FFFF0000FFFF)) * uint64(10000 << 32 | 1) >> uint64(32)
-
-
-@inline()
-def _integer(text: np.ndarray, start: uint64, count: uint64) -> uint64:
-    if count - _1 < _8:
-        return _short_integer(text, start, count)
-    value, end = _0, start + count
-    while start < end:
-        step = ((end - start - _1) & uint64(7)) + _1
-        value = value * uint64(10**8) + _short_integer(text, start, step)
-        start += step
-    return value
-
-
-@inline()
-def _to_float(digits: uint64, exponent: np.int64) -> float:
-    """`digits * 10**exponent`, correctly rounded, or NaN where that takes more precision."""
-    if digits <= uint64(1 << 53) and -22 <= exponent <= 0:  # both operands are exact, so there is one rounding
-        return np.int64(digits) / _EXACT_TENS[uint64(-exponent)]
-    if digits == _0:
-        return 0.0
-    if abs(exponent) > _MAX_EXPONENT:
-        return np.nan
-    # After Eisel and Lemire: the true product lies in [low, low + 2), so it rounds as both ends do if they agree.
-    shift, index = leading_zeros(digits), uint64(exponent + _MAX_EXPONENT)
-    low = np.int64(high_product(digits << shift, _LEADING_BITS[index]) >> _1)
-    return float(low) * _SCALES[index] / float(_1 << shift) if float(low) == float(low + 2) else np.nan
-
-
-@inline()
-def _value(text: np.ndarray, token: uint64, start: uint64, end: uint64, marks: uint64) -> float:
-    """The number in `text[token + start : token + end]`, or NaN. `marks` has a bit for each non-digit from `start`."""
-    first = text[token + start]
-    signed = uint64((first == _MINUS) | (first == _PLUS))
-    marks &= marks - signed
-    start += signed
-    stop = trailing_zeros(marks)
-    count, exponent = stop - start, np.int64(0)
-    digits = uint64(text[token + start] & 15) if count == _1 else _integer(text, token + start, count)
-    if text[token + stop] == _POINT:
-        marks &= marks - _1
-        start, stop = stop + _1, trailing_zeros(marks)
-        places = stop - start
-        exponent = -np.int64(places)
-        if count + places > _MAX_DIGITS and count == _1 and digits == _0:  # leading zeros take no room
-            count = _0
-            while places > _1 and text[token + stop - places] == _ZERO:
-                places -= _1
-        count += places
-        digits = digits * _TENS[min(places, _MAX_DIGITS)] + _integer(text, token + stop - places, places)
-    if stop != end:
-        sign = text[token + stop + _1]
-        signed = uint64((sign == _MINUS) | (sign == _PLUS))
-        marks &= marks - _1
-        start = stop + _1 + signed
-        if text[token + stop] | 32 != _E or trailing_zeros(marks & (marks - signed)) != end or end - start - _1 >= _8:
-            return np.nan
-        power = np.int64(_short_integer(text, token + start, end - start))
-        exponent += -power if sign == _MINUS else power
-    if count - _1 >= _MAX_DIGITS:
-        return np.nan
-    return _to_float(digits, exponent) * (1 - 2 * (first == _MINUS))
 
 
 @kernel()
@@ -158,7 +65,10 @@ def _common_entries(text: np.ndarray, position: uint64, ids: np.ndarray, values:
             end, colon = trailing_zeros(spaces | uint64(1 << 62)), trailing_zeros(marks | uint64(1 << 62))
             opening = word_at(text, position + colon)
             if opening & uint64(0xFFF0FF) == _ONE_DIGIT and colon - _1 < _8 and not marks >> colon & uint64(2):
-                ids[entry], values[entry] = _short_integer(text, position, colon), np.int64(opening >> _8 & uint64(15))
+                ids[entry], values[entry] = (
+                    short_integer_at(text, position, colon),
+                    np.int64(opening >> _8 & uint64(15)),
+                )
             else:
                 shape = (marks & ((_1 << end) - _1)) >> colon
                 if shape > uint64(15) or opening & _SHAPES[shape, 0] != _SHAPES[shape, 1]:
@@ -167,7 +77,7 @@ def _common_entries(text: np.ndarray, position: uint64, ids: np.ndarray, values:
                 if (colon - _1) | (count - _1) >= _8:
                     return position, entry
                 last = position + end - count
-                feature, digits = digit_pair(_padded(text, position, colon), _padded(text, last, count))
+                feature, digits = digit_pair(padded_digits(text, position, colon), padded_digits(text, last, count))
                 digits += uint64(text[last - uint64(2)] & 15) * _UNITS[shape, count]
                 ids[entry], values[entry] = feature, np.int64(digits) / _DIVISORS[shape, count]
             entry += _1
@@ -236,9 +146,9 @@ def parse_lines(
             marks, end = ~_digits(text, position), trailing_zeros(_blanks(text, position))
             colon = trailing_zeros(marks)
             after = text[position + end]
-            if text[position + colon] == _COLON and colon - _1 < _MAX_DIGITS and end < uint64(WINDOW):
-                feature = _integer(text, position, colon)
-                value = _value(text, position, colon + _1, end, marks & (marks - _1))
+            if text[position + colon] == _COLON and colon - _1 < MAX_DIGITS and end < uint64(WINDOW):
+                feature = integer_at(text, position, colon)
+                value = value_at(text, position, colon + _1, end, marks & (marks - _1))
                 if value == value and np.int64(feature) >= 0 and (after == _SPACE or _ends_token(after)):
                     ids[entry], values[entry] = feature, value
                     entry += _1

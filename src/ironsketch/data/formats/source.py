@@ -25,6 +25,7 @@ BLOCK_BYTES = 4 << 20
 HEAD_BYTES = 1 << 20
 SAMPLE_ROWS = 1000  # column types and notation are decided from this many rows, or from the head if it has fewer
 
+_LONG_HEAD_BYTES = HEAD_BYTES + MAX_LINE_BYTES
 _COMPRESSIONS: dict[tuple[bytes, ...], tuple[str, Callable[..., Any]]] = {
     (b"\x1f\x8b",): ("gzip", gzip.open),
     tuple(b"BZh%d%s" % (level, tag) for level in range(1, 10) for tag in (b"1AY", b"\x17rE")): ("bzip2", bz2.open),
@@ -86,7 +87,7 @@ class Source(ExitStack):
             on_failure.pop_all()
 
     def as_text(self) -> None:
-        """Give UTF-8 with no byte-order mark from here on, and put at least ten lines in `head` if there are any."""
+        """Give UTF-8 with no byte-order mark from here on. If lines are long, `head` grows."""
         if self._encoding == "UTF-8" and self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             self._encoding = "UTF-16"
         with self._explained():
@@ -96,15 +97,15 @@ class Source(ExitStack):
                 self._stream.read(len(codecs.BOM_UTF8))
                 self._look_ahead(self._stream)
             if len(self.head) == HEAD_BYTES and count_lines(self.head) < 10:
-                self._look_ahead(self._stream, MAX_LINE_BYTES + 1)
-        if len(self.head) > MAX_LINE_BYTES and not after_last_line(self.head):
-            raise self.error(LINE_TOO_LONG, line=1)
+                self._look_ahead(self._stream, _LONG_HEAD_BYTES)
+        if len(self.head) == _LONG_HEAD_BYTES and after_last_line(self.head) < HEAD_BYTES:
+            raise self.error(LINE_TOO_LONG, count_lines(self.head) + 1)
         if self.head.count(0, 0, 4096) > min(len(self.head), 4096) // 8:
             raise self.error("this is not text; if it is UTF-16, pass --encoding utf-16-le", line=1)
 
     def head_text(self) -> str:
         """The whole lines of the head."""
-        cut_short = len(self.head) in (HEAD_BYTES, MAX_LINE_BYTES + 1)
+        cut_short = len(self.head) in (HEAD_BYTES, _LONG_HEAD_BYTES)
         return self.decode(self.head[: after_last_line(self.head)] if cut_short else self.head, first_line=1)
 
     def decode(self, block: bytes, first_line: int) -> str:
