@@ -29,7 +29,7 @@ class DenseRows(NamedTuple):
 
 @compiled_methods
 class SparseRows(NamedTuple):
-    """Compressed rows with no width. An id occurs at most once in a row; ids need not be sorted."""
+    """Compressed rows with no width. Ids need not be sorted, and an id that a row repeats stands for the sum."""
 
     indptr: np.ndarray  # int64, from 0
     ids: np.ndarray  # uint32 or uint64, below 2**63

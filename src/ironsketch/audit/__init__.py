@@ -1,0 +1,1 @@
+"""Certificates, attacks and audits."""

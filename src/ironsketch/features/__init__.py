@@ -1,0 +1,1 @@
+"""From what users pass to rows of ids and values."""

@@ -1,0 +1,85 @@
+"""Writing changed features back into the inputs that they came from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ironsketch.data.rows import DenseRows, Rows, SparseRows
+from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.index import build_index, find_slots, select_features
+from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.matrices import keep_entries, side_by_side, to_dense, to_sparse
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_MICROSECONDS_A_DAY = 86_400 * 10**6
+
+
+def with_numbers(features: Featurizer, inputs: Checked, rows: Rows, ids: np.ndarray, values: Rows) -> Checked:
+    """The inputs, where column j of `values` replaces the numeric feature `ids[j]`. `rows` are the inputs encoded."""
+    if not isinstance(inputs, Matrix):
+        new, old = to_dense(values, len(ids)), to_dense(select_features(rows, ids), len(ids))
+        for place in np.flatnonzero((new != old).any(axis=0)):
+            at = _position(features, inputs, features.numbers[ids[place]]) if isinstance(features, Tabular) else int(ids[place])
+            column = _numbers_like(inputs[at], new[:, place], new[:, place] != old[:, place])
+            inputs = inputs.set_column(at, inputs.column_names[at], column)
+        return inputs
+    original = inputs.rows
+    if isinstance(original, DenseRows):
+        new = to_dense(values, len(ids))
+        if not isinstance(features, Tabular) and np.array_equal(ids, np.arange(original.values.shape[1])):
+            return Matrix(DenseRows(new), inputs.width)
+        dense = original.values.astype(np.result_type(original.values, new))
+        columns = np.flatnonzero([kind != "string" for kind in features.types.values()])[ids] if isinstance(features, Tabular) else ids
+        dense[:, columns] = new
+        return Matrix(DenseRows(dense), inputs.width)
+    changed = to_sparse(values)
+    renamed = SparseRows(changed.indptr, ids[changed.ids], changed.values)
+    frozen = keep_entries(original, find_slots(build_index(ids), original.ids) == 0)
+    return Matrix(side_by_side([renamed, frozen]) if len(frozen.ids) else renamed, inputs.width)
+
+
+def with_strings(features: Tabular, inputs: Checked, column: str, cells: Mapping[int, str]) -> Checked:
+    """The inputs with new text or categories in some rows of a column."""
+    if not cells:
+        return inputs
+    if isinstance(inputs, Matrix):  # a pipeline that one-hot encodes a column of an array
+        dense = inputs.rows.values.copy()
+        dense[list(cells), list(features.types).index(column)] = [float(cell or "nan") for cell in cells.values()]
+        return Matrix(DenseRows(dense), inputs.width)
+    import pyarrow as pa
+
+    at = _position(features, inputs, column)
+    old = inputs[at]
+    kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
+    kind = pa.string() if pa.types.is_null(kind) else kind
+    is_category = column not in features.texts
+    written = pa.array([cell or None if is_category else cell for cell in cells.values()], pa.string()).cast(kind)
+    values = old.to_pylist()
+    for row, value in zip(cells, written.to_pylist(), strict=True):
+        values[row] = value
+    return inputs.set_column(at, inputs.column_names[at], pa.array(values, kind))
+
+
+def _position(features: Tabular, table: pa.Table, column: str) -> int:
+    from ironsketch.data.names import NameIndex
+
+    return 0 if table.num_columns == 1 else NameIndex(table.column_names).require([column])[0]
+
+
+def _numbers_like(old: pa.ChunkedArray, new: np.ndarray, changed: np.ndarray) -> pa.Array:
+    """The new numbers in the old column's type where that holds them exactly. Untouched gaps stay gaps."""
+    import pyarrow as pa
+
+    gaps = np.asarray(old.is_null(nan_is_null=True)) & ~changed
+    if pa.types.is_timestamp(old.type) or pa.types.is_date(old.type):
+        ticks = np.round(new * _MICROSECONDS_A_DAY).astype(np.int64)
+        return pa.array(ticks, pa.timestamp("us", getattr(old.type, "tz", None)), mask=gaps)
+    column = pa.array(new, mask=gaps)
+    if pa.types.is_integer(old.type) and np.array_equal(new, np.round(new)) and np.abs(new).max() < 2**53:
+        return column.cast(pa.int64())
+    return column

@@ -1,0 +1,266 @@
+"""The featurizer that a model carries: columns by position, or a table's columns by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ironsketch.data.batch import ColumnType
+from ironsketch.data.rows import DenseRows, Rows, SparseRows
+from ironsketch.errors import InputError
+from ironsketch.features import words
+from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.matrices import side_by_side, stack, to_sparse
+from ironsketch.threads import map_blocks
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FILL_BYTES = 6  # a float32 and its column
+FIRST_ROWS = 8192  # what a table's featurizer is frozen from
+BLANKS = " \t\n\r\v\f"  # trimmed from categories
+_TEXT_BLOCK_BYTES = 2**20
+
+
+class Word(NamedTuple):
+    start: int
+    end: int
+    identity: int | str  # equal for occurrences of the same word
+    id: int
+
+
+@dataclass(frozen=True)
+class Positional:
+    """Numeric rows as they come. The width is None for open-ended ids."""
+
+    width: int | None
+    nbytes = 0
+
+    def encode(self, inputs: Checked) -> Rows:
+        if not isinstance(inputs, Matrix):
+            table, types = _typed(inputs)
+            if "string" in types.values():
+                raise InputError("This model was trained on numbers, but X holds text.")
+            inputs = Matrix(DenseRows(number_matrix(table, table.column_names)), table.num_columns)
+            if np.isnan(inputs.rows.values).any():
+                raise InputError("Input X contains NaN, and a model trained on an array has no values to fill in.")
+        return _of_width(inputs, self.width)
+
+
+@dataclass(frozen=True)
+class Tabular:
+    """A table's columns. Numbers take ids 0, 1, ... in order; categories and words are hashed above them."""
+
+    types: dict[str, ColumnType]
+    texts: tuple[str, ...]  # the string columns that are split into words; the others are categories
+    fills: dict[str, float]  # for missing numbers, where not 0
+    word_pairs: bool = False
+    word_counts: bool = False
+    bits: int = 63
+
+    @property
+    def numbers(self) -> list[str]:
+        return [name for name, kind in self.types.items() if kind != "string"]
+
+    @property
+    def strings(self) -> list[str]:
+        return [name for name, kind in self.types.items() if kind == "string"]
+
+    @property
+    def categories(self) -> list[str]:
+        return [name for name in self.strings if name not in self.texts]
+
+    @property
+    def width(self) -> int | None:
+        return None if self.strings else len(self.types)
+
+    @property
+    def nbytes(self) -> int:
+        return FILL_BYTES * len(self.fills)
+
+    def space(self, column: str) -> words.IdSpace:
+        return words.id_space(self.strings.index(column), self.bits, len(self.numbers))
+
+    def table(self, inputs: Checked) -> pa.Table:
+        """The model's columns, under its names and types."""
+        if isinstance(inputs, Matrix):
+            raise InputError(f"This model reads a table or text, with the columns {list(self.types)}.")
+        if inputs.num_columns == 1 == len(self.types) and self.texts:  # bare strings have no column name
+            inputs = inputs.rename_columns(list(self.types))
+        return _typed(inputs, self.types)[0]
+
+    def encode(self, inputs: Checked) -> Rows:
+        if isinstance(inputs, Matrix) and self.width is not None:
+            return _of_width(inputs, self.width)
+        table = self.table(inputs)
+        if self.width is not None:
+            return DenseRows(self.filled_numbers(table))
+        block = _TEXT_BLOCK_BYTES * table.num_rows // max(table.nbytes, 1)
+        return stack(map_blocks(lambda rows: self._sparse_rows(table[rows]), table.num_rows, block))
+
+    def filled_numbers(self, table: pa.Table) -> np.ndarray:
+        numbers = self.numbers
+        matrix = number_matrix(table, numbers)
+        for position, name in enumerate(numbers):
+            if table[name].null_count:
+                matrix[np.isnan(matrix[:, position]), position] = self.fills.get(name, 0.0)
+        return matrix
+
+    def category_ids(self, column: str, cells: pa.ChunkedArray) -> np.ndarray:
+        return words.cell_ids(*string_buffers(cells, trim=True), self.space(column))
+
+    def ids_of_categories(self, column: str, values: Sequence[str]) -> np.ndarray:
+        trimmed = [value.strip(BLANKS) for value in values]
+        return words.cell_ids(*words.utf8_of(trimmed), self.space(column))
+
+    def word_rows(self, column: str, cells: pa.ChunkedArray) -> SparseRows:
+        buffers = string_buffers(cells)
+        return words.word_rows(*buffers, self.space(column), pairs=self.word_pairs, counts=self.word_counts)
+
+    def split(self, column: str, text: str) -> tuple[str, list[Word]]:
+        """A text as the model sees it, and its words."""
+        found = words.list_words(*words.utf8_of([text]), replace(self, bits=63).space(column))
+        ids = words.list_words(*words.utf8_of([text]), self.space(column)).ids if self.bits < 63 else found.ids
+        characters = np.r_[0, np.cumsum(found.text & 0xC0 != 0x80)]  # by byte
+        places = (characters[found.starts].tolist(), characters[found.ends].tolist())
+        return text, list(map(Word, *places, found.ids.tolist(), ids.tolist()))
+
+    def merges_words(self, column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> bool:
+        """Whether some text has two different words that share one of `ids`."""
+        if self.bits == 63:
+            return False
+        space, shift = self.space(column), np.uint64(63 - self.bits)
+        keys = replace(self, bits=63).word_rows(column, cells).ids >> shift
+        keys = np.where(keys < space.reserved, keys + space.reserved, keys)
+        return bool(np.isin(keys, ids).sum() != np.isin(self.word_rows(column, cells).ids, ids).sum())
+
+    def fresh_ids(self, column: str, block: int) -> np.ndarray:
+        return words.fresh_ids(block, self.space(column))
+
+    @property
+    def tries_to_hit_an_id(self) -> float:
+        """How many made-up words it takes, on average, to find one with a given id."""
+        return 2.0**self.bits
+
+    def _sparse_rows(self, table: pa.Table) -> SparseRows:
+        parts = [to_sparse(DenseRows(self.filled_numbers(table)))] if self.numbers else []
+        if categories := self.categories:
+            ids = np.column_stack([self.category_ids(name, table[name]) for name in categories]).ravel()
+            parts.append(SparseRows(np.arange(table.num_rows + 1) * len(categories), ids, np.ones(len(ids))))
+        return side_by_side(parts + [self.word_rows(name, table[name]) for name in self.texts])
+
+
+Featurizer: TypeAlias = Positional | Tabular
+
+
+def fit_featurizer(
+    inputs: Checked, *, text: Sequence[str] = (), word_pairs: bool = False, word_counts: bool = False
+) -> Featurizer:
+    """Decide from the first rows how to read all rows. `text` names columns that hold text whatever they look like."""
+    if isinstance(inputs, Matrix):
+        return Positional(inputs.width)
+    if not inputs.num_rows or not inputs.num_columns:
+        raise InputError(f"X has {inputs.num_rows} rows and {inputs.num_columns} feature columns.")
+    table, types = _typed(inputs[:FIRST_ROWS])
+    if strangers := [name for name in text if types.get(name) != "string"]:
+        raise InputError(f"{strangers[0]!r} is not a column of strings. The columns are {list(types)}.")
+    strings = [name for name, kind in types.items() if kind == "string"]
+    texts = tuple(name for name in strings if name in text or len(types) == 1 or _reads_as_text(name, table[name]))
+    numbers = [name for name in types if name not in strings]
+    # Columns seen with gaps come first, so that a tight budget drops the others' fills.
+    numbers.sort(key=lambda name: not table[name].null_count)
+    medians = {name: _median(number_matrix(table, [name])) for name in numbers}
+    return Tabular(types, texts, {name: fill for name, fill in medians.items() if fill}, word_pairs, word_counts)
+
+
+def with_fills_within(features: Featurizer, nbytes: int, columns: Iterable[str] | None = None) -> Featurizer:
+    """Keep as many fills as `nbytes` holds, of `columns` if given. Other gaps read as 0."""
+    if isinstance(features, Positional):
+        return features
+    wanted = set(features.fills if columns is None else columns)
+    kept = [(name, fill) for name, fill in features.fills.items() if name in wanted]
+    return replace(features, fills=dict(kept[: nbytes // FILL_BYTES]))
+
+
+def number_count(features: Featurizer) -> int | None:
+    """How many ids stand for numbers; None if any id may."""
+    return len(features.numbers) if isinstance(features, Tabular) else features.width
+
+
+def column_named(features: Tabular, key: str | int) -> str:
+    """The column that a name, in any letter case, or a position among the model's columns stands for."""
+    columns = list(features.types)
+    matches = [key] if key in columns else [name for name in columns if name.casefold() == str(key).strip().casefold()]
+    if matches:
+        return str(matches[0])
+    if str(key).isdecimal() and int(key) < len(columns):
+        return columns[int(key)]
+    raise InputError(f"The model has no column {key!r}. Its columns are {columns[:50]}.")
+
+
+def number_ids(features: Featurizer, keys: Sequence[str | int]) -> np.ndarray:
+    """The ids of numeric features given by name or position."""
+    if isinstance(features, Tabular):
+        ids, names = {name: at for at, name in enumerate(features.numbers)}, [column_named(features, key) for key in keys]
+        if strings := [name for name in names if name not in ids]:
+            raise InputError(f"The column {strings[0]!r} holds strings, not numbers.")
+        return np.array([ids[name] for name in names], np.uint64)
+    for key in keys:
+        if not str(key).isdecimal() or int(key) >= (features.width or 2**63):
+            last = "" if features.width is None else f" to {features.width - 1}"
+            raise InputError(f"The model has no feature {key!r}. Its features are numbered from 0{last}.")
+    return np.array([int(key) for key in keys], np.uint64)
+
+
+def number_matrix(table: pa.Table, names: Sequence[str]) -> np.ndarray:
+    """Float64 columns as a C-ordered matrix, with NaN in the gaps."""
+    if not names or not table.num_rows:
+        return np.zeros((table.num_rows, len(names)))
+    blocks = [np.asarray(batch.to_tensor(null_to_nan=True)) for batch in table.select(names).to_batches() if len(batch)]
+    return np.concatenate(blocks)
+
+
+def string_buffers(cells: pa.ChunkedArray, *, trim: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The UTF-8 bytes and offsets of a string column, in which a missing cell is empty."""
+    strings = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    if trim or strings.null_count:
+        import pyarrow.compute as pc
+
+        strings = pc.fill_null(strings, "") if strings.null_count else strings
+        strings = pc.ascii_trim_whitespace(strings) if trim else strings
+    return words.utf8_buffers(strings)
+
+
+def _typed(table: pa.Table, types: dict[str, ColumnType] | None = None) -> tuple[pa.Table, dict[str, ColumnType]]:
+    from ironsketch.data.frames import typed
+
+    return typed(table, types)
+
+
+def _of_width(inputs: Matrix, width: int | None) -> Rows:
+    if width is None or inputs.width == width:
+        return inputs.rows
+    if inputs.width is not None:
+        raise InputError(f"X has {inputs.width} features, but the model is expecting {width} features as input.")
+    if isinstance(inputs.rows, SparseRows) and inputs.rows.ids.max(initial=0) >= width:
+        raise InputError(f"X has the feature id {inputs.rows.ids.max()}, but the model's ids end at {width - 1}.")
+    return inputs.rows
+
+
+def _median(values: np.ndarray) -> float:
+    present = values[~np.isnan(values)]
+    if not len(present):
+        return 0.0
+    middle = np.partition(present, len(present) // 2)[len(present) // 2]
+    limit = float(np.finfo(np.float32).max)
+    return float(np.float32(np.clip(middle, -limit, limit)))
+
+
+def _reads_as_text(name: str, cells: pa.ChunkedArray) -> bool:
+    """Text has several words a cell and seldom repeats; categories are short or repeat."""
+    present = [cell for cell in cells[:1000].to_pylist() if cell]
+    length = sum(len(cell.split()) for cell in present) / max(len(present), 1)
+    return name.casefold() == "text" or length >= 8 or (length >= 3 and len(set(present)) > len(present) / 2)

@@ -1,0 +1,170 @@
+"""Checking what users pass as X, and handing results back in the same kind."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ironsketch.data.rows import DenseRows, Rows, SparseRows
+from ironsketch.errors import InputError
+from ironsketch.features.matrices import row_count, take
+from ironsketch.jit import kernel
+from ironsketch.threads import map_blocks
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CHECK_BLOCK = 2**20
+
+
+class Matrix(NamedTuple):
+    """Checked numeric rows. The width is None for open-ended ids."""
+
+    rows: Rows
+    width: int | None
+
+
+Checked: TypeAlias = "Matrix | pa.Table"
+
+
+def is_sparse(X: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(X, "columns") and hasattr(X, "shape")
+
+
+def is_texts(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        return any(isinstance(item, str) for item in X[:100])
+    if is_sparse(X) or not hasattr(X, "__array__") or len(getattr(X, "shape", (0,))) != 1 or not hasattr(X, "__len__"):
+        return False
+    return is_texts(np.asarray(X[:100]).tolist())
+
+
+def check_inputs(X: Any) -> Checked:
+    """Bring an array, a sparse matrix, a frame or a sequence of strings to one of two checked forms."""
+    if isinstance(X, Matrix):
+        return X
+    if isinstance(X, SparseRows):  # from a reader, which has checked them
+        return Matrix(X, None)
+    if isinstance(X, str | bytes):
+        raise InputError("X must be a sequence of strings, not one string: pass [text].")
+    if is_sparse(X):
+        return _check_sparse(X)
+    if is_frame(X) or is_texts(X):
+        from ironsketch.data.frames import as_table
+
+        return as_table(X)
+    return _check_dense(X)
+
+
+def input_count(inputs: Checked) -> int:
+    return row_count(inputs.rows) if isinstance(inputs, Matrix) else inputs.num_rows
+
+
+def take_inputs(inputs: Checked, which: slice | np.ndarray) -> Checked:
+    if isinstance(inputs, Matrix):
+        return Matrix(take(inputs.rows, which), inputs.width)
+    return inputs[which] if isinstance(which, slice) else inputs.take(arrow_numbers(which))
+
+
+def arrow_numbers(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
+    """A numeric Arrow array. `pa.array` would import pandas, which takes longer than a small job."""
+    import pyarrow as pa
+
+    valid = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
+
+
+def restore_kind(inputs: Checked, like: Any) -> Any:
+    """Turn checked inputs back into the kind of object that `like` is."""
+    if isinstance(inputs, Matrix):
+        rows = inputs.rows
+        if isinstance(like, Matrix):
+            return inputs
+        if isinstance(rows, DenseRows):
+            return rows.values
+        if not is_sparse(like):
+            return rows
+        import scipy.sparse
+
+        csr = scipy.sparse.csr_array if isinstance(like, scipy.sparse.sparray) else scipy.sparse.csr_matrix
+        shape = (row_count(rows), inputs.width)
+        return csr((rows.values, rows.ids.astype(np.int64), rows.indptr), shape=shape).asformat(like.format)
+    library = type(like).__module__.partition(".")[0]
+    if not is_frame(like):
+        texts = inputs.column(0).to_pylist()
+        if library == "pandas":
+            return type(like)(texts, index=like.index, name=like.name)
+        return np.array(texts, object) if isinstance(like, np.ndarray) else texts
+    if library == "pandas":
+        return inputs.to_pandas().set_axis(like.index).set_axis(like.columns, axis=1)
+    return sys.modules["polars"].from_arrow(inputs) if library == "polars" else inputs
+
+
+def check_finite(values: np.ndarray) -> None:
+    flat = values.reshape(-1)
+    if any(map_blocks(lambda block: _has_non_finite(flat[block]), len(flat), _CHECK_BLOCK)):
+        raise InputError(f"Input X contains {'NaN' if np.isnan(flat).any() else 'infinity'}.")
+
+
+def _floats(values: np.ndarray) -> np.ndarray:
+    """As float32 or float64, C-ordered and writable: any other layout would compile every kernel again."""
+    if values.dtype.kind not in "biufO":
+        raise InputError("Complex data not supported." if values.dtype.kind == "c" else "X must hold numbers.")
+    fits_single = values.dtype == np.float32 or values.dtype.itemsize <= 2
+    values = np.ascontiguousarray(values, np.float32 if fits_single else np.float64)
+    check_finite(values)
+    return values if values.flags.writeable else values.copy()
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise InputError(f"X must have two dimensions, not {len(shape)}. Reshape your data: one row is X[None].")
+    for size, noun in zip(shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise InputError(f"X has 0 {noun}(s) (shape={shape}) while a minimum of 1 is required.")
+
+
+def _check_dense(X: Any) -> Matrix:
+    values = np.asarray(X)
+    _check_shape(values.shape)
+    return Matrix(DenseRows(_floats(values)), values.shape[1])
+
+
+def _check_sparse(X: Any) -> Matrix:
+    _check_shape(X.shape)
+    if X.format == "csc":  # SciPy's conversion trusts the indices
+        _check_structure(X.indptr, X.indices, len(X.data), X.shape[::-1])
+    X = X.tocsr()
+    indptr, ids = _check_structure(X.indptr, X.indices, len(X.data), X.shape)
+    return Matrix(SparseRows(indptr, ids, _floats(X.data[: len(ids)])), X.shape[1])
+
+
+def _check_structure(
+    indptr: np.ndarray, indices: np.ndarray, entries: int, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Kernels check no bounds, and SciPy builds matrices whose indices point anywhere."""
+    indptr = indptr.astype(np.int64)
+    if len(indptr) != shape[0] + 1 or indptr[0] != 0 or (np.diff(indptr) < 0).any():
+        raise InputError("X is a malformed sparse matrix: indptr must rise from 0, with one entry a row and one more.")
+    if indptr[-1] > min(entries, len(indices)):
+        raise InputError("X is a malformed sparse matrix: indptr points past its indices or data.")
+    ids = np.require(indices[: indptr[-1]], requirements="CW").view(f"u{indices.dtype.itemsize}")
+    limit = min(shape[1], np.iinfo(indices.dtype).max + 1)  # a negative index reads as a huge one
+    if len(ids) and max(map_blocks(lambda block: int(ids[block].max()), len(ids), _CHECK_BLOCK)) >= limit:
+        raise InputError(f"X is a malformed sparse matrix: an index lies outside 0 to {shape[1] - 1}.")
+    return indptr, ids
+
+
+@kernel()
+def _has_non_finite(values: np.ndarray) -> bool:
+    found = False
+    for at in range(len(values)):
+        found |= not np.isfinite(values[at])
+    return found

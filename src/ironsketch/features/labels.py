@@ -1,0 +1,109 @@
+"""The classes of a model, and labels as positions among them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ironsketch.data.batch import MAX_CLASSES, LabelColumn
+from ironsketch.errors import InputError
+
+
+def meaning(label: object) -> int | float | str:
+    """What a typed label stands for: "+1", "1.0" and "1" are one class, as are "Spam" and "spam"."""
+    text = str(label).strip()
+    for parse in (int, float):
+        try:
+            number = parse(text)
+        except ValueError:
+            continue
+        if parse is int or math.isfinite(number):
+            return int(number) if number == int(number) else number
+    return text.casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Two or more classes in sorted order."""
+
+    values: np.ndarray
+    spellings: tuple[str, ...]  # as the training data wrote them
+
+    def __post_init__(self) -> None:
+        if len(self.values) < 2:
+            raise InputError(f"Training needs at least two classes, but the labels hold one class: {self}")
+        if len(self.values) > MAX_CLASSES:
+            raise InputError(f"The labels hold {len(self.values):,} classes, and the limit is {MAX_CLASSES:,}.")
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __str__(self) -> str:
+        return ", ".join(self.spellings[:10]) + (", ..." if len(self.spellings) > 10 else "")
+
+    @property
+    def outputs(self) -> int:
+        """The scores that a linear model computes: two classes share one."""
+        return 1 if len(self) == 2 else len(self)
+
+    @staticmethod
+    def of_values(values: np.ndarray) -> Labels:
+        """From distinct values, in the order given."""
+        return Labels(values, tuple(map(str, values.tolist())))
+
+    @staticmethod
+    def of_spellings(spellings: Iterable[str]) -> Labels:
+        """From a file's labels. Each class keeps its first spelling, and is a number if all are."""
+        first: dict[Any, str] = {}
+        for spelling in spellings:
+            first.setdefault(meaning(spelling), spelling)
+        numeric = not any(isinstance(key, str) for key in first)
+        keys = sorted(first) if numeric else sorted(first, key=lambda key: first[key].casefold())
+        ordered = tuple(first[key] for key in keys)
+        return Labels(np.array(keys) if numeric else np.array(ordered, object), ordered)
+
+    def positions(self, labels: Iterable[Any]) -> np.ndarray:
+        """Each label's class, or -1."""
+        by_value = {value: code for code, value in enumerate(self.values.tolist())}
+        by_meaning = {meaning(spelling): code for code, spelling in enumerate(self.spellings)}
+        return np.array([by_value.get(label, by_meaning.get(meaning(label), -1)) for label in labels], np.int32)
+
+    def codes_of(self, labels: Iterable[Any]) -> np.ndarray:
+        """The classes of a few labels. A label that is no class is refused."""
+        listed = list(labels)
+        codes = self.positions(listed)
+        if len(codes) and codes.min() < 0:
+            raise InputError(f"The label {listed[codes.argmin()]!r} is not one of the classes: {self}")
+        return codes
+
+    def codes(self, y: Any) -> np.ndarray:
+        """Each row's class. A label that is no class is refused."""
+        if isinstance(y, LabelColumn):
+            return self.codes_of(y.spellings)[y.codes]
+        values, inverse = distinct_labels(y)
+        return self.codes_of(values.tolist())[inverse]
+
+
+def distinct_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted distinct labels, and each row's position among them."""
+    y = np.asarray(y)
+    if y.ndim != 1:
+        raise InputError(f"y should be a 1d array of labels, not an array of shape {y.shape}.")
+    if y.dtype.kind in "OT":
+        seen: dict[Any, int] = {}
+        arrival = np.array([seen.setdefault(label, len(seen)) for label in y.tolist()], np.int32)
+        try:
+            values, order = np.unique(np.fromiter(seen, object, len(seen)), return_inverse=True)
+        except TypeError:
+            raise InputError("y has missing labels, or labels of mixed types.") from None
+        inverse = order[arrival]
+    else:
+        values = np.unique(y)
+        inverse = np.searchsorted(values, y)
+    if any(label is None or (isinstance(label, float) and not math.isfinite(label)) for label in values.tolist()):
+        raise InputError("Input y contains NaN, infinity or a missing label.")
+    return values, inverse.astype(np.int32)

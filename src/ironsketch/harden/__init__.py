@@ -1,0 +1,1 @@
+"""Training against a threat, and fitting a byte budget."""

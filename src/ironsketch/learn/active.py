@@ -1,0 +1,173 @@
+"""The AWM-Sketch store: the largest weights held exactly, and the rest in a sketch."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.data.rows import Rows
+from ironsketch.features.index import KeyIndex, build_index
+from ironsketch.jit import compiled_methods
+from ironsketch.learn.sketch import Sketch, load_values, score_estimates
+from ironsketch.learn.vector import multiply
+from ironsketch.learn.workspace import Workspace
+
+_ONE = np.uint64(1)
+
+
+@compiled_methods
+class ActiveSet(NamedTuple):
+    """With no sketch and room to spare, this is also the exact store for open-ended ids."""
+
+    weights: np.ndarray  # float32, by output and slot; slot 0 stays zero
+    keys: KeyIndex
+    # A lower bound on the weight sizes in each block of slots. Unlike a heap, it costs almost nothing to keep up,
+    # and the true minimum is looked for only when a newcomer passes the bound.
+    floors: np.ndarray
+    block_bits: int
+    used: np.ndarray  # one number: the slots taken
+    sketch: Sketch
+    sketch_predicts: bool  # under a threat the sketch only gathers evidence for promotion
+
+    def estimate(self, rows: Rows, start: np.uint64, count: np.uint64, work: Workspace) -> None:
+        self.sketch.estimate(rows, start, count, work)
+        front, back = np.uint64(0), count - _ONE
+        for at in range(count):
+            slot = self.keys.slot_of(rows.id_at(start, at))
+            work.slots[at] = slot
+            work.sorted_entries[front] = work.sorted_entries[back] = at
+            front += np.uint64(slot != 0)
+            back -= np.uint64(slot == 0)
+        work.held[0] = front
+        for output in range(len(self.weights)):
+            weights, estimates = self.weights[output], work.estimates[output]
+            for place in range(front):
+                at = work.sorted_entries[place]
+                estimates[at] = weights[work.slots[at]]
+
+    def read(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
+        load_values(rows, start, count, gain, work)
+        self.estimate(rows, start, count, work)
+        if self.sketch_predicts:
+            score_estimates(count, work)
+            return
+        for output in range(len(self.weights)):
+            weights, total = self.weights[output], 0.0
+            for at in range(count):
+                total += weights[work.slots[at]] * work.values[at]
+            work.scores[output] = total
+
+    def write(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
+        held = work.held[0]
+        for at in range(count):
+            work.sizes[at] = 0
+        for output in range(len(self.weights)):
+            weights, estimates, step = self.weights[output], work.estimates[output], np.float32(work.steps[output])
+            for at in range(count):
+                estimates[at] += step * work.values[at]
+                size = abs(estimates[at])
+                work.sizes[at] = size if size > work.sizes[at] else work.sizes[at]
+            for place in range(held):
+                at = work.sorted_entries[place]
+                weights[work.slots[at]] += step * work.values[at]
+        for place in range(held):
+            at = work.sorted_entries[place]
+            block, size = work.slots[at] >> np.uint64(self.block_bits), work.sizes[at]
+            self.floors[block] = size if size < self.floors[block] else self.floors[block]
+            work.values[at] = 0
+        floor = np.float32(0)
+        for place in range(count - held):
+            at = work.sorted_entries[count - _ONE - place]
+            if work.sizes[at] > floor:
+                slot, floor = self.weakest(work.sizes[at])
+                if work.sizes[at] > floor and self.keys.slot_of(rows.id_at(start, at)) == 0:
+                    self.promote(slot, rows.id_at(start, at), at, work)
+        self.sketch.sign_values(count, work)
+        self.sketch.write(rows, start, count, gain, work)
+
+    def weakest(self, rival: np.float32) -> tuple[np.uint64, np.float32]:
+        """The slot with the smallest weight and that size, or any bound on the size that `rival` does not pass."""
+        slots = np.uint64(self.weights.shape[1])
+        if self.used[0] + _ONE < slots:
+            return self.used[0] + _ONE, np.float32(0)
+        while True:
+            block = np.uint64(0)
+            for other in range(np.uint64(len(self.floors))):
+                block = other if self.floors[other] < self.floors[block] else block
+            if self.floors[block] >= rival:
+                return np.uint64(0), self.floors[block]
+            weakest, least = np.uint64(0), np.float32(np.inf)
+            bits = np.uint64(self.block_bits)
+            for slot in range(max(block << bits, _ONE), min((block + _ONE) << bits, slots)):
+                size = abs(self.weights[0, slot])
+                for output in range(1, len(self.weights)):
+                    size = max(size, abs(self.weights[output, slot]))
+                weakest, least = (slot, size) if size < least else (weakest, least)
+            if least <= self.floors[block]:
+                return weakest, least
+            self.floors[block] = least
+
+    def promote(self, slot: np.uint64, key: np.uint64, at: int, work: Workspace) -> None:
+        if slot > self.used[0]:
+            self.used[0] = slot
+        else:
+            self.write_back(slot, work)
+        self.keys.assign(slot, key)
+        for output in range(len(self.weights)):
+            self.weights[output, slot] = work.estimates[output, at]
+        work.values[at] = 0
+
+    def write_back(self, slot: np.uint64, work: Workspace) -> None:
+        """Make the sketch's estimate of an evicted feature equal its weight."""
+        sketch, depth = self.sketch, len(self.sketch.keys)
+        for output in range(len(self.weights) if depth else 0):
+            for row in range(depth):  # insertion sort
+                cell, sign = sketch.locate_id(self.keys.ids[slot], row)
+                term, place = sketch.table[output, cell] * sign, row
+                while place and work.terms[place - 1] > term:
+                    work.terms[place] = work.terms[place - 1]
+                    place -= 1
+                work.terms[place] = term
+            median = (work.terms[(depth - 1) // 2] + work.terms[depth // 2]) / 2
+            for row in range(depth):
+                cell, sign = sketch.locate_id(self.keys.ids[slot], row)
+                sketch.table[output, cell] += sign * (self.weights[output, slot] / math.sqrt(depth) - median)
+
+    def rescale(self, factor: float) -> None:
+        multiply(self.weights, factor)
+        self.sketch.rescale(factor)
+        self.note_outside_change()
+
+    def slot_of(self, key: np.uint64) -> np.uint64:
+        return self.keys.slot_of(key)
+
+    def id_in(self, slot: np.uint64) -> np.uint64:
+        return self.keys.ids[slot]
+
+    def note_outside_change(self) -> None:
+        for block in range(len(self.floors)):
+            self.floors[block] = 0
+
+
+def active_set(ids: np.ndarray, weights: np.ndarray, capacity: int, sketch: Sketch, *, predicts: bool) -> ActiveSet:
+    """A store with room for `capacity` features, holding the given ones."""
+    slots = np.zeros((len(sketch.table), capacity + 1), np.float32)
+    slots[:, 1 : len(ids) + 1] = weights
+    block_bits = max(4, (capacity.bit_length() - 1) // 2)
+    floors = np.zeros((capacity >> block_bits) + 1, np.float32)
+    used = np.array([len(ids)], np.uint64)
+    return ActiveSet(slots, build_index(ids, capacity), floors, block_bits, used, sketch, predicts)
+
+
+def held_features(store: ActiveSet) -> tuple[np.ndarray, np.ndarray]:
+    """The active ids and their stored weights."""
+    taken = slice(1, int(store.used[0]) + 1)
+    return store.keys.ids[taken], store.weights[:, taken]
+
+
+def with_room(store: ActiveSet, newcomers: int) -> ActiveSet:
+    """The store, grown if that many more features would force an eviction."""
+    needed = int(store.used[0]) + newcomers
+    if needed < store.weights.shape[1]:
+        return store
+    return active_set(*held_features(store), needed + needed // 2, store.sketch, predicts=store.sketch_predicts)

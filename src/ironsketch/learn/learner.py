@@ -1,0 +1,153 @@
+"""An online learner as plain data: a store, the loop's progress, and the weights that they stand for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ironsketch.data.rows import Rows, SparseRows
+from ironsketch.errors import InputError
+from ironsketch.features.matrices import row_lengths, rows_per_block, to_sparse
+from ironsketch.jit import kernel
+from ironsketch.learn.active import ActiveSet, held_features, with_room
+from ironsketch.learn.loop import DECAY, Examples, Progress, Unguarded, Update, run_steps
+from ironsketch.learn.scaling import Scaler
+from ironsketch.learn.sketch import Sketch, largest_weight
+from ironsketch.learn.vector import Vector
+from ironsketch.learn.workspace import Workspace, workspace
+
+Store: TypeAlias = Vector | Sketch | ActiveSet
+
+_WORK_PER_CALL = 2**23  # a kernel call cannot be interrupted, so each gets some milliseconds of work
+_NEWCOMERS_PER_CALL = 2**16
+_LOOKUP_BLOCK = 512
+
+
+def array_bytes(record: tuple[Any, ...]) -> int:
+    """The bytes in a tuple's arrays, those of nested tuples included."""
+    return sum(array_bytes(part) if isinstance(part, tuple) else getattr(part, "nbytes", 0) for part in record)
+
+
+def fresh_progress(outputs: int) -> Progress:
+    return Progress(np.zeros(outputs), np.ones(2), np.zeros(1, np.int64))
+
+
+@dataclass(eq=False)
+class Learner:
+    store: Store
+    progress: Progress
+    update: Update
+    scaler: Scaler
+    grows: bool = False  # the active set takes in every id that it meets
+
+    @property
+    def nbytes(self) -> int:
+        return array_bytes(self.store) + array_bytes(self.progress) + self.scaler.nbytes
+
+    @property
+    def steps(self) -> int:
+        return int(self.progress.steps[0])
+
+    @property
+    def scale(self) -> float:
+        """From stored weights to the weights of scaled columns."""
+        return float(self.progress.gauges[DECAY]) * self.scaler.gain
+
+    @property
+    def sketch(self) -> Sketch | None:
+        store = self.store
+        return store.sketch if isinstance(store, ActiveSet) else store if isinstance(store, Sketch) else None
+
+    def prepare(self, rows: Rows) -> Rows:
+        """The rows as `learn` takes them. Hashed stores skip zeros."""
+        scaled = self.scaler.apply(rows)
+        return scaled if isinstance(self.store, Vector) else to_sparse(scaled)
+
+    def learn(self, examples: Examples, order: np.ndarray, *, last_step: int = 0, guard: Any = None) -> int:
+        """Take one step on each prepared row in `order`, and return how many were predicted wrongly beforehand."""
+        lengths = row_lengths(examples.rows)
+        work = self._workspace(int(lengths.max(initial=0)))
+        cost = len(work.scores) * (len(work.cells) // len(work.values) or 1)
+        block = rows_per_block(examples.rows, _NEWCOMERS_PER_CALL if self.grows else _WORK_PER_CALL // cost)
+        guard, block = (Unguarded(), block) if guard is None else (guard, min(block, guard.rows_per_call))
+        mistakes = 0
+        for first in range(0, len(order), block):
+            part = order[first : first + block]
+            if self.grows and isinstance(self.store, ActiveSet):
+                self.store = with_room(self.store, int(lengths[part].sum()))
+            gain = self.scaler.gain
+            made = run_steps(examples, part, self.store, guard, self.update, self.progress, gain, last_step, work)
+            if made < 0:
+                advice = "A value is too large." if self.update.automatic else 'Lower learning_rate, or use "auto".'
+                raise InputError(f"Training diverged at step {self.steps + 1:,}. {advice}")
+            mistakes += made
+        return mistakes
+
+    def weights(self, ids: np.ndarray) -> np.ndarray:
+        """The weights that predict, in the input's units, by output and id."""
+        if isinstance(self.store, Vector):
+            weights = self.store.weights[:, ids] * self.scale
+        else:
+            weights = np.empty((len(self.progress.intercept), len(ids)))
+            rows = SparseRows(np.zeros(1, np.int64), np.ascontiguousarray(ids, np.uint64), np.zeros(0, np.float32))
+            _look_up(self._predicting_store(), rows, self.scale, self._workspace(_LOOKUP_BLOCK), weights)
+        if len(self.scaler.ids):
+            weights *= self.scaler.of_ids(ids)[1]
+        return np.ascontiguousarray(weights)
+
+    @property
+    def intercept(self) -> np.ndarray:
+        if not len(self.scaler.ids):
+            return self.progress.intercept.copy()
+        return self.progress.intercept - self.weights(self.scaler.ids) @ self.scaler.offsets
+
+    @property
+    def own_ids(self) -> np.ndarray:
+        """The ids that have a weight of their own."""
+        if isinstance(self.store, Vector):
+            return np.arange(self.store.weights.shape[1], dtype=np.uint64)
+        return held_features(self.store)[0] if isinstance(self.store, ActiveSet) else np.zeros(0, np.uint64)
+
+    def shared_bound(self, mixture: np.ndarray) -> float:
+        """A bound on `|mixture @ weights|` for any other word or category; 0 if no sketch predicts."""
+        store = self._predicting_store()
+        sketch = store.sketch if isinstance(store, ActiveSet) else store
+        if not isinstance(sketch, Sketch):
+            return 0.0
+        involved = np.flatnonzero(mixture)
+        tables = sketch.table[involved].astype(np.float64)
+        bound = largest_weight(sketch, mixture[involved] @ tables)
+        if len(sketch.keys) > 1:  # estimates are combined in float32
+            bound += 2**-22 * len(sketch.keys) * sum(largest_weight(sketch, table) for table in tables)
+        return bound * self.scale
+
+    @property
+    def shared_rarity(self) -> float:
+        """About one id in this many attains `shared_bound`: it must hit the worst cell and sign of every row."""
+        depth, size = (len(self.sketch.keys), self.sketch.table.shape[1]) if self.sketch else (0, 0)
+        return (2 * size / max(depth, 1)) ** min(depth, 30)
+
+    def _predicting_store(self) -> Store:
+        store = self.store
+        if isinstance(store, ActiveSet) and not store.sketch_predicts:
+            nothing = Sketch(np.zeros((len(store.weights), 0), np.float32), np.zeros((0, 2), np.uint32), True)
+            return store._replace(sketch=nothing)
+        return store
+
+    def _workspace(self, longest_row: int) -> Workspace:
+        sketch = self.sketch
+        if sketch is None:
+            return workspace(len(self.progress.intercept), 0, 0)
+        return workspace(len(self.progress.intercept), longest_row, len(sketch.keys))
+
+
+@kernel()
+def _look_up(store: Any, rows: SparseRows, scale: float, work: Workspace, weights: np.ndarray) -> None:
+    for first in range(0, len(rows.ids), _LOOKUP_BLOCK):
+        start, count = np.uint64(first), np.uint64(min(_LOOKUP_BLOCK, len(rows.ids) - first))
+        store.estimate(rows, start, count, work)
+        for output in range(len(weights)):
+            for at in range(count):
+                weights[output, start + at] = work.estimates[output, at] * scale

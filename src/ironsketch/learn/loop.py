@@ -1,0 +1,128 @@
+"""The one training loop: gradient descent over any rows, store and loss."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch.data.rows import Rows
+from ironsketch.jit import compiled_methods, inline, kernel
+from ironsketch.learn.losses import CURVATURES, fill_pulls, predicted_class
+from ironsketch.learn.workspace import Workspace
+
+DECAY, TYPICAL_NORM = range(2)
+_FOLD_BELOW = 1e-6
+_HUGE = 1e24  # steps of this size cannot add up to a float32 overflow
+_DIVERGED_PULL = 1e6
+# The automatic rate, for rows of typical length 1. Chosen on training rows of text, image and table data.
+AUTO_RATE = 8.0
+AUTO_HALF_LIFE = 3000.0
+AUTO_INTERCEPT = 0.05  # the intercept learns like a feature of this squared size
+
+
+class Update(NamedTuple):
+    """The settings of a step."""
+
+    loss: int
+    rate: float  # eta_0, or a multiple of the automatic rate
+    automatic: bool
+    l2: float
+    fit_intercept: bool
+
+
+class Progress(NamedTuple):
+    """What the loop keeps besides the store."""
+
+    intercept: np.ndarray
+    gauges: np.ndarray  # float64: the lazy L2 decay of all weights, and the typical squared row norm
+    steps: np.ndarray  # one int64
+
+
+class Examples(NamedTuple):
+    rows: Rows
+    codes: np.ndarray
+    weights: np.ndarray
+
+
+@compiled_methods
+class Unguarded(NamedTuple):
+    """Training on the rows as they are. A guard trains on an attacker's worst change to them."""
+
+    unused: int = 0
+
+    def worsen(self, store: Any, rows: Rows, row: int, code: int, scale: float, work: Workspace) -> None:
+        pass
+
+    def correct(self, store: Any, code: int, gain: float, work: Workspace) -> None:
+        pass
+
+
+@inline(reorder=True)
+def _squared_norm(rows: Rows, start: np.uint64, count: np.uint64, gain: float) -> float:
+    total = 0.0
+    for at in range(count):
+        total += (rows.value_at(start, at) * gain) ** 2
+    return total
+
+
+@inline()
+def _automatic_rate(update: Update, progress: Progress, norm: float, last_step: int) -> float:
+    step, typical = progress.steps[0], progress.gauges[TYPICAL_NORM]
+    if norm > 0:
+        typical += (min(norm, 10 * typical) - typical) / min(step + 10, 1000)
+        progress.gauges[TYPICAL_NORM] = typical
+    remaining = 1 - step / last_step if step < last_step else 1.0
+    calm = CURVATURES[0] / CURVATURES[update.loss]
+    return update.rate * AUTO_RATE * calm * remaining / (typical * math.sqrt(1 + step / AUTO_HALF_LIFE))
+
+
+@kernel()
+def run_steps(
+    examples: Examples, order: np.ndarray, store: Any, guard: Any, update: Update, progress: Progress,
+    gain: float, last_step: int, work: Workspace,
+) -> int:  # fmt: skip
+    """Learn from the rows in `order`. Return the mistakes made, or -1 before a step that would diverge.
+
+    The automatic rate falls to zero at `last_step`, where that is known.
+    """
+    rows, scores, steps, mistakes = examples.rows, work.scores, work.steps, 0
+    for row in order:
+        start, count = rows.span(row)
+        code, weight, decay = examples.codes[row], examples.weights[row], progress.gauges[DECAY]
+        store.read(rows, start, count, gain, work)
+        for output in range(len(scores)):
+            scores[output] = scores[output] * decay + progress.intercept[output]
+            if not abs(scores[output]) < (np.inf if update.automatic else _HUGE):
+                return -1
+        mistakes += predicted_class(scores) != code
+        guard.worsen(store, rows, row, code, decay * gain, work)
+        fill_pulls(update.loss, scores, code, steps)
+
+        norm = _squared_norm(rows, start, count, gain)
+        if update.automatic:
+            rate = _automatic_rate(update, progress, norm, last_step)
+            intercept_size = AUTO_INTERCEPT * progress.gauges[TYPICAL_NORM]
+            # An implicit step: however long the row or large its weight, the score cannot overshoot.
+            stride = rate * weight / (1 + rate * weight * (norm + intercept_size) * CURVATURES[update.loss])
+            decay /= 1 + rate * update.l2
+        else:
+            rate = update.rate / (1 + update.rate * update.l2 * progress.steps[0])
+            stride, intercept_size = rate * weight, 1.0
+            decay *= 1 - rate * update.l2
+        for output in range(len(steps)):
+            runaway = not update.automatic and abs(steps[output]) > _DIVERGED_PULL
+            if runaway or not (steps[output] * stride) ** 2 * (norm + 1) < (_HUGE * decay) ** 2:
+                return -1
+
+        for output in range(len(steps)):
+            if update.fit_intercept:
+                progress.intercept[output] += steps[output] * stride * intercept_size
+            steps[output] *= stride / decay
+        store.write(rows, start, count, gain, work)
+        guard.correct(store, code, gain, work)
+        if decay < _FOLD_BELOW:
+            store.rescale(decay)
+            decay = 1.0
+        progress.gauges[DECAY] = decay
+        progress.steps[0] += 1
+    return mistakes

@@ -1,0 +1,49 @@
+"""Losses, as the pull that each puts on the scores. They run once a row, so one compiled loop serves all."""
+
+import math
+
+import numpy as np
+
+from ironsketch.jit import inline
+
+LOGISTIC, SMOOTHED_HINGE, SQUARED_HINGE = range(3)
+LOSSES = {"logistic": LOGISTIC, "smoothed_hinge": SMOOTHED_HINGE, "squared_hinge": SQUARED_HINGE}
+# The largest second derivative of each loss, which tells how long a step can be without overshooting.
+CURVATURES = (0.25, 1.0, 2.0)
+
+
+@inline()
+def _descent(loss: int, margin: float) -> float:
+    """Minus the loss's derivative."""
+    if loss == LOGISTIC:
+        return 1 / (1 + math.exp(min(margin, 700.0)))
+    shortfall = max(1 - margin, 0.0)
+    return min(shortfall, 1.0) if loss == SMOOTHED_HINGE else 2 * shortfall
+
+
+@inline()
+def fill_pulls(loss: int, scores: np.ndarray, code: int, pulls: np.ndarray) -> None:
+    """Write minus the gradient of the loss by each score. A single score speaks for the second of two classes."""
+    outputs = len(scores)
+    if loss == LOGISTIC and outputs > 1:
+        top, total = scores[predicted_class(scores)], 0.0
+        for output in range(outputs):
+            pulls[output] = math.exp(scores[output] - top)
+            total += pulls[output]
+        for output in range(outputs):
+            pulls[output] = (output == code) - pulls[output] / total
+        return
+    for output in range(outputs):
+        sign = 1.0 if code == (output if outputs > 1 else 1) else -1.0
+        pulls[output] = sign * _descent(loss, sign * scores[output])
+
+
+@inline()
+def predicted_class(scores: np.ndarray) -> int:
+    if len(scores) == 1:
+        return np.int64(scores[0] > 0)
+    best = 0
+    for output in range(1, len(scores)):
+        if scores[output] > scores[best]:
+            best = output
+    return best

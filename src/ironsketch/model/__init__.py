@@ -1,0 +1,1 @@
+"""A model as plain data: its score, its names and its file."""

@@ -1,0 +1,54 @@
+"""Checking that a model's parts fit together, since kernels check no bounds."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ironsketch.errors import InputError
+from ironsketch.learn.active import ActiveSet
+from ironsketch.learn.learner import Learner
+from ironsketch.learn.losses import LOSSES
+from ironsketch.learn.vector import Vector
+from ironsketch.model.model import Model
+from ironsketch.model.weights import Quantised
+
+
+def check_consistent(model: Model) -> None:
+    if not all(np.isfinite(array).all() for array in _arrays(model.predictor)):
+        raise InputError("the model holds numbers that are not finite")
+    if not all(_conditions(model)):
+        raise InputError("the model's parts do not fit together")
+
+
+def _arrays(record: Any) -> Iterator[np.ndarray]:
+    if isinstance(record, np.ndarray):
+        yield record
+    elif isinstance(record, tuple):
+        for part in record:
+            yield from _arrays(part)
+    elif dataclasses.is_dataclass(record):
+        yield from _arrays(tuple(getattr(record, field.name) for field in dataclasses.fields(record)))
+
+
+def _conditions(model: Model) -> Iterator[bool]:
+    predictor, outputs, width = model.predictor, model.labels.outputs, model.features.width
+    if isinstance(predictor, Quantised):
+        yield predictor.levels.shape == (outputs, len(predictor.own_ids)) and predictor.bias.shape == (outputs,)
+        return
+    if not isinstance(predictor, Learner):
+        yield predictor.width == width
+        return
+    store, sketch, scaler = predictor.store, predictor.sketch, predictor.scaler
+    yield [part.shape for part in predictor.progress] == [(outputs,), (2,), (1,)]
+    yield predictor.update.loss in LOSSES.values() and len(scaler.ids) == len(scaler.offsets) == len(scaler.factors)
+    if isinstance(store, Vector):
+        yield store.weights.shape == (outputs, width)
+    if sketch is not None:
+        yield len(sketch.table) == outputs and sketch.keys.shape[1] == 2 and sketch.table.shape[1] >= len(sketch.keys)
+        yield len(sketch.keys) > 0 or sketch is not store
+    if isinstance(store, ActiveSet):
+        slots = len(store.keys.ids)
+        yield store.weights.shape == (outputs, slots) and len(store.floors) == (slots - 1 >> store.block_bits) + 1
+        yield store.used.shape == (1,) and store.used[0] < slots

@@ -1,0 +1,120 @@
+"""The model file: safetensors, with the structure and a checksum of the whole file in its metadata."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from ironsketch.atomic import write_atomically
+from ironsketch.data.batch import Layout
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import Positional, Tabular
+from ironsketch.features.index import VACANT, KeyIndex, build_index
+from ironsketch.features.labels import Labels
+from ironsketch.learn.active import ActiveSet
+from ironsketch.learn.learner import Learner
+from ironsketch.learn.loop import Progress, Update
+from ironsketch.learn.scaling import Scaler
+from ironsketch.learn.sketch import Sketch
+from ironsketch.learn.vector import Vector
+from ironsketch.model.consistency import check_consistent
+from ironsketch.model.model import Model
+from ironsketch.model.names import Names
+from ironsketch.model.weights import Quantised
+from ironsketch.spectral.machine import KernelMachine
+
+FORMAT_VERSION = 1
+# The only types that a file can name. Their names and fields are the format: changing one needs a migration.
+RECORDS = {
+    record.__name__: record
+    for record in (
+        Model, Layout, Positional, Tabular, Labels, Names, Learner, Progress, Update, Scaler,
+        Vector, Sketch, ActiveSet, Quantised, KernelMachine,
+    )
+}  # fmt: skip
+_BLANK = b"0" * 64
+_CHECKSUM = re.compile(rb'.{8}\{"__metadata__":\{"ironsketch":"\{\\"sha256\\": \\"([0-9a-f]{64})', re.DOTALL)
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    write_atomically(path, model_bytes(model))
+
+
+def model_bytes(model: Model) -> bytes:
+    check_consistent(model)
+    arrays: dict[str, np.ndarray] = {}
+    description = {"sha256": _BLANK.decode(), "format": FORMAT_VERSION, "model": _pack(model, "model", arrays)}
+    unsigned = safetensors.numpy.save(arrays, {"ironsketch": json.dumps(description)})
+    return unsigned.replace(_BLANK, hashlib.sha256(unsigned).hexdigest().encode(), 1)
+
+
+def load_model(path: str | Path) -> Model:
+    with Path(path).open("rb") as file:
+        signed = _CHECKSUM.match(start := file.read(256))
+        if not signed:
+            raise InputError(f"{path} is not an ironsketch model file, or its start is damaged.")
+        content = start + file.read()
+    if hashlib.sha256(content[: signed.start(1)] + _BLANK + content[signed.end(1) :]).hexdigest().encode() != signed[1]:
+        raise InputError(f"{path} is damaged or cut short: its checksum does not match.")
+    try:
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        description = json.loads(header["__metadata__"]["ironsketch"])
+        if description["format"] != FORMAT_VERSION:
+            raise ValueError(f"it has format {description['format']}, which needs a newer ironsketch")
+        model = _unpack(description["model"], safetensors.numpy.load(content))
+        check_consistent(model)
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path} holds no usable model: {error}") from None
+    return model
+
+
+def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+    """JSON for a value. Anything but a scalar or a list becomes an object with one key, which says what it is."""
+    if isinstance(value, KeyIndex):  # its chains are rebuilt on loading, so a file cannot make them loop
+        return {"index": _pack(value.ids[1:], path, arrays)}
+    if type(value) in RECORDS.values():
+        fields = value._fields if isinstance(value, tuple) else [field.name for field in dataclasses.fields(value)]
+        return {type(value).__name__: {name: _pack(getattr(value, name), f"{path}.{name}", arrays) for name in fields}}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        arrays[path] = np.require(value, requirements="C")  # safetensors writes other layouts wrongly, in silence
+        return {"array": path}
+    if isinstance(value, np.ndarray):
+        return {"values": ["U" if value.dtype.kind == "U" else "O", _pack(value.tolist(), path, arrays)]}
+    if isinstance(value, dict):
+        return {"dict": [[key, _pack(item, f"{path}.{key}", arrays)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        items = [_pack(item, f"{path}.{at}", arrays) for at, item in enumerate(value)]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    scalar = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(scalar, str | int | float | None):
+        raise InputError(f"A model file holds numbers and strings, so {value!r} cannot be saved.")
+    return scalar
+
+
+def _unpack(packed: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(packed, list):
+        return [_unpack(item, arrays) for item in packed]
+    if not isinstance(packed, dict):
+        return packed
+    ((kind, content),) = packed.items()
+    match kind:
+        case "array":
+            return np.require(arrays[content], requirements="CW")
+        case "index":
+            ids = _unpack(content, arrays)
+            return build_index(ids[ids != VACANT], len(ids))
+        case "values":
+            return np.array(content[1], "U" if content[0] == "U" else object)
+        case "dict":
+            return {key: _unpack(item, arrays) for key, item in content}
+        case "tuple":
+            return tuple(_unpack(content, arrays))
+    return RECORDS[kind](**{name: _unpack(item, arrays) for name, item in content.items()})

@@ -1,0 +1,162 @@
+"""The score `w.x + b`, to which every linear model reduces."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch.data.rows import DenseRows, Rows, SparseRows
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.featurizer import Featurizer, Tabular, number_count
+from ironsketch.features.inputs import Checked
+from ironsketch.features.labels import Labels
+from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, take
+from ironsketch.jit import inline, kernel
+from ironsketch.learn.vector import dot
+from ironsketch.model.names import Names
+from ironsketch.model.weights import Weights
+from ironsketch.threads import map_blocks
+
+MOST_LISTED_WEIGHTS = 2**27
+
+
+class Feature(NamedTuple):
+    """A feature's name and weight. With more than two classes, the weight is that of the class it favours most."""
+
+    name: str
+    weight: float
+    favours: Any
+
+
+@dataclass(frozen=True, eq=False)
+class LinearScore:
+    features: Featurizer
+    labels: Labels
+    weights: Weights
+    names: Names = field(default_factory=Names)
+
+    @cached_property
+    def intercept(self) -> np.ndarray:
+        return self.weights.intercept
+
+    @cached_property
+    def coef(self) -> np.ndarray:
+        """The weights of a fixed set of columns, by output and column."""
+        width = self.features.width
+        if width is None or width * self.labels.outputs > MOST_LISTED_WEIGHTS:
+            raise UnsupportedError("This model has too many features to list, or open-ended ones; use top_features.")
+        return self.weights.weights(np.arange(width, dtype=np.uint64))
+
+    def values(self, rows: Rows) -> np.ndarray:
+        """The scores, by row and output."""
+        scores = self.weighted_sums(rows) + self.intercept
+        if not np.isfinite(scores).all():
+            raise InputError("X holds values so large that the score overflows.")
+        return scores
+
+    def weighted_sums(self, rows: Rows, *, absolute: bool = False) -> np.ndarray:
+        """`w.x`, or with `absolute` the `|w|.|x|` that bounds its rounding error."""
+        sums, width = np.empty((row_count(rows), self.labels.outputs)), self.features.width
+        coef = None
+        if width is not None and (width <= max(rows.values.size, 2**16) or "coef" in vars(self)):
+            coef = self.coef
+        elif isinstance(rows, DenseRows):
+            coef = self.weights.weights(np.arange(rows.values.shape[1], dtype=np.uint64))
+
+        def add_up(block: slice) -> None:
+            part, weights = take(rows, block), coef
+            if isinstance(part, SparseRows) and coef is None:
+                weights = self.weights.weights(part.ids)
+                part = part._replace(ids=np.arange(len(part.ids), dtype=np.uint32))
+            _add_up(part, weights, absolute, sums[block])
+
+        entries = (2**18 if coef is None else 2**21) // self.labels.outputs
+        map_blocks(add_up, len(sums), rows_per_block(rows, entries))
+        return sums
+
+    def rounding(self, rows: Rows) -> tuple[np.ndarray, float]:
+        """The size of the terms in each score, and a share of it that the predictor's rounding cannot exceed."""
+        sizes = self.weighted_sums(rows, absolute=True) + np.abs(self.intercept)
+        return sizes, 2.0**-52 * (int(row_lengths(rows).max(initial=0)) + 4096)
+
+    def row_values(self, row: np.ndarray) -> np.ndarray:
+        """The scores of one dense row, unchecked: a bad value shows as a score that is not finite."""
+        sums = np.empty((1, len(self.intercept)))
+        _add_up(DenseRows(row), self.coef, False, sums)
+        sums += self.intercept
+        return sums
+
+    def predict(self, inputs: Checked) -> np.ndarray:
+        return decide(self.values(self.features.encode(inputs)))
+
+    def named_ids(self) -> np.ndarray:
+        """The ids worth listing: fixed columns, held features and named ones."""
+        features = self.features
+        columns = number_count(features) or 0
+        named = np.array(list(self.names.by_id(features)), np.uint64)
+        fixed = np.arange(columns if columns <= MOST_LISTED_WEIGHTS else 0, dtype=np.uint64)
+        return fixed if len(fixed) == features.width else np.unique(np.r_[fixed, self.weights.own_ids, self.names.ids, named])
+
+    def feature_names(self, ids: np.ndarray) -> list[str]:
+        features = self.features
+        if not isinstance(features, Tabular):
+            return [str(key) for key in ids.tolist()]
+        numbers, named = features.numbers, self.names.by_id(features)
+
+        def name(key: int) -> str:
+            if key < len(numbers):
+                return numbers[key]
+            if key not in named:
+                return f"(unknown, id {key:#x})"
+            column, text = named[key]
+            if column not in features.texts:
+                return f"{column}={text}"
+            return text if len(features.types) == 1 else f"{column}: {text}"
+
+        return [name(key) for key in ids.tolist()]
+
+    def top_features(self, count: int) -> list[Feature]:
+        """The features with the largest weights, largest first."""
+        ids = self.named_ids()
+        weights = self.weights.weights(ids)
+        if len(weights) == 1:
+            chosen, classes = weights[0], (weights[0] > 0).astype(int)
+        else:
+            chosen, classes = weights.max(axis=0, initial=-np.inf), weights.argmax(axis=0)
+        top = np.argsort(-np.abs(chosen), kind="stable")[: max(count, 0)]
+        top = top[chosen[top] != 0]
+        favoured = self.labels.values[classes[top]].tolist()
+        return list(map(Feature, self.feature_names(ids[top]), chosen[top].tolist(), favoured))
+
+
+def decide(scores: np.ndarray) -> np.ndarray:
+    """The class codes. A tie goes to the earlier class."""
+    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+
+
+def probabilities(scores: np.ndarray) -> np.ndarray:
+    logits = np.column_stack([np.zeros(len(scores)), scores]) if scores.shape[1] == 1 else scores
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+@inline(reorder=True)
+def _absolute_dot(rows: Rows, start: np.uint64, count: np.uint64, weights: np.ndarray) -> float:
+    total = 0.0
+    for at in range(count):
+        total += abs(weights[rows.id_at(start, at)] * rows.value_at(start, at))
+    return total
+
+
+@kernel()
+def _add_up(rows: Rows, weights: np.ndarray, absolute: bool, sums: np.ndarray) -> None:
+    for row in range(len(sums)):
+        start, count = rows.span(row)
+        for output in range(len(weights)):
+            if absolute:
+                sums[row, output] = _absolute_dot(rows, start, count, weights[output])
+            else:
+                sums[row, output] = dot(rows, start, count, weights[output])

@@ -1,0 +1,43 @@
+"""A trained model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from ironsketch.data.batch import Layout
+from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.labels import Labels
+from ironsketch.learn.learner import Learner
+from ironsketch.model.kernel import KernelScore
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.names import Names
+from ironsketch.model.weights import Quantised
+from ironsketch.spectral.machine import KernelMachine
+
+Score: TypeAlias = LinearScore | KernelScore
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Plain data. Training that goes on makes a new Model, so that `score` never goes stale."""
+
+    kind: str  # linear, wm, awm, compact, spectral or prototypes
+    features: Featurizer
+    labels: Labels
+    predictor: Learner | Quantised | KernelMachine
+    settings: dict[str, Any]  # the estimator's, as JSON values, with the seed that was used
+    names: Names = field(default_factory=Names)
+    layout: Layout | None = None  # of the table file that it was trained on
+    training: dict[str, Any] = field(default_factory=dict)  # figures from training, such as the progressive error
+
+    @property
+    def nbytes(self) -> int:
+        return self.predictor.nbytes + self.features.nbytes
+
+    @cached_property
+    def score(self) -> Score:
+        if isinstance(self.predictor, KernelMachine):
+            return KernelScore(self.features, self.labels, self.predictor)
+        return LinearScore(self.features, self.labels, self.predictor, self.names)

@@ -1,0 +1,125 @@
+"""The bounded table of display names for hashed features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ironsketch.features.featurizer import BLANKS, Featurizer, Tabular, string_buffers
+from ironsketch.features.index import build_index, find_slots
+from ironsketch.features.inputs import Checked
+from ironsketch.features.matrices import to_sparse
+from ironsketch.features.words import list_words
+from ironsketch.model.weights import Weights
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MOST_CATEGORIES = 1000  # a column
+MOST_OWN = 8192  # features with a weight of their own
+MOST_SHARED = 1024  # features that live in a sketch
+LONGEST_NAME = 100
+
+
+class Name(NamedTuple):
+    column: str
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """The heaviest words (or bare ids) seen in training, and each column's categories."""
+
+    ids: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint64))
+    counts: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
+    columns: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint16))  # positions among the text columns
+    words: tuple[str, ...] = ()
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    unlisted: tuple[str, ...] = ()  # columns with categories that are not in the table
+
+    @property
+    def nbytes(self) -> int:
+        strings = [*self.words, *(value for values in self.categories.values() for value in values)]
+        return self.ids.nbytes + self.counts.nbytes + self.columns.nbytes + sum(len(text.encode()) for text in strings)
+
+    def by_id(self, features: Featurizer) -> dict[int, Name]:
+        """Every word and category that has a name."""
+        if not isinstance(features, Tabular):
+            return {}
+        entries = zip(self.ids.tolist(), self.columns.tolist(), self.words, strict=True)
+        named = {key: Name(features.texts[column], word) for key, column, word in entries}
+        for column, values in self.categories.items():
+            ids = features.ids_of_categories(column, values).tolist()
+            named |= {key: Name(column, value) for key, value in zip(ids, values, strict=True)}
+        return named
+
+    def with_categories(self, features: Featurizer, inputs: Checked) -> Names:
+        """The table with the categories of more rows."""
+        if not isinstance(features, Tabular) or not features.categories:
+            return self
+        table, categories, unlisted = features.table(inputs), dict(self.categories), set(self.unlisted)
+        for column in features.categories:
+            listed = categories.get(column, ())
+            if len(listed) >= MOST_CATEGORIES and column in unlisted:
+                continue
+            known = {value.casefold(): value for value in listed}
+            for cell in table[column].unique().to_pylist():
+                value = (cell or "").strip(BLANKS)
+                if value.casefold() not in known and (len(known) >= MOST_CATEGORIES or len(value) > LONGEST_NAME):
+                    unlisted.add(column)
+                else:
+                    known.setdefault(value.casefold(), value)
+            categories[column] = tuple(known.values())
+        return replace(self, categories=categories, unlisted=tuple(sorted(unlisted)))
+
+    def with_words(self, features: Featurizer, weights: Weights, sample: Checked) -> Names:
+        """The table with the sample's words added, cut back to those that now matter most."""
+        if isinstance(features, Tabular):
+            if not features.texts:
+                return self
+            table = features.table(sample)
+            seen = np.concatenate([features.word_rows(column, table[column]).ids for column in features.texts])
+        elif features.width is None:
+            seen = to_sparse(features.encode(sample)).ids.astype(np.uint64)
+        else:
+            return self
+        ids, counts = self._heaviest(weights, seen)
+        spelled = dict(zip(self.ids.tolist(), zip(self.columns.tolist(), self.words, strict=True), strict=True))
+        if isinstance(features, Tabular):
+            spelled = _spell(features, table, np.setdiff1d(ids, self.ids)) | spelled
+            named = np.array([key in spelled for key in ids.tolist()], bool)
+            ids, counts = ids[named], counts[named]
+        entries = [spelled.get(key, (0, "")) for key in ids.tolist()]
+        columns = np.array([column for column, _ in entries], np.uint16)
+        return replace(self, ids=ids, counts=counts, columns=columns, words=tuple(word for _, word in entries))
+
+    def _heaviest(self, weights: Weights, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        new_ids, new_counts = np.unique(seen, return_counts=True)
+        ids, position = np.unique(np.concatenate([self.ids, new_ids]), return_inverse=True)
+        counts = np.bincount(position, np.concatenate([self.counts, new_counts]), len(ids))
+        sizes = np.abs(weights.weights(ids)).max(axis=0)
+        own = np.isin(ids, weights.own_ids, assume_unique=True)
+        # A rare word that shares a cell with a telling one has its weight too, so frequency breaks the tie.
+        ranks = (np.where(own, sizes, -1), MOST_OWN), (np.where(own | (sizes == 0), -1, sizes * np.sqrt(counts)), MOST_SHARED)
+        kept = np.sort(np.concatenate([_top(rank, most) for rank, most in ranks]))
+        return ids[kept], np.minimum(counts[kept], 2**32 - 1).astype(np.uint32)
+
+
+def _top(rank: np.ndarray, most: int) -> np.ndarray:
+    eligible = np.flatnonzero(rank >= 0)
+    return eligible if len(eligible) <= most else eligible[np.argsort(-rank[eligible], kind="stable")[:most]]
+
+
+def _spell(features: Tabular, table: pa.Table, ids: np.ndarray) -> dict[int, tuple[int, str]]:
+    """The first spelling of each id in the table, in lower case."""
+    index, spelled = build_index(ids), {}
+    for position, column in enumerate(features.texts):
+        words = list_words(*string_buffers(table[column]), features.space(column), pairs=features.word_pairs)
+        first = np.full(len(ids) + 1, -1)
+        first[find_slots(index, words.ids)[::-1]] = np.arange(len(words.ids))[::-1]
+        for key, at in zip(ids.tolist(), first[1:].tolist(), strict=True):
+            if at >= 0 and words.ends[at] - words.starts[at] <= LONGEST_NAME:
+                spelled[key] = position, words.spelled(at).lower()
+    return spelled

@@ -1,0 +1,92 @@
+"""Weights looked up by feature id."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from ironsketch.features.index import KeyIndex, build_index, find_slots
+
+
+class Weights(Protocol):
+    @property
+    def intercept(self) -> np.ndarray:
+        """By output."""
+
+    @property
+    def own_ids(self) -> np.ndarray:
+        """The ids that have a weight of their own."""
+
+    @property
+    def shared_rarity(self) -> float:
+        """About one id in this many attains `shared_bound`."""
+
+    def weights(self, ids: np.ndarray) -> np.ndarray:
+        """Float64 weights in the input's units, by output and id."""
+
+    def shared_bound(self, mixture: np.ndarray) -> float:
+        """A bound on `|mixture @ weights|` for any other word or category; 0 if those weigh nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """Weights for some ids; all others weigh nothing."""
+
+    own_ids: np.ndarray
+    values: np.ndarray
+    intercept: np.ndarray
+    shared_rarity = 1.0
+
+    @cached_property
+    def _table(self) -> tuple[KeyIndex, np.ndarray]:
+        return build_index(self.own_ids), np.pad(self.values.astype(np.float64), ((0, 0), (1, 0)))
+
+    def weights(self, ids: np.ndarray) -> np.ndarray:
+        index, padded = self._table
+        return np.take(padded, find_slots(index, ids), axis=1)
+
+    def shared_bound(self, mixture: np.ndarray) -> float:
+        return 0.0
+
+
+def key_bytes(largest_id: int) -> int:
+    return max(1, -(-largest_id.bit_length() // 8))
+
+
+@dataclass(frozen=True, eq=False)
+class Quantised:
+    """A compact model, which scores `scale * (sum of levels * 2**shifts * x, plus bias)`."""
+
+    keys: np.ndarray  # sorted ids; empty when the features are simply 0, 1, 2, ...
+    levels: np.ndarray  # int8, by output and feature
+    shifts: np.ndarray  # uint8 by feature, for columns of unlike scales; else empty
+    bias: np.ndarray  # float32, by output
+    scale: float  # a float32; it sets the probabilities and never the class
+    shared_rarity = 1.0
+
+    @property
+    def nbytes(self) -> int:
+        keys = len(self.keys) * key_bytes(int(self.keys.max(initial=0)))
+        return keys + self.levels.nbytes + self.shifts.nbytes + self.bias.nbytes + 4
+
+    @property
+    def own_ids(self) -> np.ndarray:
+        return self.keys if len(self.keys) else np.arange(self.levels.shape[1], dtype=np.uint64)
+
+    @property
+    def intercept(self) -> np.ndarray:
+        return self.bias.astype(np.float64) * self.scale
+
+    @cached_property
+    def _listed(self) -> Listed:
+        steps = np.ldexp(self.scale, self.shifts.astype(np.int32)) if len(self.shifts) else self.scale
+        return Listed(self.own_ids, self.levels.astype(np.float64) * steps, self.intercept)
+
+    def weights(self, ids: np.ndarray) -> np.ndarray:
+        return self._listed.weights(ids)
+
+    def shared_bound(self, mixture: np.ndarray) -> float:
+        return 0.0

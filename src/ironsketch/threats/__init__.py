@@ -1,0 +1,1 @@
+"""What an attacker may change, and the worst that such a change can do."""

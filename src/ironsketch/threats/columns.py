@@ -1,0 +1,174 @@
+"""Threats with a rule for each column of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ironsketch.data.rows import Rows
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.featurizer import Featurizer, Tabular, column_named, number_ids
+from ironsketch.features.inputs import Checked
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.model import Score
+from ironsketch.threats.column_arena import ColumnArena, NumberRules, Swaps
+from ironsketch.threats.moves import GRID_TOLERANCE, LINF, on_grid
+from ironsketch.threats.threat import Limits, Threat, check_amount
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """What may happen to one column, in its own units (days for a date).
+
+    Args:
+        down: the most that a number may fall. None for no limit.
+        up: the most that it may rise. None for no limit.
+        step: it moves by whole multiples of this.
+        min: it cannot be lowered below this.
+        max: it cannot be raised above this.
+        to: for a category: the values that it may become, a mapping from each value to those, or "any" for every
+            category seen in training.
+    """
+
+    down: float | None = 0
+    up: float | None = 0
+    step: float | None = None
+    min: float | None = None
+    max: float | None = None
+    to: Sequence[str] | Mapping[str, Sequence[str]] | str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("down", "up", "step"):
+            if getattr(self, name) is not None:
+                check_amount(name, getattr(self, name), infinite=name != "step")
+        if not all(isinstance(limit, int | float | np.number) for limit in self.limits) or not self.limits[0] <= self.limits[1]:
+            raise InputError(f"A rule needs numbers with min <= max, not {self.min!r} and {self.max!r}.")
+        if self.to is not None and (self.reach != (0, 0) or self.limits != (-np.inf, np.inf)):
+            raise InputError("A rule is either for a number (down, up, min, max) or for a category (to), not both.")
+        if self.reach == (0, 0) and (self.step or self.limits != (-np.inf, np.inf)):
+            raise InputError("This rule lets nothing change: give down or up too (None, or inf in TOML, for no limit).")
+        if isinstance(self.to, Mapping):
+            object.__setattr__(self, "to", {str(old): _strings(new) for old, new in self.to.items()})
+        elif self.to is not None and not (isinstance(self.to, str) and self.to == "any"):
+            object.__setattr__(self, "to", _strings(self.to))
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        return np.inf if self.down is None else self.down, np.inf if self.up is None else self.up
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return -np.inf if self.min is None else self.min, np.inf if self.max is None else self.max
+
+    def describe(self) -> str:
+        if isinstance(self.to, Mapping):
+            return "; ".join(f"{old} to {' or '.join(new)}" for old, new in self.to.items())
+        if self.to is not None:
+            return "to any category" if self.to == "any" else f"to {' or '.join(self.to)}"
+        ways = [f"{way} {'freely' if np.isinf(most) else f'{most:g}'}" for way, most in zip(("down", "up"), self.reach, strict=True) if most]
+        others = {"in steps of": self.step, "to no less than": self.min, "to no more than": self.max}
+        return ", ".join([" or ".join(ways) or "frozen"] + [f"{words} {value:g}" for words, value in others.items() if value is not None])
+
+
+def _strings(values: object) -> tuple[str, ...]:
+    return tuple(map(str, values)) if isinstance(values, list | tuple | set | np.ndarray) else (str(values),)
+
+
+@dataclass(frozen=True)
+class Columns(Threat):
+    """Each named column may change under its own rule, all at once. Other columns are frozen.
+
+    Args:
+        rules: a `Rule` for each column, by name or position.
+        scale: multiplies every `down` and `up`. Changes with no size (categories, missing cells, moves with no
+            limit) are allowed from scale 1. Radii are in this unit.
+        attackers: the labels that attack. None for all.
+    """
+
+    rules: Mapping[str | int, Rule]
+    _: KW_ONLY
+    scale: float = 1.0
+    unit = "multiple of the rules' budgets"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_amount("scale", self.scale)
+        if not isinstance(self.rules, Mapping) or not self.rules or not all(isinstance(r, Rule) for r in self.rules.values()):
+            raise InputError('Columns needs a Rule for at least one column, as in {"amount": Rule(up=50)}.')
+        object.__setattr__(self, "rules", {np.asarray(key).item(): rule for key, rule in self.rules.items()})
+
+    @property
+    def budget(self) -> float:
+        return self.scale
+
+    def with_budget(self, budget: float) -> Self:
+        return replace(self, scale=budget)
+
+    def describe(self) -> str:
+        listed = [f"{column} ({rule.describe()})" for column, rule in self.rules.items()]
+        more = f" and {len(listed) - 8} more columns" if len(listed) > 8 else ""
+        return f"change {', '.join(listed[:8])}{more}" + (f", times {self.scale:g}" if self.scale != 1 else "")
+
+    def arena(self, score: Score, inputs: Checked, rows: Rows) -> ColumnArena:
+        assert isinstance(score, LinearScore)
+        for column in score.names.unlisted:
+            if isinstance(score.features, Tabular) and self._category_rules(score.features).get(column) == "any":
+                raise UnsupportedError(f'{column!r} has too many categories for to="any"; list the ones allowed.')
+        swaps = self._swaps(score.features, score.names.categories)
+        return ColumnArena(self.scale, self._number_rules(score.features), swaps, score.features, inputs, rows)
+
+    def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
+        rules = self._number_rules(features)
+        lower, upper, down, up = np.full(len(ids), -np.inf), np.full(len(ids), np.inf), np.zeros(len(ids)), np.zeros(len(ids))
+        for place, key in enumerate(rules.ids):
+            at = ids == key
+            lower[at], upper[at] = rules.lower[place], rules.upper[place]
+            down[at], up[at] = (on_grid(way[place] * self.scale, rules.step[place], GRID_TOLERANCE) for way in (rules.down, rules.up))
+        if (np.isinf(down) & np.isinf(lower)).any() or (np.isinf(up) & np.isinf(upper)).any():
+            raise UnsupportedError("No model can use a column that moves without limit: give its rule a min or max, or drop it.")
+        group, is_target, unlisted = np.full(len(ids), -1), np.zeros(len(ids), bool), []
+        for swaps in self._swaps(features, categories) if self.scale >= 1 else []:
+            assert isinstance(features, Tabular)
+            targets = np.concatenate([ids for _, ids in swaps.choices.values()])
+            known = features.ids_of_categories(swaps.column, categories.get(swaps.column, ()))
+            group[np.isin(ids, np.r_[known, targets])] = len(unlisted)
+            is_target |= np.isin(ids, targets)
+            unlisted.append(not np.isin(targets, ids).all())
+        return Limits(LINF, np.inf, 0.0, lower, upper, down, up, group, is_target, np.array(unlisted, bool))
+
+    def _number_rules(self, features: Featurizer) -> NumberRules:
+        chosen = {key: rule for key, rule in self.rules.items() if rule.reach != (0, 0)}
+        if isinstance(features, Tabular):
+            for key in self.rules:  # a misspelt column is refused even if its rule freezes it
+                column_named(features, key)
+        ids = number_ids(features, list(chosen))
+        if len(np.unique(ids)) < len(ids):
+            raise InputError("Two rules name the same column.")
+        table = np.array([(*rule.reach, *rule.limits, rule.step or 0) for rule in chosen.values()], float).reshape(-1, 5)
+        return NumberRules(ids, *np.ascontiguousarray(table.T))
+
+    def _category_rules(self, features: Tabular) -> dict[str, Sequence[str] | Mapping[str, Sequence[str]]]:
+        rules = {column_named(features, key): rule.to for key, rule in self.rules.items() if rule.to is not None}
+        if others := [column for column in rules if column not in features.categories]:
+            raise InputError(f"The model does not read {others[0]!r} as a category, so its rule cannot have `to`.")
+        return rules
+
+    def _swaps(self, features: Featurizer, categories: dict[str, tuple[str, ...]]) -> list[Swaps]:
+        if not isinstance(features, Tabular):
+            if any(rule.to is not None for rule in self.rules.values()):
+                raise InputError("This model reads numbers only, so no rule can have `to`.")
+            return []
+        found = []
+        for column, to in self._category_rules(features).items():
+            routes: dict[int | None, Sequence[str]] = {}
+            if isinstance(to, Mapping):
+                for key, new in zip(features.ids_of_categories(column, list(to)).tolist(), to.values(), strict=True):
+                    routes[key] = (*routes.get(key, ()), *new)
+            else:
+                routes[None] = categories.get(column, ()) if to == "any" else to
+            choices = {old: (new, features.ids_of_categories(column, new)) for old, new in routes.items() if new}
+            found += [Swaps(column, choices)] if choices else []
+        return found

@@ -1,0 +1,170 @@
+"""Norm attacks on whole batches. What absent features offer is summed once, so a sparse row costs only its entries."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.data.rows import Rows, SparseRows
+from ironsketch.jit import inline, kernel
+from ironsketch.threats.moves import (
+    L0,
+    L1,
+    L2,
+    LINF,
+    ROOM_TOLERANCE,
+    Items,
+    fill_worst_amounts,
+    greedy_radius,
+    on_grid,
+    stretched,
+)
+
+
+class Terrain(NamedTuple):
+    """One contest's view of the features that may move."""
+
+    norm: int
+    step: float
+    gains: np.ndarray  # scaled so that the largest is 1
+    ways: np.ndarray  # the harmful direction, +1 or -1
+    limits: np.ndarray  # the bound that lies that way
+    absent_rooms: np.ndarray  # the room at value 0; all zero for dense rows
+    order: np.ndarray  # features worth moving when absent: best first (L1, L0), or first to stop (Linf, L2)
+    stops: np.ndarray  # in that order, the stretch at which each stops
+    losses: np.ndarray  # running sums over those that have stopped
+    squares: np.ndarray
+    paces: np.ndarray  # running sums over those still free
+
+
+def terrain(
+    norm: int, step: float, weights: np.ndarray, lower: np.ndarray, upper: np.ndarray, *, sparse: bool
+) -> tuple[Terrain, float]:
+    """The terrain, and the factor by which its gains were divided."""
+    unit = float(np.abs(weights).max(initial=0)) or 1.0
+    gains, ways = np.abs(weights) / unit, np.where(weights > 0, -1.0, 1.0)
+    limits = np.where(weights > 0, lower, upper)
+    rooms = on_grid(np.maximum(limits * ways, 0), step, ROOM_TOLERANCE) if sparse else np.zeros(len(gains))
+    useful = np.flatnonzero((gains > 0) & (rooms > 0))
+    gain, room = gains[useful], rooms[useful]
+    speed = gain if norm == L2 else np.ones(len(gain))
+    keys = -gain if norm == L1 else -gain * room if norm == L0 else room / speed
+    order = np.argsort(keys) if keys.min(initial=np.inf) < keys.max(initial=-np.inf) else np.arange(len(keys))
+    gain, room, speed = gain[order], room[order], speed[order]
+    losses, squares = np.r_[0, np.cumsum(gain * room)], np.r_[0, np.cumsum(room * room)]
+    paces = np.r_[np.cumsum((gain * speed)[::-1])[::-1], 0]
+    return Terrain(norm, step, gains, ways, limits, rooms, useful[order], keys[order], losses, squares, paces), unit
+
+
+@inline()
+def _load_present(land: Terrain, rows: Rows, row: int, items: Items) -> int:
+    start, count = rows.span(row)
+    for at in range(count):
+        feature = rows.id_at(start, at)
+        room = (land.limits[feature] - rows.value_at(start, at)) * land.ways[feature]
+        items.gains[at], items.rooms[at] = land.gains[feature], room if room > 0 else 0.0
+    if land.step:
+        for at in range(count):
+            items.rooms[at] = on_grid(items.rooms[at], land.step, ROOM_TOLERANCE)
+    return np.int64(count)
+
+
+@inline()
+def _load_absent(
+    land: Terrain, rows: Rows, row: int, lead: float, budget: float, items: Items, features: np.ndarray, marks: np.ndarray
+) -> int:
+    """Append absent features, best first, until they alone would cost `lead` or use up `budget`."""
+    start, present = rows.span(row)
+    count = np.int64(present)
+    if not len(land.order):
+        return count
+    for at in range(present):
+        marks[rows.id_at(start, at)] = True
+    for feature in land.order:
+        if lead <= 0 or budget <= 0:
+            break
+        if not marks[feature]:
+            items.gains[count], items.rooms[count] = land.gains[feature], land.absent_rooms[feature]
+            features[count] = feature
+            lead -= items.gains[count] * items.rooms[count] if lead < np.inf else 0.0
+            budget -= 1.0 if land.norm == L0 else items.rooms[count] if land.norm == L1 else 0.0
+            count += 1
+    for at in range(present):
+        marks[rows.id_at(start, at)] = False
+    return count
+
+
+@inline()
+def _spread_radius(land: Terrain, rows: Rows, row: int, lead: float, items: Items, count: int) -> float:
+    """Newton's method on a concave, piecewise linear loss: it rises to the root and ends there exactly."""
+    start, _ = rows.span(row)
+    replaced = count if len(land.order) else 0  # the running sums took these features for absent
+    for at in range(replaced):
+        items.amounts[at] = land.absent_rooms[rows.id_at(start, at)]
+    stretch, were_free, radius = 0.0, -1.0, 0.0
+    while True:
+        loss, squares, pace, free = stretched(land.norm, stretch, items.gains, items.rooms, count)
+        surplus = stretched(land.norm, stretch, items.gains, items.amounts, replaced)
+        stopped, end = 0, len(land.stops)
+        while stopped < end:
+            middle = (stopped + end) // 2
+            stopped, end = (middle + 1, end) if land.stops[middle] <= stretch else (stopped, middle)
+        loss += land.losses[stopped] - surplus[0]
+        squares += land.squares[stopped] - surplus[1]
+        pace += land.paces[stopped] - surplus[2]
+        free += len(land.stops) - stopped - surplus[3]
+        if free == 0:
+            return radius if loss >= lead * (1 - 1e-12) else np.inf
+        if free == were_free or pace <= 0:
+            return radius
+        stretch, were_free = max(stretch, (lead - loss) / pace), free
+        radius = stretch if land.norm == LINF else math.sqrt(max(squares, 0.0) + stretch * stretch * pace)
+
+
+@kernel()
+def fill_radii(
+    land: Terrain, rows: Rows, which: np.ndarray, leads: np.ndarray, items: Items, features: np.ndarray,
+    marks: np.ndarray, radii: np.ndarray,
+) -> None:  # fmt: skip
+    for place in range(len(which)):
+        row, lead = which[place], leads[place]
+        count = _load_present(land, rows, row, items)
+        if land.norm <= L2:
+            radii[place] = _spread_radius(land, rows, row, lead, items, count)
+        else:
+            count = _load_absent(land, rows, row, lead, np.inf, items, features, marks)
+            radii[place] = greedy_radius(land.norm, lead, items, count)
+
+
+@kernel()
+def fill_moved(
+    land: Terrain, rows: Rows, which: np.ndarray, budget: float, leads: np.ndarray, items: Items,
+    features: np.ndarray, marks: np.ndarray, moved: SparseRows,
+) -> None:  # fmt: skip
+    """Write the moved rows. `leads` say how far is far enough for a feature that L0 may move without bound."""
+    end, real = 0, moved.values.dtype.type
+    for place in range(len(which)):
+        start, present = rows.span(which[place])
+        _load_present(land, rows, which[place], items)
+        count = _load_absent(land, rows, which[place], np.inf, budget, items, features, marks)
+        if land.norm == L0:
+            for at in range(count):
+                if items.rooms[at] == np.inf and items.gains[at] > 0:
+                    items.rooms[at] = on_grid(2 * abs(leads[place]) + 1, land.step, 1.0) + land.step
+                    items.gains[at] *= 1e100  # these come before any bounded feature, and in the order of their gains
+        fill_worst_amounts(land.norm, budget, land.step, items, count)
+        for at in range(count):
+            is_present = at < np.int64(present)
+            feature = np.int64(rows.id_at(start, at)) if is_present else features[at]
+            old, amount = rows.value_at(start, at) if is_present else real(0), items.amounts[at]
+            if items.gains[at] > 1 and amount > 0:
+                amount = on_grid(amount / land.gains[feature] + abs(old), land.step, 1.0)
+            wanted, limit = old + land.ways[feature] * amount, land.limits[feature]
+            if amount > 0 and (wanted - limit) * land.ways[feature] > 0:
+                wanted = limit
+            new = real(wanted)
+            if not land.step and (new - wanted) * land.ways[feature] > 0:  # rounding must not overspend
+                new = np.nextafter(new, real(old))
+            moved.ids[end], moved.values[end] = feature, new
+            end += is_present or new != 0
+        moved.indptr[place + 1] = end

@@ -1,0 +1,133 @@
+"""What every threat provides."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from ironsketch.data.rows import Rows
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.inputs import Checked
+from ironsketch.features.labels import Labels
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.model import Score
+
+
+class Contest(NamedTuple):
+    """A linear score's lead for one class over a rival, which the attacker wants to wipe out."""
+
+    score: LinearScore
+    own: int
+    rival: int
+
+    @property
+    def mixture(self) -> np.ndarray:
+        """The lead, as a combination of the score's outputs."""
+        mixture = np.zeros(len(self.score.labels))
+        mixture[self.own], mixture[self.rival] = 1, -1
+        return mixture[-self.score.labels.outputs :]
+
+    def weights(self, ids: np.ndarray) -> np.ndarray:
+        return self.lead(self.score.weights.weights(ids).T)
+
+    def lead(self, by_output: np.ndarray) -> np.ndarray:
+        if by_output.shape[1] == 1:
+            return by_output[:, 0] if self.own else -by_output[:, 0]
+        return by_output[:, self.own] - by_output[:, self.rival]
+
+
+class Plan(NamedTuple):
+    """Rows to move, and the contest that the attacker believes in."""
+
+    rows: np.ndarray
+    contest: Contest
+
+
+class Arena(Protocol):
+    """A threat applied to one model and one batch of rows."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether an attack attains every radius returned so far."""
+
+    def radii(self, plan: Plan, leads: np.ndarray) -> np.ndarray:
+        """The smallest budget that takes each row's lead away."""
+
+    def attacked(self, plans: Sequence[Plan]) -> Checked:
+        """All the rows, with those in the plans moved as far against their contest as the threat allows."""
+
+
+class Limits(NamedTuple):
+    """How far each of some features may move, in the terms that robust training needs."""
+
+    norm: int
+    budget: float
+    removals: float  # under Words
+    lower: np.ndarray
+    upper: np.ndarray
+    down: np.ndarray
+    up: np.ndarray
+    group: np.ndarray  # for a category that can change, its column; else -1
+    is_target: np.ndarray  # the category can be changed to
+    has_unlisted_target: np.ndarray  # by group
+
+
+@dataclass(frozen=True)
+class Threat(ABC):
+    attackers: Sequence[Any] | None = field(default=None, kw_only=True)
+    shares_units: ClassVar[bool] = False  # all columns are measured alike, so training must not rescale them
+    unit: ClassVar[str]  # what the budget counts
+
+    def __post_init__(self) -> None:
+        if self.attackers is not None:
+            listed = [self.attackers] if np.ndim(self.attackers) == 0 else list(self.attackers)
+            if not listed:
+                raise InputError("attackers is empty: list the labels that attack, or leave it None for all.")
+            object.__setattr__(self, "attackers", tuple(np.asarray(label).item() for label in listed))
+
+    @property
+    @abstractmethod
+    def budget(self) -> float:
+        """The threat's size, in the unit of a certificate's radii."""
+
+    @abstractmethod
+    def with_budget(self, budget: float) -> Self:
+        """The same threat at another size."""
+
+    @abstractmethod
+    def arena(self, score: Score, inputs: Checked, rows: Rows) -> Arena: ...
+
+    @abstractmethod
+    def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What the attacker may do, as a phrase that follows "may"."""
+
+    def budgets(self) -> np.ndarray:
+        """Sizes for a curve, from 0 to twice this threat's and with its own among them."""
+        return np.unique(self.budget * np.arange(9) / 4)
+
+    def attacking(self, labels: Labels) -> np.ndarray:
+        """Whether each class attacks."""
+        if self.attackers is None:
+            return np.ones(len(labels), bool)
+        return np.isin(np.arange(len(labels)), labels.codes_of(self.attackers))
+
+
+def check_amount(name: str, value: Any, *, whole: bool = False, infinite: bool = False) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and float(value) >= 0
+    if not is_number or (math.isinf(value) and not infinite) or (whole and value != int(value)):
+        raise InputError(f"{name} must be a {'whole ' if whole else ''}number of at least 0, not {value!r}.")
+    return int(value) if whole else float(value)
+
+
+def whole_budgets(budget: float) -> np.ndarray:
+    return np.unique(np.round(max(budget, 1) * np.arange(9) / 4))

@@ -1,0 +1,1 @@
+"""Driving the training loop over arrays and files."""

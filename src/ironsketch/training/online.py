@@ -1,0 +1,105 @@
+"""Training an online model on rows in memory, and the parts of that which files share."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import Featurizer, Tabular, fit_featurizer
+from ironsketch.features.inputs import Checked
+from ironsketch.features.labels import Labels
+from ironsketch.learn.learner import Learner
+from ironsketch.learn.loop import Examples
+from ironsketch.model.model import Model
+from ironsketch.training.guard import Guard, guard_for
+from ironsketch.training.reservoir import Reservoir
+from ironsketch.training.settings import OnlineSettings
+from ironsketch.training.start import start_model, within_budget
+
+
+def fit_online(
+    settings: OnlineSettings, inputs: Checked, labels: Labels, codes: np.ndarray, weights: np.ndarray | None = None,
+    *, streaming: bool = False,
+) -> Model:  # fmt: skip
+    """Train a new model. With `streaming` more rows will follow, so these are taken once and the rate stays up."""
+    features = online_featurizer(settings, inputs)
+    rows = features.encode(inputs)
+    model = start_model(settings, features, labels, rows)
+    return _train(model, settings, inputs, Examples(rows, codes, _weights(settings, labels, codes, weights)), streaming)
+
+
+def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None = None) -> Model:
+    """One more pass over more rows. If it fails, the given model is unharmed; if not, use only the returned one."""
+    settings, learner = OnlineSettings.from_dict(model.settings), learner_of(model)
+    examples = Examples(model.features.encode(inputs), codes, _weights(settings, model.labels, codes, weights))
+    if not learner.update.automatic:  # only a fixed rate can run away
+        model = replace(model, predictor=copy.deepcopy(learner))
+    return _train(model, settings, inputs, examples, streaming=True)
+
+
+def online_featurizer(settings: OnlineSettings, inputs: Checked) -> Featurizer:
+    features = fit_featurizer(inputs, text=settings.text, word_pairs=settings.word_pairs, word_counts=settings.word_counts)
+    return within_budget(features, settings)
+
+
+def learner_of(model: Model) -> Learner:
+    if not isinstance(model.predictor, Learner):
+        raise InputError(f"A {model.kind} model only predicts: it keeps no state to train on from.")
+    return model.predictor
+
+
+def model_guard(model: Model, settings: OnlineSettings) -> Guard | None:
+    learner = learner_of(model)
+    if settings.threat is None:
+        return None
+    slots = getattr(learner.store, "weights").shape[1]  # noqa: B009
+    return guard_for(settings.threat, model.features, model.labels, learner.scaler, slots)
+
+
+def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np.ndarray:
+    """Seeded by the step count, so a resumed run shuffles as an unbroken one does."""
+    if not settings.shuffle:
+        return np.arange(count)
+    return np.random.default_rng([settings.random_state, steps_taken]).permutation(count)
+
+
+def name_sample(settings: OnlineSettings, features: Featurizer) -> Reservoir | None:
+    """The sample of rows in which to find names. Exactly held words can be rare, so they get a larger one."""
+    has_text = isinstance(features, Tabular) and bool(features.texts)
+    if not has_text and (isinstance(features, Tabular) or features.width is not None):
+        return None
+    return Reservoir(2**15, 2**23) if has_text and settings.kind in ("linear", "awm") else Reservoir(2048, 2**19)
+
+
+def with_tally(model: Model, rows: int, mistakes: int, **figures: Any) -> Model:
+    """The model, with first-pass rows and mistakes added to its progressive error."""
+    rows, mistakes = rows + model.training.get("rows", 0), mistakes + model.training.get("mistakes", 0)
+    return replace(model, training=model.training | {"rows": rows, "mistakes": mistakes} | figures)
+
+
+def _weights(settings: OnlineSettings, labels: Labels, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if settings.class_weight is None:
+        return np.ones(len(codes)) if weights is None else weights
+    by_class = settings.class_weights(labels, np.bincount(codes, weights, len(labels)))
+    return by_class[codes] if weights is None else by_class[codes] * weights
+
+
+def _train(model: Model, settings: OnlineSettings, inputs: Checked, examples: Examples, streaming: bool) -> Model:
+    learner, guard, count = learner_of(model), model_guard(model, settings), len(examples.codes)
+    examples = examples._replace(rows=learner.prepare(examples.rows))
+    epochs = 1 if streaming else settings.epochs_for(count)
+    mistakes = [
+        learner.learn(
+            examples, visiting_order(settings, count, learner.steps), last_step=0 if streaming else epochs * count, guard=guard
+        )
+        for _ in range(epochs)
+    ]
+    names = model.names.with_categories(model.features, inputs)
+    if sample := name_sample(settings, model.features):
+        sample.offer(inputs)
+        names = names.with_words(model.features, learner, sample.sample())
+    return with_tally(replace(model, names=names), count, mistakes[0], epochs=epochs)

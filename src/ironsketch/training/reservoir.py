@@ -1,0 +1,82 @@
+"""A bounded, uniform sample of a stream of rows, the same however the stream is cut into batches."""
+
+import numpy as np
+
+from ironsketch.features.featurizer import string_buffers
+from ironsketch.features.inputs import Checked, Matrix, input_count, take_inputs
+from ironsketch.features.matrices import row_lengths, stack
+
+
+class Reservoir:
+    """Keeps the rows whose positions hash lowest, up to a number of rows and a total size.
+
+    A row's size is its numbers plus a sixth of its bytes of text, which is about its features.
+    """
+
+    def __init__(self, most_rows: int, most_size: int) -> None:
+        self.seen = 0
+        self._most_rows, self._most_size = most_rows, most_size
+        self._threshold = 1.0
+        self._parts: list[Checked] = []
+        self._positions: list[np.ndarray] = []
+        self._sizes: list[np.ndarray] = []
+        self._rows = self._size = 0
+
+    def offer(self, inputs: Checked) -> None:
+        positions = np.arange(self.seen, self.seen + input_count(inputs))
+        self.seen += len(positions)
+        priorities = _priorities(positions)
+        if len(positions) > self._most_rows:
+            self._threshold = min(self._threshold, np.partition(priorities, self._most_rows)[self._most_rows])
+        chosen = np.flatnonzero(priorities < self._threshold)
+        if not len(chosen):
+            return
+        part = inputs if len(chosen) == len(positions) else take_inputs(inputs, chosen)
+        self._parts.append(part)
+        self._positions.append(positions[chosen])
+        self._sizes.append(_sizes(part))
+        self._rows, self._size = self._rows + len(chosen), self._size + int(self._sizes[-1].sum())
+        if self._rows > 1.5 * self._most_rows or self._size > 1.5 * self._most_size:
+            self._shrink()
+
+    def sample(self) -> Checked:
+        """The kept rows, in stream order."""
+        self._shrink()
+        return self._parts[0]
+
+    def _shrink(self) -> None:
+        inputs, positions, sizes = join_inputs(self._parts), np.concatenate(self._positions), np.concatenate(self._sizes)
+        priorities = _priorities(positions)
+        order = np.argsort(priorities)
+        fitting = np.searchsorted(np.cumsum(sizes[order]), self._most_size, side="right")
+        count = max(1, min(fitting, self._most_rows, np.count_nonzero(priorities < self._threshold)))
+        if count < len(order):
+            self._threshold = min(self._threshold, priorities[order[count]])
+            kept = np.sort(order[:count])
+            inputs, positions, sizes = take_inputs(inputs, kept), positions[kept], sizes[kept]
+        self._parts, self._positions, self._sizes = [inputs], [positions], [sizes]
+        self._rows, self._size = len(positions), int(sizes.sum())
+
+
+def join_inputs(parts: list[Checked]) -> Checked:
+    if isinstance(parts[0], Matrix):
+        return Matrix(stack([part.rows for part in parts]), parts[0].width)
+    import pyarrow as pa
+
+    return pa.concat_tables(parts)
+
+
+def _priorities(positions: np.ndarray) -> np.ndarray:
+    bits = (positions + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    return (bits >> np.uint64(11)) / 2**53
+
+
+def _sizes(inputs: Checked) -> np.ndarray:
+    if isinstance(inputs, Matrix):
+        return row_lengths(inputs.rows)
+    sizes = np.full(inputs.num_rows, inputs.num_columns)
+    for cells in inputs.columns:
+        if str(cells.type) in ("string", "large_string"):
+            sizes += np.diff(string_buffers(cells)[1]) // 6
+    return sizes

@@ -1,0 +1,122 @@
+"""The settings of an online learner, checked."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import secrets
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ironsketch.errors import InputError
+from ironsketch.features.labels import Labels
+from ironsketch.learn.loop import Update
+from ironsketch.learn.losses import LOSSES
+from ironsketch.threats.catalogue import threat_from_dict, threat_to_dict
+from ironsketch.threats.threat import Threat
+
+MOST_CELLS = 2**30
+_AUTO_STEPS = 120_000
+_MOST_AUTO_EPOCHS = 100
+DEFAULT_SIZES = {"linear": 0, "wm": 2**18, "awm": 2048}
+
+
+def check_count(name: str, value: Any, least: int, most: int = 2**63 - 1) -> None:
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+        limit = "" if most == 2**63 - 1 else f" and at most {most:,}"
+        raise InputError(f"{name} must be a whole number of at least {least}{limit}, not {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def draw_seed(random_state: Any) -> int:
+    """The seed that a model keeps: the given one, or a fresh one."""
+    if random_state is None:
+        return secrets.randbits(63)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(7))
+    check_count("The seed", random_state, 0)
+    return int(random_state)
+
+
+def _is_amount(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value) and float(value) >= 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnlineSettings:
+    kind: str  # linear, wm or awm; or auto, until the first rows decide
+    random_state: int
+    size: int | None = None
+    depth: int = 1
+    mode: str = "projection"
+    active: int = 1024
+    budget: int | str | None = None
+    threat: Threat | None = None
+    loss: str = "logistic"
+    learning_rate: float | str = "auto"
+    l2: float = 1e-6
+    fit_intercept: bool = True
+    epochs: int | str = "auto"
+    shuffle: bool = True
+    class_weight: Mapping[Any, float] | str | None = None
+    text: Sequence[str] = ()
+    word_pairs: bool = False
+    word_counts: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("loss", self.loss, LOSSES)
+        check_choice("mode", self.mode, ("projection", "recovery"))
+        check_count("depth", self.depth, 1, 1024)
+        check_count("active", self.active, 1, MOST_CELLS // 4)
+        if self.size is not None and self.budget is None:
+            check_count("size", self.size, 0 if self.kind == "awm" else 1, MOST_CELLS)
+            if self.size % self.depth:
+                raise InputError(f"depth {self.depth} must divide size {self.size}.")
+        if self.epochs != "auto":
+            check_count('epochs, unless "auto",', self.epochs, 1)
+        if not _is_amount(self.l2):
+            raise InputError(f"l2 must be a number of at least 0, not {self.l2!r}.")
+        if self.learning_rate != "auto":
+            if not _is_amount(self.learning_rate) or not self.learning_rate:
+                raise InputError(f'learning_rate must be "auto" or a number above 0, not {self.learning_rate!r}.')
+            if float(self.learning_rate) * self.l2 >= 1:
+                raise InputError("Training would diverge: learning_rate * l2 must be below 1.")
+
+    @property
+    def update(self) -> Update:
+        automatic = self.learning_rate == "auto"
+        rate = 1.0 if automatic else float(self.learning_rate)
+        return Update(LOSSES[self.loss], rate, automatic, float(self.l2), bool(self.fit_intercept))
+
+    def epochs_for(self, rows: int) -> int:
+        if isinstance(self.epochs, str):
+            return min(-(-_AUTO_STEPS // rows), _MOST_AUTO_EPOCHS)
+        return int(self.epochs)
+
+    def class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
+        """A weight for each class, given how many rows each has."""
+        if self.class_weight == "balanced":
+            return counts.sum() / (np.count_nonzero(counts) * np.where(counts > 0, counts, 1))
+        weights = np.ones(len(labels))
+        if self.class_weight is not None:
+            if not isinstance(self.class_weight, Mapping) or not all(map(_is_amount, self.class_weight.values())):
+                raise InputError('class_weight must be "balanced" or map labels to numbers of at least 0.')
+            weights[labels.codes_of(self.class_weight)] = list(self.class_weight.values())
+        return weights
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        if isinstance(self.class_weight, Mapping):
+            plain["class_weight"] = {np.asarray(label).item(): weight for label, weight in self.class_weight.items()}
+        return plain | {"threat": threat_to_dict(self.threat), "text": tuple(self.text)}
+
+    @staticmethod
+    def from_dict(plain: dict[str, Any]) -> OnlineSettings:
+        return OnlineSettings(**plain | {"threat": threat_from_dict(plain["threat"])})

@@ -1,0 +1,90 @@
+"""Setting up an untrained online model from the first rows, within its budget."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ironsketch.data.rows import Rows
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import Featurizer, Tabular, with_fills_within
+from ironsketch.features.labels import Labels
+from ironsketch.learn.active import active_set
+from ironsketch.learn.learner import Learner, Store, array_bytes, fresh_progress
+from ironsketch.learn.scaling import Scaler, fit_scaler
+from ironsketch.learn.sketch import empty_sketch
+from ironsketch.learn.vector import Vector
+from ironsketch.model.linear import MOST_LISTED_WEIGHTS
+from ironsketch.model.model import Model
+from ironsketch.sizes import parse_bytes
+from ironsketch.training.settings import DEFAULT_SIZES, MOST_CELLS, OnlineSettings
+
+_FEW_IDS = 4096  # ids below this are taken for columns
+
+
+def within_budget(features: Featurizer, settings: OnlineSettings) -> Featurizer:
+    """The featurizer, with no more than an eighth of the budget spent on values for missing cells."""
+    return features if settings.budget is None else with_fills_within(features, parse_bytes(settings.budget) // 8)
+
+
+def scaler_for(rows: Rows, features: Featurizer, *, centre: bool, shared_units: bool, nbytes: int | None) -> Scaler:
+    columns = 0 if shared_units else len(features.numbers) if isinstance(features, Tabular) else None
+    return fit_scaler(rows, columns=columns, centre=centre, nbytes=nbytes)
+
+
+def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, rows: Rows) -> Model:
+    if settings.kind == "auto":
+        settings = replace(settings, kind="linear" if _has_fixed_columns(features, rows) else "wm")
+    budget = None if settings.budget is None else parse_bytes(settings.budget)
+    scaler, progress = Scaler(), fresh_progress(labels.outputs)
+    if settings.update.automatic:
+        shared_units = settings.threat is not None and settings.threat.shares_units
+        room = None if budget is None else budget // 2
+        scaler = scaler_for(rows, features, centre=settings.fit_intercept, shared_units=shared_units, nbytes=room)
+    overhead = scaler.nbytes + array_bytes(progress) + features.nbytes
+    store = _empty_store(settings, features, labels.outputs, None if budget is None else budget - overhead)
+    learner = Learner(store, progress, settings.update, scaler, settings.kind == "linear" and features.width is None)
+    model = Model(settings.kind, features, labels, learner, settings.to_dict())
+    if budget is not None and model.nbytes > budget:
+        raise InputError(f"A budget of {budget} bytes is too small: this model needs at least {model.nbytes}.")
+    return model
+
+
+def _has_fixed_columns(features: Featurizer, rows: Rows) -> bool:
+    if isinstance(features, Tabular) and features.texts:
+        return False
+    if features.width is not None:
+        return True
+    ids = getattr(rows, "ids", np.zeros(0))
+    # Categories are a fixed set unless they are as many as identifiers would be.
+    return len(np.unique(ids[: 2**20])) < _FEW_IDS if isinstance(features, Tabular) else ids.max(initial=0) < _FEW_IDS
+
+
+def _empty_store(settings: OnlineSettings, features: Featurizer, outputs: int, room: int | None) -> Store:
+    def build(size: int, active: int) -> Store:
+        if size * outputs > MOST_CELLS:
+            raise InputError(f"A sketch of {size:,} cells for {outputs} classes is past the limit of {MOST_CELLS:,}.")
+        median = settings.kind != "wm" or settings.mode == "recovery"
+        sketch = empty_sketch(outputs, size, int(settings.depth), settings.random_state, median=median)
+        if settings.kind == "wm":
+            return sketch
+        return active_set(np.zeros(0), np.zeros((outputs, 0)), active, sketch, predicts=settings.threat is None)
+
+    if settings.kind == "linear":
+        if features.width is None:
+            return build(0, 1)
+        if features.width * outputs > 2 * MOST_LISTED_WEIGHTS:
+            raise InputError(f"{features.width:,} features are too many to hold exactly; use a sketch.")
+        return Vector(np.zeros((outputs, features.width)))
+    if room is None:
+        default = max(DEFAULT_SIZES[settings.kind] // settings.depth, 1) * settings.depth
+        return build(int(default if settings.size is None else settings.size), int(settings.active))
+
+    # Under a threat only the active set predicts, so it gets the most room.
+    share = 0.0 if settings.kind == "wm" else 0.3 if settings.threat is None else 1.0 if settings.size == 0 else 0.8
+    active = max(int(room * share) // (4 * outputs + 18), 1)
+    active = min(active, features.width or active)
+    while active > 1 and array_bytes(build(0, active)) > room * share:
+        active -= 1 + active // 50
+    spare = room - array_bytes(build(0, active)) - 8 * settings.depth
+    width = max(spare // (4 * outputs * settings.depth), int(settings.kind == "wm"))
+    return build(0 if share == 1 else int(width * settings.depth), active)
