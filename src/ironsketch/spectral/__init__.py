@@ -1,0 +1,1 @@
+"""Spectral features, their bounds, and certified kernel classifiers, all on plain arrays."""
