@@ -56,7 +56,7 @@ def _blocks(source: Source, spare: list[mmap]) -> Iterator[tuple[mmap, int]]:
     """Buffers that start with whole lines, and the size of those. Size 0 stands for a line that is too long."""
     rest = b""
     while True:
-        # Spaces push the unfinished line up to a boundary: the system copies several times faster to aligned memory.
+        # Spaces push the unfinished line up to a boundary: on AMD, copies to some offsets are four times slower.
         start = len(rest) + -len(rest) % WINDOW
         room = start + BLOCK_BYTES
         fits = spare and len(spare[-1]) >= room + _PADDING

@@ -21,7 +21,7 @@ from ironsketch.errors import InputError
 
 MAX_LINE_BYTES = 16 << 20
 LINE_TOO_LONG = f"the row is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 HEAD_BYTES = 1 << 20
 SAMPLE_ROWS = 1000  # column types and notation are decided from this many rows, or from the head if it has fewer
 
