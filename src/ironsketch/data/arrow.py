@@ -5,21 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-_CHUNK_BYTES = 2**31 - 1  # what 32-bit offsets reach
+from ironsketch.errors import InputError
+
+_CHUNK_ROWS = 2048  # few enough that the temporary copies stay in cache
 
 
 def from_strings(strings: Sequence[str]) -> pa.ChunkedArray:
-    joined = "".join(strings)
-    if joined.isascii():
-        content, lengths = joined.encode(), map(len, strings)
+    starts = range(0, len(strings), _CHUNK_ROWS)
+    return pa.chunked_array([_chunk(strings[start : start + _CHUNK_ROWS]) for start in starts], pa.string())
+
+
+def _chunk(strings: Sequence[str]) -> pa.Array:
+    if all(map(str.isascii, strings)):
+        content, lengths = "".join(strings).encode(), map(len, strings)
     else:
         encoded = list(map(str.encode, strings))
         content, lengths = b"".join(encoded), map(len, encoded)
-    if len(content) > _CHUNK_BYTES and (middle := len(strings) // 2):
-        return pa.chunked_array(from_strings(strings[:middle]).chunks + from_strings(strings[middle:]).chunks)
+    if len(content) >= 2**31:
+        raise InputError(f"the strings are too long: {_CHUNK_ROWS} in a row must take less than 2 GB")
     offsets = np.zeros(len(strings) + 1, np.int32)
     np.cumsum(np.fromiter(lengths, np.int32, len(strings)), out=offsets[1:])
-    return pa.chunked_array([pa.StringArray.from_buffers(len(strings), pa.py_buffer(offsets), pa.py_buffer(content))])
+    return pa.StringArray.from_buffers(len(strings), pa.py_buffer(offsets), pa.py_buffer(content))
 
 
 def from_floats(values: np.ndarray) -> pa.Array:
