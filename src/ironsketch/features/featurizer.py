@@ -225,11 +225,13 @@ def number_matrix(table: pa.Table, names: Sequence[str]) -> np.ndarray:
 
 def string_buffers(cells: pa.ChunkedArray, *, trim: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The UTF-8 bytes and offsets of a string column, in which a missing cell is empty."""
-    strings = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    from ironsketch.data.arrow import from_strings, single
+
+    strings = single(cells)
     if trim or strings.null_count:
         import pyarrow.compute as pc
 
-        strings = pc.fill_null(strings, "") if strings.null_count else strings
+        strings = pc.coalesce(strings, single(from_strings([""]))[0]) if strings.null_count else strings
         strings = pc.ascii_trim_whitespace(strings) if trim else strings
     return words.utf8_buffers(strings)
 

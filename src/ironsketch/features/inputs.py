@@ -69,16 +69,13 @@ def input_count(inputs: Checked) -> int:
 def take_inputs(inputs: Checked, which: slice | np.ndarray) -> Checked:
     if isinstance(inputs, Matrix):
         return Matrix(take(inputs.rows, which), inputs.width)
-    return inputs[which] if isinstance(which, slice) else inputs.take(arrow_numbers(which))
-
-
-def arrow_numbers(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
-    """A numeric Arrow array. `pa.array` would import pandas, which takes longer than a small job."""
+    if isinstance(which, slice):
+        return inputs[which]
     import pyarrow as pa
 
-    valid = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
-    data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
+    # By its buffer, since `pa.array` would import pandas, which takes longer than a small job.
+    positions = pa.py_buffer(np.ascontiguousarray(which, np.int64))
+    return inputs.take(pa.Array.from_buffers(pa.int64(), len(which), [None, positions]))
 
 
 def restore_kind(inputs: Checked, like: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,8 @@ MOST_LISTED_WEIGHTS = 2**27
 
 
 class Feature(NamedTuple):
-    """A feature's name and weight. With more than two classes, the weight is that of the class it favours most."""
-
     name: str
     weight: float
-    favours: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,18 +115,21 @@ class LinearScore:
 
         return [name(key) for key in ids.tolist()]
 
-    def top_features(self, count: int) -> list[Feature]:
-        """The features with the largest weights, largest first."""
+    def heaviest(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The ids with the largest weights, those weights, and the classes that they favour."""
         ids = self.named_ids()
         weights = self.weights.weights(ids)
         if len(weights) == 1:
             chosen, classes = weights[0], (weights[0] > 0).astype(int)
         else:
-            chosen, classes = weights.max(axis=0, initial=-np.inf), weights.argmax(axis=0)
+            chosen, classes = weights.max(axis=0), weights.argmax(axis=0)
         top = np.argsort(-np.abs(chosen), kind="stable")[: max(count, 0)]
         top = top[chosen[top] != 0]
-        favoured = self.labels.values[classes[top]].tolist()
-        return list(map(Feature, self.feature_names(ids[top]), chosen[top].tolist(), favoured))
+        return ids[top], chosen[top], classes[top]
+
+    def top_features(self, count: int) -> list[Feature]:
+        ids, weights, _ = self.heaviest(count)
+        return list(map(Feature, self.feature_names(ids), weights.tolist()))
 
 
 def decide(scores: np.ndarray) -> np.ndarray:

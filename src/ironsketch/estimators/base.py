@@ -1,0 +1,179 @@
+"""What all the classifiers share."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, column_or_1d
+
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import Tabular
+from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
+from ironsketch.features.labels import Labels, distinct_labels
+from ironsketch.model.file import save_model
+from ironsketch.model.linear import Feature, LinearScore, decide, probabilities
+from ironsketch.model.model import Model
+
+_PLAIN_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn face for a model. X is an array, a sparse matrix, a data frame or a sequence of strings."""
+
+    model_: Model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def _model(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.") from None
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, sorted."""
+        return self._model.labels.values
+
+    @property
+    def nbytes_(self) -> int:
+        """The model's size: all state that training keeps, or for a finished model every number that predicts."""
+        return self._model.nbytes
+
+    @property
+    def seed_(self) -> int:
+        """The seed that was used. As `random_state`, it gives this model again."""
+        return self._model.settings["random_state"]
+
+    @property
+    def n_features_in_(self) -> int:
+        features = self._model.features
+        count = len(features.types) if isinstance(features, Tabular) else features.width
+        if count is None:
+            raise AttributeError("A model of open-ended ids has no number of features.")
+        return count
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        features = self._model.features
+        if not isinstance(features, Tabular):
+            raise AttributeError("The model was not trained on named columns.")
+        return np.array(list(features.types), object)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores: one a row for two classes, where above 0 means the second; else one a row and class."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row."""
+        return self._model.labels.values[decide(self._scores(X))]
+
+    def save(self, path: str | Path) -> None:
+        """Write the model to one checksummed file, which `ironsketch.load` and the command line read."""
+        save_model(self._model, path)
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store the constructor's arguments untouched, as scikit-learn asks."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _scores(self, X: Any) -> np.ndarray:
+        model = self._model
+        return model.score.values(model.features.encode(self._of_model_width(check_inputs(X))))
+
+    def _of_model_width(self, inputs: Checked) -> Checked:
+        width = self._model.features.width
+        if isinstance(inputs, Matrix) and width is not None and inputs.width not in (None, width):
+            raise InputError(f"X has {inputs.width} features, but {type(self).__name__} is expecting {width} features as input.")
+        return inputs
+
+    def _refresh(self) -> None:
+        """Forget the weights that were worked out before the store changed."""
+        self.model_ = replace(self.model_)
+
+
+class LinearClassifier(Classifier):
+    @property
+    def _score(self) -> LinearScore:
+        score = self._model.score
+        assert isinstance(score, LinearScore)
+        return score
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The weights in the input's own units, by class (one row for two classes) and column."""
+        if self._model.features.width is None:
+            raise AttributeError("A model of words, categories or open-ended ids has no coef_; use top_features.")
+        return self._score.coef.copy()
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        return self._score.intercept.copy()
+
+    @property
+    def names_nbytes_(self) -> int:
+        """The size of the display names, which `nbytes_` leaves out."""
+        return self._model.names.nbytes
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class. Only the logistic loss calibrates them."""
+        return probabilities(self._scores(X))
+
+    def top_features(self, n: int = 10) -> list[Feature]:
+        """The `n` features with the largest weights, as `(name, weight)`, largest first.
+
+        With more than two classes, a feature's weight is that of the class that it favours most.
+        """
+        return self._score.top_features(n)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        score = self._score
+        is_one_row = type(X) is np.ndarray and X.shape == (1, score.features.width) and X.dtype in _PLAIN_FLOATS
+        if is_one_row and X.flags.c_contiguous and X.flags.writeable:
+            scores = score.row_values(X)
+            if abs(scores.item(0)) < np.inf:  # a NaN or infinity in the row shows in every score
+                return scores
+        return super()._scores(X)
+
+
+def check_training(X: Any, y: Any, labels: Labels | None = None) -> tuple[Checked, Labels, np.ndarray]:
+    """The checked inputs, the classes, and each row's class."""
+    if y is None:
+        raise InputError("Training requires y to be passed, but the target y is None.")
+    inputs, y = check_inputs(X), np.asarray(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = column_or_1d(y, warn=True)
+    if labels is None:
+        values, codes = distinct_labels(y)
+        if values.dtype.kind == "f" and len(values) > 4 and (values != np.round(values)).any():
+            raise InputError("Unknown label type: continuous. The labels must be classes.")
+        labels = Labels.of_values(values)
+    else:
+        codes = labels.codes(y)
+    if len(codes) != input_count(inputs):
+        raise InputError(f"X has {input_count(inputs)} rows, but y has {len(codes)} labels.")
+    return inputs, labels, codes
+
+
+def check_sample_weight(sample_weight: Any, count: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.array(sample_weight, np.float64)
+    weights = np.full(count, weights) if weights.ndim == 0 else weights
+    if weights.shape != (count,) or not np.isfinite(weights).all() or (weights < 0).any():
+        raise InputError(f"sample_weight must hold {count} finite numbers of at least 0, one a row.")
+    if not weights.any():
+        raise InputError("sample_weight must hold at least one weight that is not zero.")
+    return weights

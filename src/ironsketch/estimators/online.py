@@ -1,0 +1,164 @@
+"""The online classifiers."""
+
+from __future__ import annotations
+
+import math
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse
+
+from ironsketch.errors import InputError
+from ironsketch.estimators.base import LinearClassifier, check_sample_weight, check_training
+from ironsketch.features.labels import Labels, distinct_labels
+from ironsketch.learn.sketch import Sketch, cells_and_signs
+from ironsketch.threats.threat import Threat
+from ironsketch.training.online import continue_online, fit_online, learner_of
+from ironsketch.training.settings import OnlineSettings, draw_seed
+
+# Kept outside the estimators, which must pickle.
+_training_locks: weakref.WeakKeyDictionary[OnlineClassifier, threading.Lock] = weakref.WeakKeyDictionary()
+
+
+class OnlineClassifier(LinearClassifier):
+    kind: ClassVar[str]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from scratch. If that fails, an earlier fit stays as it was."""
+        settings = self._settings()
+        inputs, labels, codes = check_training(X, y)
+        self.model_ = fit_online(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Take one more pass over some rows. The first call fixes the classes: `classes`, or else those in `y`."""
+        given = None if classes is None else Labels.of_values(distinct_labels(classes)[0])
+        with _training_locks.setdefault(self, threading.Lock()):
+            if not hasattr(self, "model_"):
+                inputs, labels, codes = check_training(X, y, given)
+                weights = check_sample_weight(sample_weight, len(codes))
+                self.model_ = fit_online(self._settings(), inputs, labels, codes, weights, streaming=True)
+                return self
+            if given is not None and not np.array_equal(given.values, self.classes_):
+                raise InputError(f"classes is {given}, but the first call fixed them as {self.model_.labels}.")
+            inputs, _, codes = check_training(X, y, self.model_.labels)
+            weights = check_sample_weight(sample_weight, len(codes))
+            try:
+                self.model_ = continue_online(self.model_, self._of_model_width(inputs), codes, weights)
+            except KeyboardInterrupt:
+                self._refresh()
+                raise
+        return self
+
+    @property
+    def progressive_error_(self) -> float:
+        """The share of rows predicted wrongly just before they were first learned: an estimate of the test error."""
+        return self._model.training["mistakes"] / self._model.training["rows"]
+
+    def _settings(self) -> OnlineSettings:
+        given = self.get_params(deep=False)
+        return OnlineSettings(kind=self.kind, **given | {"random_state": draw_seed(given["random_state"])})
+
+
+class OnlineLinear(OnlineClassifier):
+    """A linear classifier with one exact weight a feature, trained by online gradient descent.
+
+    Args:
+        loss: "logistic", "smoothed_hinge" or "squared_hinge".
+        learning_rate: "auto" works at any feature scale and shrugs off outliers. A number is eta_0 in
+            `eta_t = eta_0 / (1 + eta_0 * l2 * t)`, applied to the rows as given.
+        l2: the weight of the L2 penalty.
+        fit_intercept: learn an intercept, which is not penalised.
+        epochs: passes over the rows. "auto" takes about 120,000 steps, in 1 to 100 passes.
+        shuffle: visit the rows in a random order.
+        class_weight: "balanced", or a weight for each label.
+        text: columns of a frame to read as text, even if they look like categories.
+        word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
+        word_counts: a word counts as often as it occurs, not once.
+        random_state: the seed. None draws a fresh one, kept in `seed_`.
+    """
+
+    kind = "linear"
+
+    def __init__(
+        self, *, loss: str = "logistic", learning_rate: float | str = "auto", l2: float = 1e-6,
+        fit_intercept: bool = True, epochs: int | str = "auto", shuffle: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None, text: Sequence[str] = (), word_pairs: bool = False,
+        word_counts: bool = False, random_state: int | None = None,
+    ) -> None:  # fmt: skip
+        self._keep(locals())
+
+
+class WMSketch(OnlineClassifier):
+    """The Weight-Median Sketch: a linear classifier whose weights share `size` cells through hashing.
+
+    Other settings are those of `OnlineLinear`.
+
+    Args:
+        size: the number of cells (for each class, beyond two classes).
+        depth: the number of hash rows, which must divide `size`.
+        mode: "projection" scores with the mean over the rows; "recovery" with the median.
+        budget: bytes, or a size such as "8KB". It decides `size`, so that `nbytes_` stays within it.
+    """
+
+    kind = "wm"
+
+    def __init__(
+        self, *, size: int = 2**18, depth: int = 1, mode: str = "projection", budget: int | str | None = None,
+        loss: str = "logistic", learning_rate: float | str = "auto", l2: float = 1e-6,
+        fit_intercept: bool = True, epochs: int | str = "auto", shuffle: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None, text: Sequence[str] = (), word_pairs: bool = False,
+        word_counts: bool = False, random_state: int | None = None,
+    ) -> None:  # fmt: skip
+        self._keep(locals())
+
+    @property
+    def sketch_(self) -> np.ndarray:
+        """The vector z: `size` numbers for two classes, else one such row a class."""
+        cells = self._sketch.table.astype(np.float64) * learner_of(self._model).scale
+        return cells[0] if len(cells) == 1 else cells
+
+    def projection_matrix(self, n_features: int) -> scipy.sparse.csr_matrix:
+        """The matrix R, of `size` by `n_features`, with `depth` entries of size `1 / sqrt(depth)` in each column.
+
+        In projection mode `coef_` is `sketch_ @ R`, times the column's factor where the automatic rate rescaled one.
+        """
+        cells, signs = cells_and_signs(self._sketch, np.arange(n_features))
+        entries = signs.ravel().astype(np.float64) / math.sqrt(len(cells))
+        columns = np.tile(np.arange(n_features), len(cells))
+        return scipy.sparse.csr_matrix((entries, (cells.ravel(), columns)), shape=(self._sketch.table.shape[1], n_features))
+
+    @property
+    def _sketch(self) -> Sketch:
+        sketch = learner_of(self._model).sketch
+        assert sketch is not None
+        return sketch
+
+
+class AWMSketch(OnlineClassifier):
+    """The active-set Weight-Median Sketch: the `active` largest weights are exact, and the rest share a sketch.
+
+    Other settings are those of `OnlineLinear`.
+
+    Args:
+        size: the number of cells in the sketch. 0 keeps the active set alone.
+        depth: the number of hash rows, which must divide `size`.
+        active: the number of exact weights.
+        threat: train on this threat's worst case. Only the active set then predicts, and the sketch gathers
+            evidence on which features to promote.
+        budget: bytes, or a size such as "8KB". It decides `size` and `active`, so that `nbytes_` stays within it.
+    """
+
+    kind = "awm"
+
+    def __init__(
+        self, *, size: int = 2048, depth: int = 1, active: int = 1024, threat: Threat | None = None,
+        budget: int | str | None = None, loss: str = "logistic", learning_rate: float | str = "auto", l2: float = 1e-6,
+        fit_intercept: bool = True, epochs: int | str = "auto", shuffle: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None, text: Sequence[str] = (), word_pairs: bool = False,
+        word_counts: bool = False, random_state: int | None = None,
+    ) -> None:  # fmt: skip
+        self._keep(locals())
