@@ -72,7 +72,7 @@ class OnlineLinear(OnlineClassifier):
             `eta_t = eta_0 / (1 + eta_0 * l2 * t)`, applied to the rows as given.
         l2: the weight of the L2 penalty.
         fit_intercept: learn an intercept, which is not penalised.
-        epochs: passes over the rows. "auto" takes about 120,000 steps, in 1 to 100 passes.
+        epochs: passes over the rows. "auto" takes about 60,000 steps, in 1 to 100 passes.
         shuffle: visit the rows in a random order.
         class_weight: "balanced", or a weight for each label.
         text: columns of a frame to read as text, even if they look like categories.

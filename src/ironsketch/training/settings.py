@@ -19,7 +19,7 @@ from ironsketch.threats.catalogue import threat_from_dict, threat_to_dict
 from ironsketch.threats.threat import Threat
 
 MOST_CELLS = 2**30
-_AUTO_STEPS = 120_000
+_AUTO_STEPS = 60_000
 _MOST_AUTO_EPOCHS = 100
 DEFAULT_SIZES = {"linear": 0, "wm": 2**18, "awm": 2048}
 
