@@ -6,6 +6,7 @@ import numpy as np
 
 from ironsketch.spectral.machine import row_blocks, squared_norms
 
+_BYTE_TOLERANCE = 0.03
 _LLOYD_STEPS = 8
 _ROWS_A_CENTRE = 200  # more rows than this barely move a mean
 
@@ -28,8 +29,8 @@ def standardised(X: np.ndarray) -> Packed:
     return Packed(stored, unit, origin)
 
 
-def pack(points: np.ndarray, tolerance: float) -> Packed:
-    """Store points in a byte a cell if that moves no cell by more than `tolerance`, or else in float32."""
+def pack(points: np.ndarray, gamma: float) -> Packed:
+    """Store centres in a byte a cell, or in float32 if a byte is too coarse for the kernel's width."""
     lowest, highest = points.min(axis=0).astype(np.float64), points.max(axis=0).astype(np.float64)
     # One offset serves all columns unless it would waste the range of a byte.
     offset = lowest if highest.max() - lowest.min() > 1.5 * (highest - lowest).max() else lowest.min(keepdims=True)
@@ -38,7 +39,8 @@ def pack(points: np.ndarray, tolerance: float) -> Packed:
     for block in row_blocks(*points.shape):
         stored[block] = steps = (points[block] - offset) / step
         error = max(error, step * np.abs(steps - np.rint(steps)).max())
-    return Packed(np.rint(stored, out=stored).astype(np.uint8) if error <= tolerance else stored, step, offset)
+    fine = error * np.sqrt(gamma) <= _BYTE_TOLERANCE
+    return Packed(np.rint(stored, out=stored).astype(np.uint8) if fine else stored, step, offset)
 
 
 def k_means(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,97 @@
+"""Spectral features as a scikit-learn transformer."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ironsketch.errors import InputError
+from ironsketch.spectral.embedding import embed, extend
+from ironsketch.spectral.graph import GraphSettings, check_graph_fits, memory_limit
+
+
+class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Eigenvectors of a similarity graph's Laplacian, extended to new rows.
+
+    `transform` gives a row the mean of the training rows' `embedding_`, weighted by
+    `exp(-extension_gamma * distance^2)`. `fit_transform` is `fit` and then `transform`.
+
+    Args:
+        n_components: how many eigenvectors, from the second on. n rows give at most n - 1.
+        graph: "knn", "gaussian" or "threshold".
+        laplacian: "normalized" or "unnormalized".
+        n_neighbors: for "knn"; a row counts as its own first neighbour.
+        threshold: for "threshold", the largest distance that is joined. None picks one from the data.
+        gamma: for "gaussian", whose weights are `exp(-gamma * distance^2)`.
+        extension_gamma: the same for `transform`.
+        metric: "l2", "linf" or "l1"; choose the one to be robust in.
+        random_state: seeds the eigen-solver's start. None draws a seed, which is kept as `seed_`.
+
+    Attributes:
+        embedding_: (n, k) features of the training rows, each with a mean square of 1.
+        eigenvalues_: (k,) eigenvalues of the Laplacian, from the second on.
+        threshold_, gamma_, extension_gamma_: the scales in force.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 20,
+        graph: str = "knn",
+        laplacian: str = "normalized",
+        n_neighbors: int = 10,
+        threshold: float | None = None,
+        gamma: float | Literal["auto"] = "auto",
+        extension_gamma: float | Literal["auto"] = "auto",
+        metric: str = "l2",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.graph = graph
+        self.laplacian = laplacian
+        self.n_neighbors = n_neighbors
+        self.threshold = threshold
+        self.gamma = gamma
+        self.extension_gamma = extension_gamma
+        self.metric = metric
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Build the graph on `X` and solve for its features. `y` is ignored."""
+        shape = {name: value for name, value in self.get_params().items() if hasattr(GraphSettings, name)}
+        settings = GraphSettings(**shape)
+        if len(getattr(X, "shape", ())) == 2:
+            check_graph_fits(X.shape[0], settings)
+        rows = self._dense(X, fitting=True)
+        if isinstance(self.random_state, int | np.integer):
+            self.seed_ = int(self.random_state)
+        else:
+            self.seed_ = int(check_random_state(self.random_state).randint(2**31))
+        embedding = embed(rows, settings, self.n_components, self.seed_)
+        embedding.warn_if_arbitrary()
+        self.rows_, self.embedding_, self.eigenvalues_ = rows, embedding.features, embedding.eigenvalues
+        self.threshold_, self.gamma_, self.extension_gamma_ = embedding.scales
+        self._n_features_out = len(self.eigenvalues_)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the float64 features of any rows."""
+        check_is_fitted(self)
+        return extend(self.rows_, self.embedding_, self.extension_gamma_, self.metric, self._dense(X, fitting=False))
+
+    def _dense(self, X: Any, *, fitting: bool) -> np.ndarray:
+        X = validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=[np.float64, np.float32], copy=fitting)
+        if not sparse.issparse(X):
+            return X
+        X.check_format(full_check=True)
+        if 8 * X.shape[0] * X.shape[1] > memory_limit() / 4:
+            raise InputError(f"a sparse matrix of shape {X.shape} is too large to make dense; reduce its columns first")
+        return X.toarray()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,105 @@
+"""The errors that no classifier can avoid.
+
+Two rows of different classes within 2 eps of each other can both be moved to their midpoint, where any classifier
+gets one wrong. So a matching of such pairs counts unavoidable errors. The midpoint lies in any box that holds both.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import maximum_bipartite_matching
+
+from ironsketch.errors import UnsupportedError
+from ironsketch.spectral.checks import check_budget, checked_codes, checked_rows
+from ironsketch.spectral.distances import METRICS, Cloud, Tile, map_tiles, upper_tiles
+
+_MOST_PAIRS = 4_000_000
+
+
+class ErrorFloor(NamedTuple):
+    """At least this many of the rows, or this share, can be made errors of any classifier."""
+
+    errors: int
+    rate: float
+
+
+def error_floor(X: np.ndarray, codes: np.ndarray, norm: str, eps: float) -> ErrorFloor:
+    """Count the errors that an attacker with budget `eps` can force on these rows, whatever the classifier.
+
+    With two classes some classifier attains the count, unless millions of pairs conflict and only some are kept.
+    Otherwise it is a lower bound.
+    """
+    return error_floor_curve(X, codes, norm, [eps])[0]
+
+
+def error_floor_curve(
+    X: np.ndarray, codes: np.ndarray, norm: str, budgets: Sequence[float] | np.ndarray
+) -> list[ErrorFloor]:
+    """The error floor at each budget, from one pass over the distances."""
+    if norm not in METRICS:
+        raise UnsupportedError(f"the error floor needs midpoints, so it covers l2, linf and l1 but not {norm!r}")
+    for eps in budgets:
+        check_budget(eps)
+    X = checked_rows(X)
+    codes = checked_codes(codes, len(X))
+    if len(np.unique(codes)) < 2 or not len(budgets):
+        return [ErrorFloor(0, 0.0) for _ in budgets]
+    order = np.argsort(codes, kind="stable")
+    codes, cloud = codes[order], Cloud(X[order], norm, precise=True)
+    limits, positions = np.unique((2 * np.asarray(budgets, np.float64) / cloud.unit) ** 2, return_inverse=True)
+    first, second, levels = _conflicts(cloud, codes, limits)
+    counts = [_matched_errors(first[levels <= level], second[levels <= level], len(X)) for level in range(len(limits))]
+    return [ErrorFloor(int(count), float(count / len(X))) for count in np.maximum.accumulate(counts)[positions]]
+
+
+def _conflicts(cloud: Cloud, codes: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Pairs of different classes, each with the index of the first limit that their squared distance is within."""
+    tiles = [tile for tile in upper_tiles(len(cloud)) if codes[tile[0].start] != codes[tile[1].stop - 1]]
+    rounding = 4 * (cloud.rows.shape[1] + 4) * np.finfo(np.float64).eps
+
+    def search(tile: Tile) -> np.ndarray:
+        rows, columns = tile
+        squares = cloud.squares(tile)
+        doubt = rounding * (cloud.norms[rows, None] + cloud.norms[columns]) if cloud.by_products else 0.0
+        first, second = np.nonzero((squares - doubt <= limits[-1]) & (codes[rows, None] < codes[columns]))
+        levels = np.searchsorted(limits, (squares + doubt)[first, second])
+        unsure = np.flatnonzero(levels != np.searchsorted(limits, (squares - doubt)[first, second]))
+        first, second = first + rows.start, second + columns.start
+        # Products cannot tell which side of a limit these pairs are on. Differences can, and see copies as 0 apart.
+        for pairs in np.array_split(unsure, len(unsure) // 1024 + 1):
+            differences = cloud.rows[first[pairs]] - cloud.rows[second[pairs]]
+            levels[pairs] = np.searchsorted(limits, np.sum(differences**2, axis=1))
+        return np.array([first, second, levels], np.int32)[:, levels < len(limits)]
+
+    found, count = [], 0
+    for pairs in map_tiles(search, tiles):
+        found.append(pairs)
+        count += pairs.shape[1]
+        if count > _MOST_PAIRS:
+            found = [_thinned(np.hstack(found), len(cloud))]
+            count = found[0].shape[1]
+    return np.hstack(found)
+
+
+def _thinned(pairs: np.ndarray, n_rows: int) -> np.ndarray:
+    """Keep some of each row's closest pairs. Dropping pairs can only lower the count, and seldom does."""
+    quota = max(_MOST_PAIRS // (4 * n_rows), 1)
+    pairs = pairs[:, np.random.default_rng(0).permutation(pairs.shape[1])]
+    keep = np.zeros(pairs.shape[1], bool)
+    for ends in pairs[:2]:
+        order = np.lexsort((pairs[2], ends))
+        keep[order[np.arange(len(order)) - np.searchsorted(ends[order], ends[order]) < quota]] = True
+    return pairs[:, keep]
+
+
+def _matched_errors(first: np.ndarray, second: np.ndarray, n_rows: int) -> int:
+    """Half the size of a maximum matching between two copies of the rows, rounded up.
+
+    That is the fractional matching number. The errors must touch every pair, so they are at least as many,
+    and with two classes it equals the size of a maximum matching.
+    """
+    edges = (np.ones(2 * len(first), bool), (np.r_[first, second], np.r_[second, first]))
+    partners = maximum_bipartite_matching(sparse.csr_array(edges, shape=(n_rows, n_rows)))
+    return (int(np.sum(partners >= 0)) + 1) // 2

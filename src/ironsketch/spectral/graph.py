@@ -1,0 +1,227 @@
+"""Similarity graphs: their settings, their automatic scales, and their weights."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ironsketch.errors import InputError
+from ironsketch.spectral.checks import check_count
+from ironsketch.spectral.distances import Cloud, Tile, check_metric, map_tiles, upper_tiles
+from ironsketch.spectral.machine import row_blocks
+from ironsketch.spectral.neighbours import nearest_neighbours
+
+_SCALE_SAMPLE = 128
+_SCALE_RANK = 10
+
+
+def check_laplacian(laplacian: str) -> None:
+    if laplacian not in ("normalized", "unnormalized"):
+        raise InputError(f"laplacian must be 'normalized' or 'unnormalized', got {laplacian!r}")
+
+
+def check_scale(name: str, value: object) -> None:
+    if not (isinstance(value, int | float | np.integer | np.floating) and 0 < value < np.inf):
+        raise InputError(f"{name} must be a positive number, got {value!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphSettings:
+    """How rows are joined, and how features extend to new rows. `SpectralFeatures` describes each setting."""
+
+    graph: str = "knn"
+    laplacian: str = "normalized"
+    n_neighbors: int = 10
+    threshold: float | None = None
+    gamma: float | Literal["auto"] = "auto"
+    extension_gamma: float | Literal["auto"] = "auto"
+    metric: str = "l2"
+
+    def __post_init__(self) -> None:
+        if self.graph not in ("knn", "gaussian", "threshold"):
+            raise InputError(f"graph must be 'knn', 'gaussian' or 'threshold', got {self.graph!r}")
+        check_laplacian(self.laplacian)
+        check_metric(self.metric)
+        check_count("n_neighbors", self.n_neighbors, 2)
+        for name, automatic in (("threshold", None), ("gamma", "auto"), ("extension_gamma", "auto")):
+            if getattr(self, name) != automatic:
+                check_scale(name, getattr(self, name))
+
+
+class Scales(NamedTuple):
+    """Defaults in the units of the data, from the distances of a sample of rows to their nearest distinct rows."""
+
+    threshold: float
+    gamma: float
+    extension_gamma: float
+
+
+def automatic_scales(cloud: Cloud) -> Scales:
+    step = -(-len(cloud) // _SCALE_SAMPLE)
+    near = []
+    for block in row_blocks(-(-len(cloud) // step), len(cloud)):
+        sample = slice(block.start * step, block.stop * step, step)
+        squares = cloud.squares((sample, slice(None)))
+        noise = 100 * np.finfo(squares.dtype).eps * cloud.norms[sample, None] if cloud.by_products else 0.0
+        squares[squares <= noise] = np.inf  # the row itself, and its copies
+        rank = min(_SCALE_RANK, len(cloud))
+        near.append(np.sort(np.partition(squares, rank - 1, axis=1)[:, :rank], axis=1))
+    squares = np.concatenate(near).astype(np.float64) * cloud.unit**2
+    squares = squares[np.isfinite(squares[:, 0])]
+    if not len(squares):
+        return Scales(1.0, 1.0, 1.0)
+    last = np.where(np.isfinite(squares), squares, 0).max(axis=1)
+    # The extension's weights fall by a fixed factor from a row's nearest neighbour to its tenth. In many dimensions
+    # that gap is far smaller than either distance. On a grid it can vanish, hence the floor.
+    typical = float(np.median(last))
+    gap = max(float(np.median(last - squares[:, 0])), typical / 20)
+    return Scales(float(np.sqrt(np.quantile(last, 0.95))) * 1.001, 3 / typical, 4.5 / gap)
+
+
+class SparseGraph:
+    def __init__(self, weights: sparse.csr_array) -> None:
+        self.weights = weights
+        self.degrees = weights.sum(axis=1)
+
+    def multiply(self, vectors: np.ndarray) -> np.ndarray:
+        return self.weights @ vectors
+
+    def dense(self) -> np.ndarray:
+        return self.weights.toarray()
+
+    def components(self) -> np.ndarray:
+        return connected_components(self.weights, directed=False)[1]
+
+    def restricted(self, nodes: np.ndarray) -> "SparseGraph":
+        return SparseGraph(self.weights[nodes][:, nodes])
+
+
+class TiledGraph:
+    """A dense graph, held as the float32 tiles of its upper triangle."""
+
+    def __init__(self, size: int, tiles: list[tuple[Tile, np.ndarray]]) -> None:
+        self.size, self.tiles = size, tiles
+        self.degrees = self.multiply(np.ones((size, 1)))[:, 0]
+
+    def multiply(self, vectors: np.ndarray) -> np.ndarray:
+        vectors, product = np.ascontiguousarray(vectors, np.float32), np.zeros(vectors.shape)
+        for (rows, columns), weights in self.tiles:
+            product[rows] += weights @ vectors[columns]
+            if rows != columns:
+                product[columns] += weights.T @ vectors[rows]
+        return product
+
+    def dense(self) -> np.ndarray:
+        matrix = np.zeros((self.size, self.size))
+        for (rows, columns), weights in self.tiles:
+            matrix[rows, columns], matrix[columns, rows] = weights, weights.T
+        return matrix
+
+    def components(self) -> np.ndarray:
+        labels = np.arange(self.size)
+        for (rows, columns), weights in self.tiles:
+            if (labels[rows] == labels[rows.start]).all() and (labels[columns] == labels[rows.start]).all():
+                continue
+            # A row with no zero joins all the columns; then one edge for each other row is enough.
+            joined = weights > 0
+            hub = joined.sum(axis=1).argmax()
+            if joined[hub].sum() >= joined.shape[1] - (rows == columns):
+                starts = np.flatnonzero(joined.any(axis=1))
+                ends = np.r_[joined[starts].argmax(axis=1), np.arange(joined.shape[1])]
+                starts = np.r_[starts, np.full(joined.shape[1], hub)]
+            else:
+                starts, ends = np.nonzero(joined)
+            edges = (np.ones(len(starts), bool), (labels[rows][starts], labels[columns][ends]))
+            labels = connected_components(sparse.coo_array(edges, shape=(self.size,) * 2), directed=False)[1][labels]
+        return np.unique(labels, return_inverse=True)[1]
+
+    def restricted(self, nodes: np.ndarray) -> "TiledGraph":
+        def within(block: slice) -> tuple[slice, np.ndarray]:
+            kept = slice(*np.searchsorted(nodes, (block.start, block.stop)))
+            return kept, nodes[kept] - block.start
+
+        tiles = []
+        for (rows, columns), weights in self.tiles:
+            (rows, kept_rows), (columns, kept_columns) = within(rows), within(columns)
+            if len(kept_rows) and len(kept_columns):
+                tiles.append(((rows, columns), weights[np.ix_(kept_rows, kept_columns)]))
+        return TiledGraph(len(nodes), tiles)
+
+
+Graph = SparseGraph | TiledGraph
+
+
+def memory_limit() -> int:
+    """The bytes that this process can hope for: the machine's, or its container's if that is less."""
+    limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**33
+    try:
+        with open("/sys/fs/cgroup/memory.max") as file:  # noqa: PTH123
+            return min(limit, int(file.read()))
+    except (OSError, ValueError):
+        return limit
+
+
+def check_graph_fits(n_rows: int, settings: GraphSettings) -> None:
+    """Refuse a graph whose weights need over a quarter of memory. Splitting it into components copies them."""
+    sparse_bytes = 48 * n_rows * min(settings.n_neighbors, n_rows)
+    needed = sparse_bytes if settings.graph == "knn" else 2 * n_rows**2
+    if needed > memory_limit() / 4:
+        raise InputError(
+            f"a {settings.graph} graph on {n_rows:,} rows needs {needed / 2**30:,.1f} GB for its weights, over a quarter"
+            f" of this machine's memory; use graph='knn' with few neighbours, or fewer rows"
+        )
+
+
+def neighbour_graph(cloud: Cloud, n_neighbors: int) -> SparseGraph:
+    """Join each row to its nearest others, counting itself among `n_neighbors`. A one-sided edge weighs a half."""
+    nearest = nearest_neighbours(cloud, min(n_neighbors, len(cloud)) - 1)
+    starts = np.arange(0, nearest.size + 1, nearest.shape[1])
+    halves = sparse.csr_array((np.full(nearest.size, 0.5), nearest.ravel(), starts), shape=(len(cloud),) * 2)
+    return SparseGraph((halves + halves.T).tocsr())
+
+
+def build_graph(cloud: Cloud, settings: GraphSettings, scales: Scales, *, join_strays: bool = False) -> Graph:
+    """Weigh all pairs. With `join_strays`, a row left without neighbours gets a unit edge to its nearest row."""
+    if settings.graph == "knn":
+        return neighbour_graph(cloud, settings.n_neighbors)
+
+    def weigh(tile: Tile) -> tuple[Tile, np.ndarray]:
+        squares = cloud.squares(tile)
+        if settings.graph == "threshold":
+            # The allowance keeps pairs at exactly the threshold joined, whichever way their distance rounds.
+            weights = (squares <= (scales.threshold / cloud.unit) ** 2 * (1 + 1e-12)).astype(np.float32)
+        else:
+            squares *= -scales.gamma * cloud.unit**2
+            if squares.min() < -60:  # smaller weights would make slow denormal products
+                squares[squares < -60] = -np.inf
+            weights = np.exp(squares, out=squares).astype(np.float32, copy=False)
+        if tile[0] == tile[1]:
+            np.fill_diagonal(weights, 0)
+        return tile, weights
+
+    graph = TiledGraph(len(cloud), list(map_tiles(weigh, upper_tiles(len(cloud)))))
+    if join_strays and not graph.degrees.all():
+        graph = _with_strays_joined(graph, cloud)
+    if settings.graph == "threshold" and graph.degrees.sum() < len(cloud) ** 2 / 20:
+        return SparseGraph(_sparse_weights(graph))
+    return graph
+
+
+def _with_strays_joined(graph: TiledGraph, cloud: Cloud) -> TiledGraph:
+    strays = np.flatnonzero(graph.degrees == 0)
+    partners = nearest_neighbours(cloud, 1)[strays, 0]
+    starts, ends = np.r_[strays, partners], np.r_[partners, strays]
+    for (rows, columns), weights in graph.tiles:
+        inside = (rows.start <= starts) & (starts < rows.stop) & (columns.start <= ends) & (ends < columns.stop)
+        weights[starts[inside] - rows.start, ends[inside] - columns.start] = 1
+    return TiledGraph(graph.size, graph.tiles)
+
+
+def _sparse_weights(graph: TiledGraph) -> sparse.csr_array:
+    edges = [np.argwhere(weights) + np.array([rows.start, columns.start]) for (rows, columns), weights in graph.tiles]
+    starts, ends = np.concatenate(edges).T
+    upper = sparse.csr_array((np.ones(len(starts)), (starts, ends)), shape=(graph.size,) * 2)
+    return upper.maximum(upper.T).tocsr()
