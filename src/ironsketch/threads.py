@@ -39,3 +39,12 @@ def map_blocks(function: Callable[[slice], Result], count: int, block: int) -> l
     if count <= block:
         return [function(slice(0, count))]
     return list(ordered_map(function, (slice(start, min(start + block, count)) for start in range(0, count, block))))
+
+
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The items, each made on another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        upcoming = pool.submit(next, items, None)
+        while (item := upcoming.result()) is not None:
+            upcoming = pool.submit(next, items, None)
+            yield item

@@ -59,14 +59,16 @@ def pop_largest(keys: np.ndarray, heap: np.ndarray, size: int) -> int:
 
 @inline()
 def _sift_down(keys: np.ndarray, heap: np.ndarray, place: int, size: int) -> None:
-    item, at, end, one = heap[place], np.uint64(place), np.uint64(size), np.uint64(1)
-    while (child := at + at + one) < end:
-        if child + one < end:
-            child += np.uint64(keys[heap[child + one]] > keys[heap[child]])
+    item = heap[place]
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size:
+            child += keys[heap[child + 1]] > keys[heap[child]]
         if keys[heap[child]] <= keys[item]:
             break
-        heap[at], at = heap[child], child
-    heap[at] = item
+        heap[place] = heap[child]
+        place = child
+    heap[place] = item
 
 
 @inline(reorder=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Checked, Matrix
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, stack, summed, take, to_dense
 from ironsketch.threads import map_blocks
-from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, Items, empty_items
+from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, LINF, Items, empty_items
 from ironsketch.threats.terrain import Terrain, fill_moved, fill_radii, terrain
 from ironsketch.threats.threat import Plan
 
@@ -76,6 +76,21 @@ class NormArena:
         planned = np.concatenate([np.zeros(0, np.int64), *(plan.rows for plan in plans)])
         others = np.setdiff1d(np.arange(row_count(rows)), planned)
         return self.with_movable(take(stack([*parts, take(rows, others)]), np.argsort(np.r_[planned, others])))
+
+    def distances(self, attacked: Checked) -> np.ndarray:
+        """How far each row has moved, in this norm."""
+        import scipy.sparse
+
+        def matrix(rows: Rows) -> Any:
+            if isinstance(rows, DenseRows):
+                return scipy.sparse.csr_array(rows.values, dtype=float)
+            parts = rows.values.astype(float), rows.ids.astype(np.int64), rows.indptr
+            return scipy.sparse.csr_array(parts, shape=(row_count(rows), len(self.region.ids)))
+
+        change = abs(matrix(select_features(self.features.encode(attacked), self.region.ids)) - matrix(self.movable))
+        if self.norm == LINF:
+            return change.max(axis=1).toarray().ravel()
+        return np.sqrt((change**2).sum(axis=1)) if self.norm == L2 else (change > 0 if self.norm == L0 else change).sum(axis=1)
 
     def with_movable(self, movable: Rows) -> Checked:
         """The inputs with new values in the features that may move."""

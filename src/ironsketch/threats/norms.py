@@ -14,6 +14,7 @@ from ironsketch.features.featurizer import Featurizer, Tabular, number_count, nu
 from ironsketch.features.inputs import Checked
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
 from ironsketch.model.model import Score
+from ironsketch.spectral.ball import Ball
 from ironsketch.threats import moves
 from ironsketch.threats.norm_arena import NormArena, Region
 from ironsketch.threats.threat import Limits, Threat, check_amount, whole_budgets
@@ -36,7 +37,6 @@ class Norm(Threat):
     bounds: Any = None
     mask: Sequence[Any] | None = None
     step: float | None = None
-    shares_units: ClassVar[bool] = True
     code: ClassVar[int]
     wording: ClassVar[str]
 
@@ -126,6 +126,12 @@ class Norm(Threat):
                     raise InputError(f"bounds has {len(bound)} entries, but the features go up to id {ids.max()}.")
                 side[:] = _by_column("bounds", bound, features)[ids] if np.ndim(bound) else bound
         return lower, upper
+
+
+def ball_of(threat: Norm, features: Featurizer) -> Ball:
+    """An L2 or Linf threat in the terms of the kernel score."""
+    limits = threat.limits(features, np.arange(features.width or 0, dtype=np.uint64), {})
+    return Ball("l2" if isinstance(threat, L2) else "linf", threat.eps, limits.lower, limits.upper, limits.up > 0)
 
 
 def _pair(bounds: Any) -> tuple[Any, Any]:

@@ -82,7 +82,6 @@ class Limits(NamedTuple):
 @dataclass(frozen=True)
 class Threat(ABC):
     attackers: Sequence[Any] | None = field(default=None, kw_only=True)
-    shares_units: ClassVar[bool] = False  # all columns are measured alike, so training must not rescale them
     unit: ClassVar[str]  # what the budget counts
 
     def __post_init__(self) -> None:

@@ -23,6 +23,7 @@ class Guard(NamedTuple):
     """Works on a store whose predicting weights are all exact. The last entry of `limits` serves all later ids."""
 
     limits: Limits
+    factors: np.ndarray  # from the input's units, in which limits and budgets hold, to the scaled rows
     attacking: np.ndarray  # by class
     rows_per_call: int
     values: np.ndarray  # scratch, by slot: the row
@@ -85,14 +86,17 @@ class Guard(NamedTuple):
             may_fall, may_rise = limits.norm != WORDS or removing == 1, removing == 0
             for slot in range(np.uint64(slots)):
                 rule, lead, value = min(store.id_in(slot), last), leads[slot], self.values[slot]
+                factor = self.factors[rule]
+                value = value / factor if factor != 1 else value
                 fall = _least(limits.down[rule], value - limits.lower[rule]) if may_fall else 0.0
                 rise = _least(limits.up[rule], limits.upper[rule] - value) if may_rise else 0.0
                 room = fall if lead > 0 else rise
-                items.gains[slot], items.rooms[slot] = abs(lead), room if room > 0 else 0.0
+                items.gains[slot], items.rooms[slot] = abs(lead) * factor, room if room > 0 else 0.0
             norm = limits.norm if limits.norm != WORDS else L0 if removing else L1
             fill_worst_amounts(norm, limits.removals if removing else limits.budget, 0.0, items, slots)
             for slot in range(np.uint64(slots)):
-                moves[slot] += -items.amounts[slot] if leads[slot] > 0 else items.amounts[slot]
+                amount = items.amounts[slot] * self.factors[min(store.id_in(slot), last)]
+                moves[slot] += -amount if leads[slot] > 0 else amount
         for group in range(len(limits.has_unlisted_target)):
             self.swap_category(group, moves)
         loss = 0.0
@@ -122,15 +126,10 @@ def _least(one: float, other: float) -> float:
 
 def build_guard(limits: Limits, attacking: np.ndarray, offsets: np.ndarray, factors: np.ndarray, slots: int) -> Guard:
     """A guard for rows that a scaler has shifted by `offsets` and multiplied by `factors`."""
-    scaled = limits._replace(
-        lower=(limits.lower - offsets) * factors,
-        upper=(limits.upper - offsets) * factors,
-        down=limits.down * factors,
-        up=limits.up * factors,
-    )
+    shifted = limits._replace(lower=limits.lower - offsets, upper=limits.upper - offsets)
     outputs = 1 if len(attacking) == 2 else len(attacking)
     scratch = np.zeros(slots), np.zeros(slots), np.zeros((outputs, slots)), empty_items(slots)
-    return Guard(scaled, attacking, max(1, 2**22 // (slots * outputs)), *scratch)
+    return Guard(shifted, factors, attacking, max(1, 2**22 // (slots * outputs)), *scratch)
 
 
 def guard_for(threat: Threat, features: Featurizer, labels: Labels, scaler: Scaler, slots: int) -> Guard:

@@ -12,9 +12,12 @@ from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer, Tabular, fit_featurizer
 from ironsketch.features.inputs import Checked
 from ironsketch.features.labels import Labels
+from ironsketch.learn.active import ActiveSet
 from ironsketch.learn.learner import Learner
 from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
+from ironsketch.model.names import Names
+from ironsketch.model.weights import Weights
 from ironsketch.training.guard import Guard, guard_for
 from ironsketch.training.reservoir import Reservoir
 from ironsketch.training.settings import OnlineSettings
@@ -29,13 +32,13 @@ def fit_online(
     features = online_featurizer(settings, inputs)
     rows = features.encode(inputs)
     model = start_model(settings, features, labels, rows)
-    return _train(model, settings, inputs, Examples(rows, codes, _weights(settings, labels, codes, weights)), streaming)
+    return _train(model, settings, inputs, Examples(rows, codes, row_weights(settings, labels, codes, weights)), streaming)
 
 
 def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None = None) -> Model:
     """One more pass over more rows. If it fails, the given model is unharmed; if not, use only the returned one."""
     settings, learner = OnlineSettings.from_dict(model.settings), learner_of(model)
-    examples = Examples(model.features.encode(inputs), codes, _weights(settings, model.labels, codes, weights))
+    examples = Examples(model.features.encode(inputs), codes, row_weights(settings, model.labels, codes, weights))
     if not learner.update.automatic:  # only a fixed rate can run away
         model = replace(model, predictor=copy.deepcopy(learner))
     return _train(model, settings, inputs, examples, streaming=True)
@@ -56,8 +59,8 @@ def model_guard(model: Model, settings: OnlineSettings) -> Guard | None:
     learner = learner_of(model)
     if settings.threat is None:
         return None
-    slots = getattr(learner.store, "weights").shape[1]  # noqa: B009
-    return guard_for(settings.threat, model.features, model.labels, learner.scaler, slots)
+    assert isinstance(learner.store, ActiveSet)
+    return guard_for(settings.threat, model.features, model.labels, learner.scaler, learner.store.weights.shape[1])
 
 
 def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np.ndarray:
@@ -67,12 +70,12 @@ def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np
     return np.random.default_rng([settings.random_state, steps_taken]).permutation(count)
 
 
-def name_sample(settings: OnlineSettings, features: Featurizer) -> Reservoir | None:
+def name_sample(features: Featurizer, *, holds_words: bool) -> Reservoir | None:
     """The sample of rows in which to find names. Exactly held words can be rare, so they get a larger one."""
     has_text = isinstance(features, Tabular) and bool(features.texts)
     if not has_text and (isinstance(features, Tabular) or features.width is not None):
         return None
-    return Reservoir(2**15, 2**23) if has_text and settings.kind in ("linear", "awm") else Reservoir(2048, 2**19)
+    return Reservoir(2**15, 2**23) if has_text and holds_words else Reservoir(2048, 2**19)
 
 
 def with_tally(model: Model, rows: int, mistakes: int, **figures: Any) -> Model:
@@ -81,25 +84,33 @@ def with_tally(model: Model, rows: int, mistakes: int, **figures: Any) -> Model:
     return replace(model, training=model.training | {"rows": rows, "mistakes": mistakes} | figures)
 
 
-def _weights(settings: OnlineSettings, labels: Labels, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def row_weights(settings: OnlineSettings, labels: Labels, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     if settings.class_weight is None:
         return np.ones(len(codes)) if weights is None else weights
     by_class = settings.class_weights(labels, np.bincount(codes, weights, len(labels)))
     return by_class[codes] if weights is None else by_class[codes] * weights
 
 
-def _train(model: Model, settings: OnlineSettings, inputs: Checked, examples: Examples, streaming: bool) -> Model:
+def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, streaming: bool = False) -> Model:
+    """Train the model's learner in place on encoded rows."""
     learner, guard, count = learner_of(model), model_guard(model, settings), len(examples.codes)
     examples = examples._replace(rows=learner.prepare(examples.rows))
-    epochs = 1 if streaming else settings.epochs_for(count)
-    mistakes = [
-        learner.learn(
-            examples, visiting_order(settings, count, learner.steps), last_step=0 if streaming else epochs * count, guard=guard
-        )
-        for _ in range(epochs)
-    ]
-    names = model.names.with_categories(model.features, inputs)
-    if sample := name_sample(settings, model.features):
+    epochs, mistakes = 1 if streaming else settings.epochs_for(count), []
+    for _ in range(epochs):
+        order = visiting_order(settings, count, learner.steps)
+        mistakes.append(learner.learn(examples, order, last_step=0 if streaming else epochs * count, guard=guard))
+    return with_tally(model, count, mistakes[0], epochs=epochs)
+
+
+def _train(model: Model, settings: OnlineSettings, inputs: Checked, examples: Examples, streaming: bool) -> Model:
+    model = run_epochs(model, settings, examples, streaming=streaming)
+    return replace(model, names=names_from(model.names, model.features, learner_of(model), inputs))
+
+
+def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Checked) -> Names:
+    """The name table, brought up to date with rows in memory."""
+    names = names.with_categories(features, inputs)
+    if sample := name_sample(features, holds_words=not isinstance(weights, Learner) or isinstance(weights.store, ActiveSet)):
         sample.offer(inputs)
-        names = names.with_words(model.features, learner, sample.sample())
-    return with_tally(replace(model, names=names), count, mistakes[0], epochs=epochs)
+        names = names.with_words(features, weights, sample.sample()[0])
+    return names

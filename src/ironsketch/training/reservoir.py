@@ -6,6 +6,8 @@ from ironsketch.features.featurizer import string_buffers
 from ironsketch.features.inputs import Checked, Matrix, input_count, take_inputs
 from ironsketch.features.matrices import row_lengths, stack
 
+_NOTE = np.dtype([("priority", np.float64), ("size", np.int64), ("code", np.int32)])
+
 
 class Reservoir:
     """Keeps the rows whose positions hash lowest, up to a number of rows and a total size.
@@ -18,47 +20,47 @@ class Reservoir:
         self._most_rows, self._most_size = most_rows, most_size
         self._threshold = 1.0
         self._parts: list[Checked] = []
-        self._positions: list[np.ndarray] = []
-        self._sizes: list[np.ndarray] = []
+        self._notes: list[np.ndarray] = []
         self._rows = self._size = 0
 
-    def offer(self, inputs: Checked) -> None:
-        positions = np.arange(self.seen, self.seen + input_count(inputs))
-        self.seen += len(positions)
-        priorities = _priorities(positions)
-        if len(positions) > self._most_rows:
+    def offer(self, inputs: Checked, codes: np.ndarray | None = None) -> None:
+        priorities = _priorities(np.arange(self.seen, self.seen + input_count(inputs)))
+        self.seen += len(priorities)
+        if len(priorities) > self._most_rows:
             self._threshold = min(self._threshold, np.partition(priorities, self._most_rows)[self._most_rows])
         chosen = np.flatnonzero(priorities < self._threshold)
         if not len(chosen):
             return
-        part = inputs if len(chosen) == len(positions) else take_inputs(inputs, chosen)
-        self._parts.append(part)
-        self._positions.append(positions[chosen])
-        self._sizes.append(_sizes(part))
-        self._rows, self._size = self._rows + len(chosen), self._size + int(self._sizes[-1].sum())
+        self._parts.append(inputs if len(chosen) == len(priorities) else take_inputs(inputs, chosen))
+        notes = np.zeros(len(chosen), _NOTE)
+        notes["priority"], notes["size"] = priorities[chosen], _sizes(self._parts[-1])
+        notes["code"] = 0 if codes is None else codes[chosen]
+        self._notes.append(notes)
+        self._rows, self._size = self._rows + len(chosen), self._size + int(notes["size"].sum())
         if self._rows > 1.5 * self._most_rows or self._size > 1.5 * self._most_size:
             self._shrink()
 
-    def sample(self) -> Checked:
-        """The kept rows, in stream order."""
+    def sample(self) -> tuple[Checked, np.ndarray]:
+        """The kept rows in stream order, and their codes."""
         self._shrink()
-        return self._parts[0]
+        return self._parts[0], self._notes[0]["code"].copy()
 
     def _shrink(self) -> None:
-        inputs, positions, sizes = join_inputs(self._parts), np.concatenate(self._positions), np.concatenate(self._sizes)
-        priorities = _priorities(positions)
-        order = np.argsort(priorities)
-        fitting = np.searchsorted(np.cumsum(sizes[order]), self._most_size, side="right")
-        count = max(1, min(fitting, self._most_rows, np.count_nonzero(priorities < self._threshold)))
+        inputs, notes = join_inputs(self._parts), np.concatenate(self._notes)
+        order = np.argsort(notes["priority"])
+        fitting = np.searchsorted(np.cumsum(notes["size"][order]), self._most_size, side="right")
+        count = max(1, min(int(fitting), self._most_rows, int(np.count_nonzero(notes["priority"] < self._threshold))))
         if count < len(order):
-            self._threshold = min(self._threshold, priorities[order[count]])
+            self._threshold = min(self._threshold, notes["priority"][order[count]])
             kept = np.sort(order[:count])
-            inputs, positions, sizes = take_inputs(inputs, kept), positions[kept], sizes[kept]
-        self._parts, self._positions, self._sizes = [inputs], [positions], [sizes]
-        self._rows, self._size = len(positions), int(sizes.sum())
+            inputs, notes = take_inputs(inputs, kept), notes[kept]
+        self._parts, self._notes = [inputs], [notes]
+        self._rows, self._size = len(notes), int(notes["size"].sum())
 
 
 def join_inputs(parts: list[Checked]) -> Checked:
+    if len(parts) == 1:
+        return parts[0]
     if isinstance(parts[0], Matrix):
         return Matrix(stack([part.rows for part in parts]), parts[0].width)
     import pyarrow as pa

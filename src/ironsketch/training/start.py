@@ -26,8 +26,8 @@ def within_budget(features: Featurizer, settings: OnlineSettings) -> Featurizer:
     return features if settings.budget is None else with_fills_within(features, parse_bytes(settings.budget) // 8)
 
 
-def scaler_for(rows: Rows, features: Featurizer, *, centre: bool, shared_units: bool, nbytes: int | None) -> Scaler:
-    columns = 0 if shared_units else len(features.numbers) if isinstance(features, Tabular) else None
+def scaler_for(rows: Rows, features: Featurizer, *, centre: bool, nbytes: int | None = None) -> Scaler:
+    columns = len(features.numbers) if isinstance(features, Tabular) else None
     return fit_scaler(rows, columns=columns, centre=centre, nbytes=nbytes)
 
 
@@ -37,9 +37,8 @@ def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, 
     budget = None if settings.budget is None else parse_bytes(settings.budget)
     scaler, progress = Scaler(), fresh_progress(labels.outputs)
     if settings.update.automatic:
-        shared_units = settings.threat is not None and settings.threat.shares_units
         room = None if budget is None else budget // 2
-        scaler = scaler_for(rows, features, centre=settings.fit_intercept, shared_units=shared_units, nbytes=room)
+        scaler = scaler_for(rows, features, centre=settings.fit_intercept, nbytes=room)
     overhead = scaler.nbytes + array_bytes(progress) + features.nbytes
     store = _empty_store(settings, features, labels.outputs, None if budget is None else budget - overhead)
     learner = Learner(store, progress, settings.update, scaler, settings.kind == "linear" and features.width is None)

@@ -1,0 +1,183 @@
+"""Adversaries: what the attacker knows. Each yields a direction, and the threat makes the move."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ironsketch.auditing.certificate import contests
+from ironsketch.auditing.scene import Scene
+from ironsketch.data.rows import DenseRows, Rows
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.index import select_features
+from ironsketch.features.inputs import Checked, check_inputs, input_count
+from ironsketch.features.matrices import row_lengths, to_dense
+from ironsketch.learn.loop import Examples
+from ironsketch.model.kernel import KernelScore
+from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
+from ironsketch.model.names import Names
+from ironsketch.model.weights import Listed
+from ironsketch.threads import ordered_map
+from ironsketch.threats.norm_arena import NormArena
+from ironsketch.threats.norms import Norm, ball_of
+from ironsketch.threats.threat import Plan
+from ironsketch.training.online import learner_of, names_from, row_weights, run_epochs
+from ironsketch.training.settings import OnlineSettings, check_count
+from ironsketch.training.start import start_model
+
+
+class Strategy(NamedTuple):
+    """What an adversary has worked out. It serves the same rows at any budget."""
+
+    move: Callable[[Scene], Checked]
+    queries: int = 0
+    plans: tuple[Plan, ...] = ()
+
+
+def following(plans: list[Plan], queries: int = 0) -> Strategy:
+    return Strategy(lambda scene: scene.arena.attacked(plans), queries, tuple(plans))
+
+
+class Adversary(ABC):
+    name: ClassVar[str]
+    knows: ClassVar[str]
+
+    @abstractmethod
+    def strategy(self, scene: Scene) -> Strategy:
+        """Raises UnsupportedError where this adversary has nothing to work with."""
+
+
+@dataclass(frozen=True)
+class WhiteBox(Adversary):
+    """Knows the model. Against a linear one, this is the worst case itself."""
+
+    name, knows = "white-box", "the whole model"
+
+    def strategy(self, scene: Scene) -> Strategy:
+        score = scene.score
+        return Strategy(_descend) if isinstance(score, KernelScore) else following(plans_under(score, scene))
+
+
+def _descend(scene: Scene) -> Checked:
+    from ironsketch.spectral.descent import attack_rows
+
+    score, arena, threat = scene.score, scene.arena, scene.threat
+    assert isinstance(score, KernelScore) and isinstance(arena, NormArena) and isinstance(threat, Norm)
+    X = to_dense(scene.rows, score.machine.width).copy()
+    if scene.attacking.any():
+        rows = scene.attacking
+        X[rows] = attack_rows(score.machine, X[rows], scene.codes[rows], ball_of(threat, score.features), 0)
+    return arena.with_movable(select_features(DenseRows(X), arena.region.ids))
+
+
+def plans_under(belief: LinearScore, scene: Scene) -> list[Plan]:
+    """Send each attacking row towards the rival that the belief puts within the smallest budget."""
+    plans = list(contests(belief, scene.codes, scene.attacking))
+    if len(belief.labels) == 2:
+        return plans
+    values, rivals = belief.values(scene.rows), np.zeros(len(scene.codes), int)
+    nearest, least_lead = np.full(len(rivals), np.inf), np.full(len(rivals), np.inf)
+    for plan in plans:
+        leads = plan.contest.lead(values[plan.rows])
+        radii = np.where(leads > 0, scene.arena.radii(plan, np.maximum(leads, 1e-300)), 0)
+        better = (radii < nearest[plan.rows]) | ((radii == nearest[plan.rows]) & (leads < least_lead[plan.rows]))
+        rows = plan.rows[better]
+        nearest[rows], least_lead[rows], rivals[rows] = radii[better], leads[better], plan.contest.rival
+    chosen = (Plan(plan.rows[rivals[plan.rows] == plan.contest.rival], plan.contest) for plan in plans)
+    return [plan for plan in chosen if len(plan.rows)]
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer(Adversary):
+    """Knows the training rows, and attacks a surrogate made from them."""
+
+    X_train: Any = field(repr=False)
+    y_train: Any = field(repr=False)
+
+    def strategy(self, scene: Scene) -> Strategy:
+        score, inputs = scene.score, check_inputs(self.X_train)
+        rows, codes = score.features.encode(inputs), score.labels.codes(self.y_train)
+        if len(codes) != input_count(inputs):
+            raise InputError(f"X_train has {input_count(inputs)} rows, but y_train has {len(codes)} labels.")
+        width = rows.values.shape[1] if isinstance(rows, DenseRows) else score.features.width
+        is_listable = width is not None and width * score.labels.outputs <= MOST_LISTED_WEIGHTS // 8
+        ids = np.arange(width or 0, dtype=np.uint64) if is_listable else np.unique(getattr(rows, "ids", ()))
+        weights = self.surrogate(scene, rows, codes, ids.astype(np.uint64))
+        # A pipeline's vocabulary is a list of the training rows' words, which this attacker holds.
+        is_pipeline = scene.target.model is None and isinstance(score, LinearScore)
+        names = score.names if is_pipeline else names_from(Names(), score.features, weights, inputs)  # type: ignore[union-attr]
+        return following(plans_under(LinearScore(score.features, score.labels, weights, names), scene))
+
+    @abstractmethod
+    def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed: ...
+
+
+class LearnerTransfer(Transfer):
+    """The paper's black box: attacks an uncompressed learner trained on the same rows."""
+
+    name, knows = "black-box", "the training rows; it trains an uncompressed learner"
+
+    def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
+        settings = _online_settings(scene) or OnlineSettings(kind="linear", random_state=0)
+        return _trained(scene, replace(settings, kind="linear", size=None, budget=None, threat=None), rows, codes, ids)
+
+
+@dataclass(frozen=True, eq=False)
+class SketchTransfer(Transfer):
+    """The paper's grey box: attacks a sketch with the target's settings and other hashes, or the mean of several."""
+
+    n_surrogates: int = 1
+    _: KW_ONLY
+    random_state: int = 0
+    name, knows = "grey-box", "the training rows and the settings, but not the hashes"
+
+    def __post_init__(self) -> None:
+        check_count("n_surrogates", self.n_surrogates, 1)
+
+    def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
+        settings = _online_settings(scene)
+        if settings is None or settings.kind == "linear":
+            raise UnsupportedError("SketchTransfer imitates a sketch, and this model is not one. Try LearnerTransfer.")
+        seeds = np.random.default_rng([self.random_state, settings.random_state]).integers(2**63, size=self.n_surrogates)
+        outputs = scene.score.labels.outputs
+        values, intercept = np.zeros((outputs, len(ids))), np.zeros(outputs)
+        for one in ordered_map(lambda seed: _trained(scene, replace(settings, random_state=seed), rows, codes, ids), seeds.tolist()):
+            length = np.linalg.norm(one.values) or 1.0
+            values, intercept = values + one.values / length, intercept + one.intercept / length
+        return Listed(ids, values, intercept)
+
+
+class MeanTransfer(Transfer):
+    """Moves each row along the difference of the class means, with no training at all."""
+
+    name, knows = "class-means", "the mean of each class"
+
+    def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
+        means = class_means(select_features(rows, ids), codes, len(scene.score.labels), len(ids))
+        intercept = -(means**2).sum(axis=1) / 2
+        return Listed(ids, means[1:] - means[:1], np.diff(intercept)) if len(means) == 2 else Listed(ids, means, intercept)
+
+
+def class_means(rows: Rows, codes: np.ndarray, classes: int, width: int) -> np.ndarray:
+    if isinstance(rows, DenseRows):
+        sums = np.array([rows.values[codes == code].sum(axis=0, dtype=float) for code in range(classes)])
+    else:
+        cells = np.repeat(codes.astype(np.int64), row_lengths(rows)) * width + rows.ids.astype(np.int64)
+        sums = np.bincount(cells, rows.values, classes * width).reshape(classes, width)
+    return sums / np.maximum(np.bincount(codes, minlength=classes), 1)[:, None]
+
+
+def _online_settings(scene: Scene) -> OnlineSettings | None:
+    model = scene.target.model
+    return OnlineSettings.from_dict(model.settings) if model and model.kind in ("linear", "wm", "awm") else None
+
+
+def _trained(scene: Scene, settings: OnlineSettings, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
+    labels = scene.score.labels
+    model = start_model(settings, scene.score.features, labels, rows)
+    learner = learner_of(run_epochs(model, settings, Examples(rows, codes, row_weights(settings, labels, codes, None))))
+    return Listed(ids, learner.weights(ids), learner.intercept)

@@ -1,0 +1,73 @@
+"""Attacks: the one place where moved rows are replayed through the real predictor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ironsketch.auditing.adversaries import Adversary, Strategy, WhiteBox
+from ironsketch.auditing.certificate import certify_scene
+from ironsketch.auditing.scene import Scene, user_scene
+from ironsketch.errors import InputError
+from ironsketch.features.inputs import Checked, restore_kind
+from ironsketch.threats.norm_arena import NormArena
+from ironsketch.threats.threat import Threat
+
+
+@dataclass(frozen=True, eq=False)
+class Attack:
+    """Attacked rows, and what the model makes of them.
+
+    Attributes:
+        X: the rows after the attack, of the same kind as those given.
+        success: whether the model gets each row wrong. Rows that it had wrong already count.
+        queries: how many predictions the adversary asked for in all.
+    """
+
+    X: Any
+    success: np.ndarray
+    queries: int
+    _scene: Scene
+    _moved: Checked
+
+    @property
+    def accuracy(self) -> float:
+        """The accuracy that is left. It is an upper bound on robustness; only `certify` gives a guarantee."""
+        return float(1 - self.success.mean())
+
+    @cached_property
+    def gap(self) -> float:
+        """How much more accuracy this attack left than the certificate guarantees."""
+        return self.accuracy - certify_scene(self._scene).accuracy
+
+    @cached_property
+    def distance(self) -> np.ndarray | None:
+        """How far each row moved, under a norm threat."""
+        arena = self._scene.arena
+        return arena.distances(self._moved) if isinstance(arena, NormArena) else None
+
+    def __repr__(self) -> str:
+        return f"Attack(accuracy={self.accuracy:.4f}, queries={self.queries})"
+
+
+def attack(model: Any, X: Any, y: Any, threat: Threat, adversary: Adversary | None = None) -> Attack:
+    """Change each attacking row as far as the threat allows, in the way that the adversary thinks worst.
+
+    Args:
+        adversary: what the attacker knows; `WhiteBox()` by default.
+    """
+    if not isinstance(adversary, Adversary | None):
+        raise InputError(f"An adversary is an object such as WhiteBox() or LabelQuery(), not {adversary!r}.")
+    scene = user_scene(model, X, y, threat)
+    strategy = (adversary or WhiteBox()).strategy(scene)
+    moved, predicted = replay(scene, strategy)
+    return Attack(restore_kind(moved, X), predicted != scene.codes, strategy.queries, scene, moved)
+
+
+def replay(scene: Scene, strategy: Strategy) -> tuple[Checked, np.ndarray]:
+    """The moved rows, and the classes that the real predictor gives them."""
+    moved = strategy.move(scene)
+    return moved, scene.score.predict(moved)

@@ -1,0 +1,121 @@
+"""Certificates: which rows no allowed change can flip."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ironsketch.auditing.scene import Scene, user_scene
+from ironsketch.features.labels import Labels
+from ironsketch.features.matrices import to_dense
+from ironsketch.model.kernel import KernelScore
+from ironsketch.model.linear import LinearScore, decide
+from ironsketch.threats.norms import Norm, ball_of
+from ironsketch.threats.threat import Contest, Plan, Threat
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """What a threat can do to a model on some rows.
+
+    Attributes:
+        radius: for each row, the smallest budget that flips it: 0 if it is misclassified, inf if none does.
+            It is rounded down, never up.
+        exact: an attack flips every row that is not robust. If False, the figures are lower bounds.
+    """
+
+    radius: np.ndarray = field(repr=False)
+    correct: np.ndarray = field(repr=False)
+    codes: np.ndarray = field(repr=False)
+    labels: Labels = field(repr=False)
+    threat: Threat
+    exact: bool
+
+    @property
+    def robust(self) -> np.ndarray:
+        """Whether each row keeps its true label under every allowed change."""
+        return self.radius > self.threat.budget
+
+    @property
+    def accuracy(self) -> float:
+        """The share of rows that are robust."""
+        return float(self.robust.mean())
+
+    @property
+    def clean_accuracy(self) -> float:
+        return float(self.correct.mean())
+
+    @property
+    def recall(self) -> dict[Any, float]:
+        """The share of each label's rows that are robust."""
+        return self._by_label(self.robust)
+
+    @property
+    def clean_recall(self) -> dict[Any, float]:
+        return self._by_label(self.correct)
+
+    def curve(self, budgets: Any) -> np.ndarray:
+        """The certified accuracy at each of several budgets."""
+        return 1 - np.searchsorted(np.sort(self.radius), budgets, side="right") / len(self.radius)
+
+    def __repr__(self) -> str:
+        return f"Certificate(accuracy={self.accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}, exact={self.exact})"
+
+    def _by_label(self, flags: np.ndarray) -> dict[Any, float]:
+        values = self.labels.values.tolist()
+        return {values[code]: float(flags[self.codes == code].mean()) for code in np.unique(self.codes)}
+
+
+def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
+    """Prove which rows keep their true label whatever the attacker does within the threat.
+
+    Args:
+        model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
+
+    Raises:
+        UnsupportedError: no sound answer exists for this model and threat.
+    """
+    return certify_scene(user_scene(model, X, y, threat))
+
+
+def certify_scene(scene: Scene) -> Certificate:
+    radius, correct = flipping_budgets(scene)
+    exact = isinstance(scene.score, LinearScore) and scene.arena.exact
+    return Certificate(radius, correct, scene.codes, scene.score.labels, scene.threat, exact)
+
+
+def flipping_budgets(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's radius, and whether it is classified rightly as it stands."""
+    score, values = scene.score, scene.score.values(scene.rows)
+    correct = (decide(values) if scene.target.model else score.predict(scene.inputs)) == scene.codes
+    radius, contested, arena = np.where(correct, np.inf, 0.0), correct & scene.attacking, scene.arena
+    if isinstance(score, KernelScore):
+        from ironsketch.spectral.certificate import certified_radius
+
+        assert isinstance(scene.threat, Norm)
+        if contested.any():
+            X = to_dense(scene.rows, score.machine.width)[contested]
+            radius[contested] = certified_radius(score.machine, X, scene.codes[contested], ball_of(scene.threat, score.features))
+        return radius, correct
+
+    sizes, share = score.rounding(scene.rows)
+    for plan in contests(score, scene.codes, contested):
+        lead = plan.contest.lead(values[plan.rows])
+        # Rounding, ours or the predictor's, may use up this much of a lead. So a tie is never certified.
+        slack = share * (sizes[plan.rows] @ np.abs(plan.contest.mixture) + np.abs(lead))
+        safe = lead > slack
+        radii = np.zeros(len(lead))
+        if safe.any():
+            radii[safe] = arena.radii(Plan(plan.rows[safe], plan.contest), (lead - slack)[safe])
+        radius[plan.rows] = np.minimum(radius[plan.rows], radii)
+    return radius, correct
+
+
+def contests(score: LinearScore, codes: np.ndarray, chosen: np.ndarray) -> Iterator[Plan]:
+    """Each class's chosen rows against each rival."""
+    for own in np.unique(codes[chosen]).tolist():
+        rows = np.flatnonzero(chosen & (codes == own))
+        yield from (Plan(rows, Contest(score, own, rival)) for rival in range(len(score.labels)) if rival != own)

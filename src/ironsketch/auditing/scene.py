@@ -1,0 +1,84 @@
+"""A model, labelled rows and a threat, brought together. The one place that says which of them go together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch.data.rows import Rows
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.inputs import Checked, check_inputs, input_count
+from ironsketch.model.kernel import KernelScore
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.model import Model, Score
+from ironsketch.threats.columns import Columns
+from ironsketch.threats.norms import L2, Linf, Norm
+from ironsketch.threats.threat import Arena, Threat
+from ironsketch.threats.words import Words
+
+# For each score: the threats that it is certified against, and why no others.
+THREATS_OF: dict[type, tuple[tuple[type[Threat], ...], str]] = {
+    LinearScore: ((Norm, Columns, Words), "a threat is Linf, L2, L1, L0, Columns or Words"),
+    KernelScore: ((L2, Linf), "a spectral or prototype classifier has a proof for L2 and Linf only"),
+}
+
+
+class Target(NamedTuple):
+    score: Score
+    model: Model | None  # None for scikit-learn's
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    target: Target
+    inputs: Checked
+    rows: Rows
+    codes: np.ndarray
+    threat: Threat
+
+    @property
+    def score(self) -> Score:
+        return self.target.score
+
+    @cached_property
+    def arena(self) -> Arena:
+        return self.threat.arena(self.score, self.inputs, self.rows)
+
+    @cached_property
+    def attacking(self) -> np.ndarray:
+        """Whether each row attacks."""
+        return self.threat.attacking(self.score.labels)[self.codes]
+
+    def at_budget(self, budget: float) -> Scene:
+        return self if budget == self.threat.budget else replace(self, threat=self.threat.with_budget(budget))
+
+
+def check_threat(score: Score, threat: Threat) -> None:
+    threats, reason = next(entry for kind, entry in THREATS_OF.items() if isinstance(score, kind))
+    if not isinstance(threat, threats):
+        raise UnsupportedError(f"This model cannot be audited under {type(threat).__name__}: {reason}.")
+    if isinstance(score, KernelScore) and isinstance(threat, Norm) and threat.step:
+        raise UnsupportedError("A spectral or prototype classifier has no proof for moves on a grid; leave out step.")
+
+
+def scene_of(target: Target, inputs: Checked, y: Any, threat: Threat) -> Scene:
+    check_threat(target.score, threat)
+    codes = target.score.labels.codes(y)
+    if len(codes) != input_count(inputs) or not len(codes):
+        raise InputError(f"X has {input_count(inputs)} rows, but y has {len(codes)} labels.")
+    return Scene(target, inputs, target.score.features.encode(inputs), codes, threat)
+
+
+def user_scene(model: Any, X: Any, y: Any, threat: Threat) -> Scene:
+    """The scene for the arguments of `certify`, `attack` and `audit`."""
+    inputs, ours = check_inputs(X), getattr(model, "model_", model)
+    if isinstance(ours, Model):
+        return scene_of(Target(ours.score, ours), inputs, y, threat)
+    if type(model).__module__.startswith("ironsketch.estimators"):
+        raise InputError(f"This {type(model).__name__} is not a fitted classifier.")
+    from ironsketch.foreign.score import foreign_score  # it imports scikit-learn, which the command line never needs
+
+    return scene_of(Target(foreign_score(model, X, inputs), None), inputs, y, threat)

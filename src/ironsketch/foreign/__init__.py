@@ -1,0 +1,1 @@
+"""Reducing a fitted scikit-learn model to a linear score."""

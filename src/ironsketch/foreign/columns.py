@@ -1,0 +1,163 @@
+"""Following a pipeline back to the input's columns: numbers, one-hot categories and vectorised text."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ironsketch.data.batch import ColumnType
+from ironsketch.data.frames import convert, declared_type
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.foreign.affine import Affine, name_of, pull_back, refuse
+from ironsketch.foreign.features import Categories, PipelineFeatures
+from ironsketch.foreign.vectorizers import Vocabulary
+from ironsketch.model.names import Names
+
+_UNSEEN = "\x00unseen"
+
+
+def flat_steps(estimator: Any) -> list[Any]:
+    if estimator is None or (isinstance(estimator, str) and estimator == "passthrough"):
+        return []
+    if name_of(estimator) == "Pipeline":
+        return [inner for _, step in estimator.steps for inner in flat_steps(step)]
+    if name_of(estimator) in ("GridSearchCV", "RandomizedSearchCV") and hasattr(estimator, "best_estimator_"):
+        return flat_steps(estimator.best_estimator_)
+    return flat_steps(estimator.estimator) if name_of(estimator) == "FrozenEstimator" else [estimator]
+
+
+def reads_columns(steps: list[Any]) -> bool:
+    """Whether the first step treats some columns as more than plain numbers."""
+    return bool(steps) and name_of(steps[0]) in ("ColumnTransformer", "OneHotEncoder", "SimpleImputer")
+
+
+class Unwinder:
+    """Collects each column's share of the score."""
+
+    def __init__(self, score: Affine) -> None:
+        self.bias, self.bias_sizes, self.terms = np.zeros_like(score.bias), np.zeros_like(score.bias), 0
+        self.numbers: dict[str, Affine] = {}
+        self.categories: dict[str, tuple[list[str], bool, Affine]] = {}  # the values, then any unknown one
+        self.texts: dict[str, tuple[Any, Affine]] = {}
+        self.fills: dict[str, float] = {}
+
+    def unwind(self, steps: list[Any], columns: list[str], score: Affine) -> None:
+        names = [name_of(step) for step in steps]
+        entry = 2 if names[:2] == ["SimpleImputer", "OneHotEncoder"] else int(reads_columns(steps) or "Vectorizer" in "".join(names[:1]))
+        for step in reversed(steps[entry:]):
+            score = pull_back(score, step)
+        self.bias, self.bias_sizes = self.bias + score.bias, self.bias_sizes + score.bias_sizes
+        self.terms = max(self.terms, score.terms)
+        first = names[entry - 1] if entry else ""
+        if first == "ColumnTransformer":
+            self._branches(steps[0], columns, score)
+            return
+        if twice := [column for column in columns if column in self.numbers | self.categories | self.texts]:
+            raise UnsupportedError(f"The pipeline reads the column {twice[0]!r} twice, which audits do not cover.")
+        if names[:1] == ["SimpleImputer"]:
+            _check_imputer(steps[0])
+        if first == "OneHotEncoder":
+            self._one_hot(steps[entry - 1], steps[0] if entry == 2 else None, columns, score)
+        elif first in ("CountVectorizer", "HashingVectorizer"):
+            self.texts[columns[0]] = steps[0], score
+        elif first.endswith("Vectorizer"):
+            pull_back(score, steps[0])  # which refuses it by name
+        elif score.weights.shape[1] != len(columns):
+            raise InputError(f"X has {len(columns)} features, but the model expects {score.weights.shape[1]}.")
+        else:
+            self.numbers |= {column: score.part(slice(at, at + 1)) for at, column in enumerate(columns)}
+            if first == "SimpleImputer":
+                self.fills |= dict(zip(columns, map(float, steps[0].statistics_), strict=True))
+
+    def finish(self, table: pa.Table, columns: list[str]) -> tuple[PipelineFeatures, Affine, Names]:
+        """The featurizer, the weights by id, and the names. Columns that the pipeline drops weigh nothing."""
+        types: dict[str, ColumnType] = {
+            column: "number" if column in self.numbers else "string" if column in self.categories | self.texts else declared_type(field)
+            for column, field in zip(columns, table.schema, strict=True)
+        }
+        nothing = np.zeros((len(self.bias), 1))
+        parts = [self.numbers.get(column, Affine(nothing, self.bias, nothing, self.bias, 0)) for column in columns if types[column] != "string"]
+        encoders, vocabularies, first = {}, {}, len(parts)
+        for column, (values, takes_unknown, part) in self.categories.items():
+            ids = {value: first + at for at, value in enumerate(values)}
+            encoders[column] = Categories(ids, first + len(values) if takes_unknown else None)
+            parts.append(part)
+            first += part.weights.shape[1]
+        for column, (vectorizer, part) in self.texts.items():
+            words = vocabularies[column] = Vocabulary(vectorizer, first)
+            parts.append(part._replace(weights=words.by_id(part.weights, sizes=False), weight_sizes=words.by_id(part.weight_sizes, sizes=True)))
+            first += parts[-1].weights.shape[1]
+        binary = {bool(vectorizer.binary) for vectorizer, _ in self.texts.values()}
+        if len(binary) > 1:
+            raise UnsupportedError("The pipeline has vectorizers with and without binary=True, which audits do not cover.")
+        features = PipelineFeatures(types, tuple(self.texts), self.fills, word_counts=False in binary, encoders=encoders, vocabularies=vocabularies)
+        weights, sizes = np.hstack([part.weights for part in parts]), np.hstack([part.weight_sizes for part in parts])
+        return features, Affine(weights, self.bias, sizes, self.bias_sizes, self.terms), _names(features, table.rename_columns(columns))
+
+    def _branches(self, transformer: Any, columns: list[str], score: Affine) -> None:
+        for name, branch, selection in transformer.transformers_:
+            outputs = transformer.output_indices_[name]
+            if outputs.start < outputs.stop:
+                share = score.part(outputs).scaled((transformer.transformer_weights or {}).get(name, 1))
+                self.unwind(flat_steps(branch), _selected(columns, selection), share)
+
+    def _one_hot(self, encoder: Any, imputer: Any, columns: list[str], score: Affine) -> None:
+        """Ask the encoder itself, so that dropped and infrequent categories come out as it treats them."""
+        base = np.array([[values[0] for values in encoder.categories_]], object)
+        takes_unknown = encoder.handle_unknown != "error"
+
+        def encoded(rows: np.ndarray) -> Any:
+            with warnings.catch_warnings(action="ignore"):  # about unknown categories and missing column names
+                hot = encoder.transform(rows)
+            return hot if hasattr(hot, "tocsr") else np.asarray(hot)
+
+        at_base = score.projected(encoded(base).T)
+        self.bias, self.bias_sizes = self.bias + at_base.weights[:, 0], self.bias_sizes + at_base.weight_sizes[:, 0]
+        for position, (column, known) in enumerate(zip(columns, encoder.categories_, strict=True)):
+            values, spelled = known.tolist(), _spelled(known.tolist(), column)
+            if imputer is not None:
+                values, spelled = [*values, imputer.statistics_[position]], [*spelled, ""]
+                if values[-1] not in values[:-1]:
+                    refuse(imputer, "it fills in a category that the encoder does not know")
+            if takes_unknown:
+                values.append(_UNSEEN if any(isinstance(value, str) for value in values) else -123456789)
+            probes = np.repeat(base, len(values), axis=0)
+            probes[:, position] = values
+            part = score.projected(encoded(probes).T)
+            self.categories[column] = spelled, takes_unknown, part._replace(weights=part.weights - at_base.weights)
+
+
+def _check_imputer(imputer: Any) -> None:
+    is_nan = imputer.missing_values is None or str(imputer.missing_values) in ("nan", "<NA>")
+    if imputer.add_indicator or not is_nan or any(value != value for value in imputer.statistics_):
+        refuse(imputer, "it adds or drops columns, or replaces a value other than NaN")
+
+
+def _selected(columns: list[str], selection: Any) -> list[str]:
+    if isinstance(selection, slice):
+        if isinstance(selection.start or selection.stop, str):
+            stop = None if selection.stop is None else columns.index(selection.stop) + 1
+            return columns[columns.index(selection.start or columns[0]) : stop]
+        return columns[selection]
+    chosen = np.atleast_1d(np.asarray(selection))
+    return chosen.tolist() if chosen.dtype.kind in "OUT" else np.array(columns, object)[chosen].tolist()
+
+
+def _spelled(values: list[Any], column: str) -> list[str]:
+    """Categories as a column of them reads once it is turned to strings."""
+    cells = convert(pa.chunked_array([pa.array(values, from_pandas=True)]), column, "string")
+    return [cell or "" for cell in cells.to_pylist()]
+
+
+def _names(features: PipelineFeatures, table: pa.Table) -> Names:
+    words, ids, columns = [], [np.zeros(0, np.uint64)], []
+    for position, (column, vocabulary) in enumerate(features.vocabularies.items()):
+        known = vocabulary.known_words(table[column][:2000].to_pylist())
+        words += known
+        ids.append(vocabulary.ids(known))
+        columns += [position] * len(known)
+    categories = {column: tuple(encoder.ids) for column, encoder in features.encoders.items()}
+    return Names(np.concatenate(ids), np.ones(len(words), np.uint32), np.array(columns, np.uint16), tuple(words), categories)

@@ -1,0 +1,64 @@
+"""A table's columns as a scikit-learn pipeline reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ironsketch.data.arrow import distinct_strings
+from ironsketch.data.rows import DenseRows, SparseRows
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import Tabular, Word
+from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.foreign.vectorizers import IGNORED, Vocabulary
+
+
+class Categories(NamedTuple):
+    ids: dict[str, int]  # a missing cell is ""
+    unknown: int | None  # None if the encoder refuses unknown values
+
+
+@dataclass(frozen=True)
+class PipelineFeatures(Tabular):
+    """Categories and words take the ids after the numbers, one for each that the pipeline tells apart."""
+
+    encoders: dict[str, Categories] = field(default_factory=dict)
+    vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
+
+    def table(self, inputs: Checked) -> pa.Table:
+        if isinstance(inputs, Matrix) and isinstance(inputs.rows, DenseRows) and inputs.width == len(self.types):
+            inputs = pa.table(dict(zip(self.types, inputs.rows.values.T, strict=True)))
+        return super().table(inputs)
+
+    def category_ids(self, column: str, cells: pa.ChunkedArray) -> np.ndarray:
+        codes, values = distinct_strings(cells)
+        return self.ids_of_categories(column, values)[codes]
+
+    def ids_of_categories(self, column: str, values: Sequence[str]) -> np.ndarray:
+        known, unknown = self.encoders.get(column, Categories({}, IGNORED))
+        ids = [known.get(value, unknown) for value in values]
+        if None in ids:
+            raise InputError(f"The pipeline refuses the category {values[ids.index(None)]!r} in column {column!r}.")
+        return np.array(ids, np.uint64)
+
+    def word_rows(self, column: str, cells: pa.ChunkedArray) -> SparseRows:
+        return self.vocabularies[column].rows(cells.to_pylist())
+
+    def split(self, column: str, text: str) -> tuple[str, list[Word]]:
+        return self.vocabularies[column].split(text)
+
+    def merges_words(self, column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> bool:
+        vocabulary = self.vocabularies[column]
+        return vocabulary.hashed and len(vocabulary.word_by_word(cells.to_pylist()).ids) != len(self.word_rows(column, cells).ids)
+
+    def fresh_ids(self, column: str, block: int) -> np.ndarray:
+        return self.vocabularies[column].fresh_ids(block)
+
+    @property
+    def tries_to_hit_an_id(self) -> float:
+        buckets = [words.vectorizer.n_features for words in self.vocabularies.values() if words.hashed]
+        return 2.0 * max(buckets) if buckets else np.inf

@@ -1,0 +1,105 @@
+"""The linear score of a fitted scikit-learn classifier or pipeline."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from ironsketch.data.rows import Rows
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.featurizer import Featurizer, Positional
+from ironsketch.features.inputs import Checked, Matrix, is_frame, restore_kind
+from ironsketch.features.labels import Labels
+from ironsketch.features.matrices import row_lengths, to_dense
+from ironsketch.foreign.affine import name_of, of_classifier, pull_back, refuse
+from ironsketch.foreign.columns import Unwinder, flat_steps, reads_columns
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.names import Names
+from ironsketch.model.weights import Listed
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ForeignScore(LinearScore):
+    """Predictions still come from the estimator itself."""
+
+    estimator: Any
+    like: Any  # an example of the kind of input that it takes
+    sizes: LinearScore
+    terms: int
+    roundoff: float
+
+    def predict(self, inputs: Checked) -> np.ndarray:
+        return self.labels.codes(self.estimator.predict(self._native(inputs)))
+
+    def rounding(self, rows: Rows) -> tuple[np.ndarray, float]:
+        # An attack can lengthen a sparse row, and our own float64 sums round too.
+        longest = min(int(row_lengths(rows).max(initial=0)) + 1024, len(self.weights.own_ids))
+        return self.sizes.rounding(rows)[0], self.roundoff * (longest + self.terms) + 2.0**-40
+
+    def verify(self, inputs: Checked) -> None:
+        """Refuse unless this score is the estimator's own on these rows."""
+        rows = self.features.encode(inputs)
+        ours, (sizes, share) = self.values(rows), self.rounding(rows)
+        theirs = np.asarray(self.estimator.decision_function(self._native(inputs))).reshape(len(ours), -1)
+        if theirs.shape != ours.shape or not (np.abs(theirs - ours) <= share * sizes).all():
+            raise UnsupportedError(
+                f"This {type(self.estimator).__name__}'s scores are not the linear function that its steps describe, "
+                "so no certificate would hold."
+            )
+
+    def _native(self, inputs: Checked) -> Any:
+        if isinstance(inputs, Matrix) and is_frame(self.like):
+            inputs = _as_table(inputs)
+        if isinstance(inputs, Matrix) or not is_frame(self.like):
+            return restore_kind(inputs, self.like if isinstance(inputs, Matrix) else [])
+        if hasattr(self.like, "iloc"):
+            return inputs.to_pandas().set_axis(self.like.columns, axis=1)
+        return restore_kind(inputs.rename_columns(getattr(self.like, "column_names", self.like.columns)), self.like)
+
+
+def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:
+    *steps, classifier = flat_steps(estimator) or [estimator]
+    if not hasattr(classifier, "fit"):
+        refuse(classifier)
+    try:
+        check_is_fitted(classifier)
+    except (NotFittedError, TypeError, AttributeError):
+        if not name_of(classifier):
+            refuse(classifier)
+        raise InputError(f"This {type(classifier).__name__} is not fitted yet.") from None
+    score, names = of_classifier(classifier), Names()
+    features: Featurizer
+    if isinstance(inputs, Matrix) and not reads_columns(steps):
+        score = functools.reduce(pull_back, reversed(steps), score)
+        features = Positional(score.weights.shape[1])
+        is_single = inputs.rows.values.dtype == np.float32
+    else:
+        table = inputs if not isinstance(inputs, Matrix) else _as_table(inputs)
+        columns, unwinder = table.column_names, Unwinder(score)
+        fitted = [str(name) for name in getattr(estimator, "feature_names_in_", columns)]
+        if missing := [name for name in fitted if name not in columns and not isinstance(inputs, Matrix)]:
+            raise InputError(f"X has no column {missing[0]!r}, which the model reads.")
+        unwinder.unwind(steps, columns if isinstance(inputs, Matrix) else fitted, score)
+        features, score, names = unwinder.finish(table, columns)
+        is_single = pa.float32() in table.schema.types
+    coef_is_single = np.dtype(classifier.coef_.dtype) == np.float32
+    roundoff = 2.0**-24 if (is_single and (bool(steps) or coef_is_single)) or (steps and coef_is_single) else 2.0**-53
+    ids, labels = np.arange(score.weights.shape[1], dtype=np.uint64), Labels.of_values(np.asarray(classifier.classes_))
+    sizes = LinearScore(features, labels, Listed(ids, score.weight_sizes, score.bias_sizes))
+    result = ForeignScore(
+        features, labels, Listed(ids, score.weights, score.bias), names,
+        estimator=estimator, like=X, sizes=sizes, terms=score.terms, roundoff=roundoff,
+    )  # fmt: skip
+    result.verify(inputs)
+    return result
+
+
+def _as_table(inputs: Matrix) -> pa.Table:
+    dense = to_dense(inputs.rows, inputs.width or 0)
+    return pa.table(list(dense.T), names=[str(at) for at in range(dense.shape[1])])

@@ -1,0 +1,157 @@
+"""The best model that fits a byte budget: select, train on the worst case, quantise, and set the operating point."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from ironsketch.auditing.certificate import flipping_budgets
+from ironsketch.auditing.scene import Scene, Target, check_threat
+from ironsketch.data.rows import DenseRows, Rows
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import FILL_BYTES, Featurizer, Tabular, fit_featurizer, with_fills_within
+from ironsketch.features.index import select_features
+from ironsketch.features.inputs import Checked, take_inputs
+from ironsketch.features.labels import Labels
+from ironsketch.features.matrices import summed, take
+from ironsketch.harden.operating_point import alarm_threshold, check_operating_point, folds_needed
+from ironsketch.harden.pruning import Pool, Recipe, column_moments, pruned_weights
+from ironsketch.harden.quantising import features_within, quantise, with_bias
+from ironsketch.learn.losses import LOGISTIC, SMOOTHED_HINGE
+from ironsketch.model.linear import decide
+from ironsketch.model.model import Model
+from ironsketch.model.names import Names
+from ironsketch.model.weights import Quantised
+from ironsketch.sizes import parse_bytes
+from ironsketch.threads import ordered_map
+from ironsketch.threats.catalogue import threat_to_dict
+from ironsketch.threats.threat import Threat
+from ironsketch.training.online import names_from
+from ironsketch.training.start import scaler_for
+
+KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words
+FOLDS = 5
+RECIPES = (Recipe(LOGISTIC, 1e-6), Recipe(LOGISTIC, 3e-5), Recipe(SMOOTHED_HINGE, 1e-5), Recipe(SMOOTHED_HINGE, 2e-4))
+_MOST_POOLED = 2**17
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompactSettings:
+    random_state: int
+    budget: int | str = 2048
+    threat: Threat | None = None
+    positive: Any = None
+    max_false_alarms: float | None = None
+    text: Sequence[str] = ()
+    word_pairs: bool = False
+    word_counts: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        return plain | {"threat": threat_to_dict(self.threat), "text": tuple(self.text)}
+
+
+def fit_compact(settings: CompactSettings, inputs: Checked, labels: Labels, codes: np.ndarray) -> Model:
+    positive = check_operating_point(settings.positive, settings.max_false_alarms, labels)
+    job = _Job(settings, inputs, labels, codes)
+    folds = _stratified_folds(codes, settings.random_state)
+    recipe, trial = RECIPES[0], None
+    if (folds == 0).any() and (folds != 0).any():
+        trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), RECIPES))
+        scores = [job.merit(model, np.flatnonzero(folds == 0)) for model in trials]
+        recipe, trial = RECIPES[int(np.argmax(scores))], trials[int(np.argmax(scores))]
+    if positive is None or settings.max_false_alarms is None:
+        return job.finished(job.model(recipe, np.ones(len(codes), bool)))
+
+    # The threshold comes from rows that their model never saw, over as many folds as the rate needs.
+    used = folds_needed(np.count_nonzero(codes != positive), settings.max_false_alarms, FOLDS)
+    final, *others = ordered_map(lambda fold: job.model(recipe, folds != fold), [-1, *range(1, used)])
+    held_out = [np.flatnonzero((folds == fold) & (codes != positive)) for fold in range(used)]
+    scores = [model.score.values(take(job.rows, rows)) for model, rows in zip([trial or final, *others], held_out, strict=True)]
+    shift = alarm_threshold(np.concatenate(scores), positive, settings.max_false_alarms)
+    weights = final.predictor
+    assert isinstance(weights, Quantised)
+    return job.finished(replace(final, predictor=with_bias(weights, weights.bias + shift / weights.scale, whole=job.whole)))
+
+
+class _Job:
+    """What the fits of all recipes and folds share."""
+
+    def __init__(self, settings: CompactSettings, inputs: Checked, labels: Labels, codes: np.ndarray) -> None:
+        self.settings, self.inputs, self.labels, self.codes = settings.to_dict(), inputs, labels, codes
+        self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
+        features = fit_featurizer(inputs, text=settings.text, word_pairs=settings.word_pairs, word_counts=settings.word_counts)
+        self.features = replace(features, bits=KEY_BITS) if isinstance(features, Tabular) else features
+        self.rows = self.features.encode(inputs)
+        self.names = Names().with_categories(self.features, inputs)
+        self.whole = bool((self.rows.values == np.round(self.rows.values)).all())
+        ids, scaler = _pooled_ids(self.rows, self.features), scaler_for(self.rows, self.features, centre=True)
+        self.shifts = len(scaler.ids) > 0
+        rows = summed(select_features(scaler.apply(self.rows), ids), len(ids))
+        self.means = column_moments(select_features(self.rows, ids), len(ids))[0]
+        self.pool = Pool(rows, codes, ids, scaler, self.features, labels, self.names.categories, self.threat, settings.random_state)
+        self.count = self._feature_count(int(ids.max(initial=0)))
+
+    def model(self, recipe: Recipe, chosen: np.ndarray) -> Model:
+        exact = pruned_weights(self.pool, np.flatnonzero(chosen), recipe, self.count)
+        means = self.means[np.searchsorted(self.pool.ids, exact.own_ids)]
+        weights = quantise(exact, means, self.features.width, shifts=self.shifts, whole=self.whole)
+        return Model("compact", self.features, self.labels, weights, self.settings, self.names)
+
+    def merit(self, model: Model, rows: np.ndarray) -> float:
+        """Certified accuracy on held-out rows, with clean accuracy to break near ties."""
+        if self.threat is None:
+            return float(np.mean(decide(model.score.values(take(self.rows, rows))) == self.codes[rows]))
+        check_threat(model.score, self.threat)
+        scene = Scene(Target(model.score, model), take_inputs(self.inputs, rows), take(self.rows, rows), self.codes[rows], self.threat)
+        radius, correct = flipping_budgets(scene)
+        return float(np.mean(radius > self.threat.budget) + 0.2 * correct.mean())
+
+    def finished(self, model: Model) -> Model:
+        weights, features = model.predictor, self.features
+        assert isinstance(weights, Quantised)
+        if isinstance(features, Tabular):
+            numbers = features.numbers
+            used = [numbers[key] for key in weights.own_ids if key < len(numbers)]
+            features = with_fills_within(features, self.budget - weights.nbytes, used)
+        names = names_from(self.names, features, weights, self.inputs)
+        return replace(model, features=features, names=names, training={"rows": len(self.codes)})
+
+    def _feature_count(self, largest_id: int) -> int:
+        def within(budget: int) -> int:
+            return features_within(budget, self.labels.outputs, largest_id, self.features.width, shifts=self.shifts)
+
+        if not within(self.budget):
+            least = next(size for size in range(self.budget, 10**5) if within(size))
+            raise InputError(f"A budget of {self.budget} bytes is too small: this model needs at least {least}.")
+        # Columns that had gaps in training keep their fills. Others keep theirs if room is left.
+        fills = FILL_BYTES * min(_columns_with_gaps(self.features, self.inputs), within(self.budget))
+        return within(self.budget - min(fills, self.budget // 2)) or 1
+
+
+def _columns_with_gaps(features: Featurizer, inputs: Checked) -> int:
+    if not isinstance(features, Tabular):
+        return 0
+    table = features.table(inputs)
+    return sum(table[column].null_count > 0 for column in features.fills)
+
+
+def _pooled_ids(rows: Rows, features: Featurizer) -> np.ndarray:
+    """Every column of a narrow set; else the ids that occur most, and more than once where the rows are many."""
+    if isinstance(rows, DenseRows) or (features.width or np.inf) <= 4096:
+        return np.arange(features.width or rows.values.shape[1], dtype=np.uint64)
+    ids, counts = np.unique(rows.ids, return_counts=True)
+    least = max(1 + (len(rows.indptr) > 1000 and counts.max(initial=0) > 1), np.sort(counts)[-_MOST_POOLED:].min(initial=counts.max(initial=0)))
+    return ids[counts >= least].astype(np.uint64) if len(ids) else np.zeros(1, np.uint64)
+
+
+def _stratified_folds(codes: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's fold. A class's first rows are held out last, so a tiny class still trains."""
+    order = np.random.default_rng([seed, 2]).permutation(len(codes))
+    order = order[np.argsort(codes[order], kind="stable")]
+    folds = np.empty(len(codes), np.int64)
+    folds[order] = (np.arange(len(codes)) - np.searchsorted(codes[order], codes[order]) + 1) % FOLDS
+    return folds

@@ -1,0 +1,109 @@
+"""Choosing the features that earn their bytes, by training on the threat's worst case and pruning."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.data.rows import DenseRows, Rows
+from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.index import select_features
+from ironsketch.features.labels import Labels
+from ironsketch.features.matrices import row_count
+from ironsketch.learn.learner import Learner, fresh_progress
+from ironsketch.learn.loop import Examples, Update
+from ironsketch.learn.scaling import Scaler
+from ironsketch.learn.vector import Vector
+from ironsketch.model.weights import Listed
+from ironsketch.threats.threat import Threat
+from ironsketch.training.guard import build_guard
+
+_MOST_GUARDED = 1024  # the guard's work grows with the features, so wider pools are first cut down without it
+_STAGE_STEPS = 40_000
+_FINAL_STEPS = 120_000
+_MOST_EPOCHS = 200
+_STAGE_WORK = 3e8  # weights that the guard may visit in a stage
+
+
+class Recipe(NamedTuple):
+    """What validation chooses."""
+
+    loss: int
+    l2: float
+    rate: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Scaled training rows over the features that might be kept. Column j is the feature `ids[j]`."""
+
+    rows: Rows
+    codes: np.ndarray
+    ids: np.ndarray
+    scaler: Scaler
+    features: Featurizer
+    labels: Labels
+    categories: dict[str, tuple[str, ...]]
+    threat: Threat | None
+    seed: int
+
+
+def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -> Listed:
+    """Train on the chosen rows, and keep at most `count` features. The weights are in the input's units."""
+    rows, ids, outputs = pool.rows, pool.ids, pool.labels.outputs
+    spreads, weights, intercept = _spreads(rows, len(ids)), np.zeros((outputs, len(ids))), np.zeros(outputs)
+    rng = np.random.default_rng(pool.seed)
+    while True:
+        is_final = len(ids) <= count
+        guarded = pool.threat is not None and len(ids) <= max(_MOST_GUARDED, 2 * count)
+        progress = fresh_progress(outputs)._replace(intercept=intercept)
+        update = Update(recipe.loss, recipe.rate, True, recipe.l2, True)
+        learner = Learner(Vector(weights), progress, update, Scaler(pool.scaler.gain))
+        _train(learner, pool, Examples(rows, pool.codes, np.ones(len(pool.codes))), ids, chosen, guarded, is_final, rng)
+        weights = learner.weights(np.arange(len(ids))) / pool.scaler.gain
+        if is_final:
+            offsets, factors = pool.scaler.of_ids(ids)
+            values = weights * pool.scaler.gain * factors
+            return Listed(ids, values, intercept - values @ offsets)
+        contrast = weights if outputs == 1 else weights - np.median(weights, axis=0)
+        importance = np.linalg.norm(contrast, axis=0) * spreads
+        if pool.threat is not None and not guarded:
+            keep = max(_MOST_GUARDED, 2 * count)
+        else:  # halve, but take bigger cuts while far from the goal
+            keep = max(count, min(len(ids) // 2, round(math.sqrt(len(ids) * count) * 0.8)))
+        kept = np.sort(np.argsort(-importance, kind="stable")[:keep])
+        rows, ids, spreads = select_features(rows, kept.astype(np.uint64)), ids[kept], spreads[kept]
+        weights = np.ascontiguousarray(weights[:, kept])
+
+
+def _train(
+    learner: Learner, pool: Pool, examples: Examples, ids: np.ndarray, chosen: np.ndarray, guarded: bool,
+    is_final: bool, rng: np.random.Generator,
+) -> None:  # fmt: skip
+    guard, steps = None, _FINAL_STEPS if is_final else _STAGE_STEPS
+    if guarded and pool.threat is not None:
+        limits = pool.threat.limits(pool.features, ids, pool.categories)
+        guard = build_guard(limits, pool.threat.attacking(pool.labels), *pool.scaler.of_ids(ids), len(ids))
+        steps = min(steps, max(int(_STAGE_WORK / (len(ids) * pool.labels.outputs)), 10_000))
+    epochs = min(-(-steps // len(chosen)), _MOST_EPOCHS)
+    order = np.concatenate([rng.permutation(chosen) for _ in range(epochs)])
+    order = order[:steps] if guarded else order
+    learner.learn(examples, order, last_step=len(order), guard=guard)
+
+
+def column_moments(rows: Rows, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and mean square."""
+    if isinstance(rows, DenseRows):
+        sums, squares = rows.values.sum(axis=0, dtype=float), np.einsum("ij,ij->j", rows.values, rows.values, dtype=float)
+    else:
+        columns, values = rows.ids.astype(np.int64), rows.values.astype(float)
+        sums, squares = np.bincount(columns, values, width), np.bincount(columns, values * values, width)
+    return sums / row_count(rows), squares / row_count(rows)
+
+
+def _spreads(rows: Rows, width: int) -> np.ndarray:
+    means, squares = column_moments(rows, width)
+    return np.sqrt(np.maximum(squares - means * means, 0))
