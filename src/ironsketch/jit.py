@@ -63,6 +63,7 @@ def compiled_methods(record: Record) -> Record:
     _record_names.add(record.__name__)
     for name, method in vars(record).items():
         if inspect.isfunction(method) and not name.startswith("_"):
+            method.__annotations__ = {}  # Numba demands equal signatures of same-named methods, annotations too
             if name not in _implementations:
                 _register_chooser(name, method)
             _implementations[name][record] = method

@@ -1,6 +1,6 @@
 """A hash table from feature ids to slots."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.features.matrices import keep_entries
 from ironsketch.jit import compiled_methods, kernel
 
-VACANT = np.uint64(2**64 - 1)
 BUCKETS_PER_SLOT = 4
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -17,7 +16,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 class KeyIndex(NamedTuple):
     """Chained buckets. Slots count from 1; slot 0 stands for "absent" and ends every chain."""
 
-    ids: np.ndarray
+    ids: np.ndarray  # vacant slots, and slot 0, hold the type's largest number
     heads: np.ndarray
     links: np.ndarray
 
@@ -27,13 +26,13 @@ class KeyIndex(NamedTuple):
     def slot_of(self, key: np.uint64) -> np.uint64:
         slot = np.uint64(self.heads[self.bucket_of(key)])
         # One rarely taken branch covers both a hit and a miss; two would each be a coin toss.
-        while min(self.ids[slot] ^ key, np.uint64(self.links[slot])) != 0:
+        while min(np.uint64(self.ids[slot]) ^ key, np.uint64(self.links[slot])) != 0:
             slot = np.uint64(self.links[slot])
         return slot * np.uint64(self.ids[slot] == key)
 
     def assign(self, slot: np.uint64, key: np.uint64) -> None:
         """Give a slot to `key`, and forget the id that held it."""
-        if self.ids[slot] != VACANT:
+        if self.ids[slot] != self.ids[0]:
             bucket = self.bucket_of(self.ids[slot])
             before = self.heads[bucket]
             if before == slot:
@@ -47,12 +46,12 @@ class KeyIndex(NamedTuple):
         self.heads[bucket] = slot
 
 
-def build_index(ids: np.ndarray, capacity: int | None = None) -> KeyIndex:
-    """An index with `ids` in slots 1, 2, ... and vacant slots up to `capacity`."""
+def build_index(ids: np.ndarray, capacity: int | None = None, id_type: Any = np.uint64) -> KeyIndex:
+    """An index with `ids` in slots 1, 2, ... and vacant slots up to `capacity`, which makes it as small as can be."""
+    slot_type = np.uint32 if capacity is None else np.min_scalar_type(capacity if id_type == np.uint16 else max(capacity, 256))
     capacity = len(ids) if capacity is None else capacity
-    slot_type = np.uint16 if capacity < 2**16 else np.uint32
     heads = np.zeros(max(1, BUCKETS_PER_SLOT * capacity), slot_type)
-    index = KeyIndex(np.full(capacity + 1, VACANT), heads, np.zeros(capacity + 1, slot_type))
+    index = KeyIndex(np.full(capacity + 1, np.iinfo(id_type).max, id_type), heads, np.zeros(capacity + 1, slot_type))
     if len(ids):
         _assign_all(index, ids.astype(np.uint64))
     return index

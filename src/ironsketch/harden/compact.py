@@ -34,7 +34,12 @@ from ironsketch.training.start import scaler_for
 
 KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words
 FOLDS = 5
-RECIPES = (Recipe(LOGISTIC, 1e-6), Recipe(LOGISTIC, 3e-5), Recipe(SMOOTHED_HINGE, 1e-5), Recipe(SMOOTHED_HINGE, 2e-4))
+RECIPES = (
+    Recipe(SMOOTHED_HINGE, l2=1e-6),
+    Recipe(SMOOTHED_HINGE, l2=3e-5),
+    Recipe(LOGISTIC, l2=1e-6, rate=0.25),
+    Recipe(LOGISTIC, l2=3e-5, rate=0.25),
+)
 _MOST_POOLED = 2**17
 
 

@@ -81,7 +81,7 @@ class ActiveSet(NamedTuple):
             if work.sizes[at] > floor:
                 slot, floor = self.weakest(work.sizes[at])
                 if work.sizes[at] > floor and self.keys.slot_of(rows.id_at(start, at)) == 0:
-                    self.promote(slot, rows.id_at(start, at), at, work)
+                    self.promote(slot, rows.id_at(start, at), at, floor, work)
         self.sketch.sign_values(count, work)
         self.sketch.write(rows, start, count, gain, work)
 
@@ -107,22 +107,29 @@ class ActiveSet(NamedTuple):
                 return weakest, least
             self.floors[block] = least
 
-    def promote(self, slot: np.uint64, key: np.uint64, at: int, work: Workspace) -> None:
-        if slot > self.used[0]:
-            self.used[0] = slot
-        else:
-            self.write_back(slot, work)
+    def promote(self, slot: np.uint64, key: np.uint64, at: int, floor: np.float32, work: Workspace) -> None:
+        share = 1.0
+        if not self.sketch_predicts:
+            # Evidence has faced no attack, so it is spent on entry, and buys no more than the weakest place.
+            self.set_estimate(key, np.uint64(0), work)
+            step = 0.0
+            for output in range(len(self.weights)):
+                step = max(step, abs(work.steps[output] * work.values[at]))
+            share = min(max(floor, step) / work.sizes[at], 1.0)
+        elif slot <= self.used[0]:
+            self.set_estimate(self.id_in(slot), slot, work)
+        self.used[0] = max(self.used[0], slot)
         self.keys.assign(slot, key)
         for output in range(len(self.weights)):
-            self.weights[output, slot] = work.estimates[output, at]
+            self.weights[output, slot] = work.estimates[output, at] * share
         work.values[at] = 0
 
-    def write_back(self, slot: np.uint64, work: Workspace) -> None:
-        """Make the sketch's estimate of an evicted feature equal its weight."""
+    def set_estimate(self, key: np.uint64, slot: np.uint64, work: Workspace) -> None:
+        """Make the sketch's estimate of a feature equal the weight in a slot."""
         sketch, depth = self.sketch, len(self.sketch.keys)
         for output in range(len(self.weights) if depth else 0):
             for row in range(depth):  # insertion sort
-                cell, sign = sketch.locate_id(self.keys.ids[slot], row)
+                cell, sign = sketch.locate_id(key, row)
                 term, place = sketch.table[output, cell] * sign, row
                 while place and work.terms[place - 1] > term:
                     work.terms[place] = work.terms[place - 1]
@@ -130,7 +137,7 @@ class ActiveSet(NamedTuple):
                 work.terms[place] = term
             median = (work.terms[(depth - 1) // 2] + work.terms[depth // 2]) / 2
             for row in range(depth):
-                cell, sign = sketch.locate_id(self.keys.ids[slot], row)
+                cell, sign = sketch.locate_id(key, row)
                 sketch.table[output, cell] += sign * (self.weights[output, slot] / math.sqrt(depth) - median)
 
     def rescale(self, factor: float) -> None:
@@ -142,7 +149,7 @@ class ActiveSet(NamedTuple):
         return self.keys.slot_of(key)
 
     def id_in(self, slot: np.uint64) -> np.uint64:
-        return self.keys.ids[slot]
+        return np.uint64(self.keys.ids[slot])
 
     def note_outside_change(self) -> None:
         for block in range(len(self.floors)):
@@ -150,19 +157,19 @@ class ActiveSet(NamedTuple):
 
 
 def active_set(ids: np.ndarray, weights: np.ndarray, capacity: int, sketch: Sketch, *, predicts: bool) -> ActiveSet:
-    """A store with room for `capacity` features, holding the given ones."""
+    """A store with room for `capacity` features, holding the given ones. It keeps ids in their given type."""
     slots = np.zeros((len(sketch.table), capacity + 1), np.float32)
     slots[:, 1 : len(ids) + 1] = weights
     block_bits = max(4, (capacity.bit_length() - 1) // 2)
     floors = np.zeros((capacity >> block_bits) + 1, np.float32)
     used = np.array([len(ids)], np.uint64)
-    return ActiveSet(slots, build_index(ids, capacity), floors, block_bits, used, sketch, predicts)
+    return ActiveSet(slots, build_index(ids, capacity, ids.dtype), floors, block_bits, used, sketch, predicts)
 
 
 def held_features(store: ActiveSet) -> tuple[np.ndarray, np.ndarray]:
     """The active ids and their stored weights."""
     taken = slice(1, int(store.used[0]) + 1)
-    return store.keys.ids[taken], store.weights[:, taken]
+    return store.keys.ids[taken].astype(np.uint64), store.weights[:, taken]
 
 
 def with_room(store: ActiveSet, newcomers: int) -> ActiveSet:

@@ -17,7 +17,7 @@ from ironsketch.atomic import write_atomically
 from ironsketch.data.batch import Layout
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Positional, Tabular
-from ironsketch.features.index import VACANT, KeyIndex, build_index
+from ironsketch.features.index import KeyIndex, build_index
 from ironsketch.features.labels import Labels
 from ironsketch.learn.active import ActiveSet
 from ironsketch.learn.learner import Learner
@@ -110,7 +110,7 @@ def _unpack(packed: Any, arrays: dict[str, np.ndarray]) -> Any:
             return np.require(arrays[content], requirements="CW")
         case "index":
             ids = _unpack(content, arrays)
-            return build_index(ids[ids != VACANT], len(ids))
+            return build_index(ids[ids != np.iinfo(ids.dtype).max], len(ids), ids.dtype)
         case "values":
             return np.array(content[1], "U" if content[0] == "U" else object)
         case "dict":

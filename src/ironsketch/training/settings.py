@@ -92,7 +92,8 @@ class OnlineSettings:
     @property
     def update(self) -> Update:
         automatic = self.learning_rate == "auto"
-        rate = 1.0 if automatic else float(self.learning_rate)
+        # Under a threat, longer steps shake weak features out of the active set sooner.
+        rate = (1.0 if self.threat is None else 2.0) if automatic else float(self.learning_rate)
         return Update(LOSSES[self.loss], rate, automatic, float(self.l2), bool(self.fit_intercept))
 
     def epochs_for(self, rows: int) -> int:

@@ -66,7 +66,8 @@ def _empty_store(settings: OnlineSettings, features: Featurizer, outputs: int, r
         sketch = empty_sketch(outputs, size, int(settings.depth), settings.random_state, median=median)
         if settings.kind == "wm":
             return sketch
-        return active_set(np.zeros(0), np.zeros((outputs, 0)), active, sketch, predicts=settings.threat is None)
+        no_ids = np.zeros(0, np.uint16 if (features.width or np.inf) < 2**16 else np.uint64)
+        return active_set(no_ids, np.zeros((outputs, 0)), active, sketch, predicts=settings.threat is None)
 
     if settings.kind == "linear":
         if features.width is None:
@@ -78,9 +79,9 @@ def _empty_store(settings: OnlineSettings, features: Featurizer, outputs: int, r
         default = max(DEFAULT_SIZES[settings.kind] // settings.depth, 1) * settings.depth
         return build(int(default if settings.size is None else settings.size), int(settings.active))
 
-    # Under a threat only the active set predicts, so it gets the most room.
-    share = 0.0 if settings.kind == "wm" else 0.3 if settings.threat is None else 1.0 if settings.size == 0 else 0.8
-    active = max(int(room * share) // (4 * outputs + 18), 1)
+    # Under a threat only the active set predicts, so it gets all the room.
+    share = 0.0 if settings.kind == "wm" else 0.3 if settings.threat is None else 1.0
+    active = max(int(room * share) // (4 * outputs + 7), 1)
     active = min(active, features.width or active)
     while active > 1 and array_bytes(build(0, active)) > room * share:
         active -= 1 + active // 50
