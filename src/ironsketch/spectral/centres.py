@@ -64,5 +64,5 @@ def k_means_by_group(
     quotas = np.zeros(len(names), np.int64)
     for served, index in enumerate(np.argsort(sizes, kind="stable")):
         quotas[index] = min(sizes[index], (count - quotas.sum()) // (len(names) - served))
-    centres = [k_means(rows[groups == name], quota, rng) for name, quota in zip(names, quotas, strict=True)]
+    centres = [k_means(rows[groups == name], int(quota), rng) for name, quota in zip(names, quotas, strict=True)]
     return np.concatenate(centres), np.repeat(names, quotas)

@@ -37,7 +37,7 @@ def _fill_squares(first: np.ndarray, second: np.ndarray, order: int, squares: np
                     total += (a[k] - b[k]) * (a[k] - b[k])
             elif order == 1:
                 # Non-negative floats sort like their bits, and only a maximum of integers vectorises.
-                bits = 0
+                bits = np.int64(0)
                 for k in range(len(a)):
                     bits = max(bits, np.float64(abs(a[k] - b[k])).view(np.int64))
                 total = np.int64(bits).view(np.float64)
@@ -49,7 +49,7 @@ def _fill_squares(first: np.ndarray, second: np.ndarray, order: int, squares: np
 
 def squared_distances(first: np.ndarray, second: np.ndarray, metric: str) -> np.ndarray:
     """Float64 squared distances from differences, so that each has a small relative error."""
-    first, second = (np.require(rows, np.float64, "CW") for rows in (first, second))
+    first, second = (np.require(rows, np.float64, ("C", "W")) for rows in (first, second))
     squares = np.empty((len(first), len(second)))
     order = METRICS.index(metric)
     map_blocks(lambda part: _fill_squares(first[part], second, order, squares[part]), len(first), 64)

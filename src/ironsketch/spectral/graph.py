@@ -170,8 +170,8 @@ def check_graph_fits(n_rows: int, settings: GraphSettings) -> None:
     needed = sparse_bytes if settings.graph == "knn" else 2 * n_rows**2
     if needed > memory_limit() / 4:
         raise InputError(
-            f"a {settings.graph} graph on {n_rows:,} rows needs {needed / 2**30:,.1f} GB for its weights, over a quarter"
-            f" of this machine's memory; use graph='knn' with few neighbours, or fewer rows"
+            f"a {settings.graph} graph on {n_rows:,} rows needs {needed / 2**30:,.1f} GB for its weights,"
+            " over a quarter of this machine's memory; use graph='knn' with few neighbours, or fewer rows"
         )
 
 

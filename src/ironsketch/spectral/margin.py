@@ -35,7 +35,7 @@ class Prototypes(NamedTuple):
 
 
 @kernel()
-def _pick_largest(logs: np.ndarray, classes: np.ndarray, code: int, own: bool, picked: np.ndarray) -> int:
+def _pick_largest(logs: np.ndarray, classes: np.ndarray, code: int, own: np.bool_, picked: np.ndarray) -> int:
     """Fill `picked` with the heaviest prototypes of the class, or of all others, in order. Return how many."""
     count, floor = 0, -np.inf
     for i in range(len(logs)):

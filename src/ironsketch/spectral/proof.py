@@ -70,8 +70,8 @@ class Scratch(NamedTuple):
     @classmethod
     def allocate(cls, n_centres: int, width: int) -> "Scratch":
         most = _MOST_SUPPORTERS + 2
-        by_centre = (np.empty(n_centres, kind) for kind in (np.float64, np.int64, np.float64, np.int8))
-        return cls(*by_centre, np.empty((most, width)), *np.empty((2, most)), *np.empty((4, width)))
+        by_centre = [np.empty(n_centres, kind) for kind in (np.float64, np.int64, np.float64, np.int8)]
+        return cls._make([*by_centre, np.empty((most, width)), *np.empty((2, most)), *np.empty((4, width))])
 
 
 class Contest(NamedTuple):
@@ -243,13 +243,14 @@ def proven_radius(rules: Rules, row: Row, eps: float, search: bool, work: Scratc
     without, the answer is `eps` or 0.
     """
     radius = np.inf if search else eps
+    stages = int(3)  # noqa: RUF046, UP018 (a bare literal would compile its own copy of each callee)
     for rival in row.rivals:
         contest = _open_contest(rules, row, rival, work)
         if contest.n_supporters == 0:
             return 0.0
         low, high = 0.0, radius
         if radius >= eps:
-            if _holds(rules, row, contest, eps, np.int64(3), work):
+            if _holds(rules, row, contest, eps, stages, work):
                 low = eps
             elif search:
                 high = eps
@@ -264,7 +265,7 @@ def proven_radius(rules: Rules, row: Row, eps: float, search: bool, work: Scratc
                 trial = high  # most rivals are weaker than one already seen
             else:
                 trial = (low + high) / 2
-            if _holds(rules, row, contest, trial, np.int64(2), work):
+            if _holds(rules, row, contest, trial, stages - 1, work):
                 low = high if trial >= row.span else trial
             else:
                 high = trial
