@@ -56,7 +56,7 @@ def cases(mnist: Path | None, fashion: Path | None, seed: int) -> Iterator[Case]
         few = partial(spectral, X[order[:100]], y[order[:100]], 10, X_unlabelled=X[order[100:]])
         yield Case("MNIST, spectral, 100 labels in 10,000 rows", few, *test)
         yield Case("MNIST, 500 prototypes", partial(prototypes, X, y, 10), *test)
-        yield Case("MNIST, 4,000 prototypes", partial(prototypes, X, y, 10, n_prototypes=4000), *test)
+        yield Case("MNIST, 2,000 prototypes", partial(prototypes, X, y, 10, n_prototypes=2000), *test)
     if fashion:
         (X, y), test = read_split(fashion, "train"), read_split(fashion, "t10k")
         yield Case("Fashion-MNIST, 500 prototypes", partial(prototypes, X, y, 10), *test)

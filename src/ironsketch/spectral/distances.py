@@ -1,16 +1,18 @@
 """Pairwise distances in tiles, so that memory stays bounded."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ironsketch.errors import InputError
 from ironsketch.jit import kernel
 from ironsketch.spectral.machine import row_blocks, squared_norms
 from ironsketch.threads import map_blocks, ordered_map
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Tile = tuple[slice, slice]
 
@@ -62,9 +64,14 @@ def upper_tiles(n_rows: int) -> list[Tile]:
     return [tile for gap in range(len(blocks)) for tile in zip(blocks, blocks[gap:], strict=False)]
 
 
-def map_tiles(function: Callable[[Tile], Result], tiles: Iterable[Tile]) -> Iterator[Result]:
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def map_tiles(function: Callable[[Item], Result], tiles: Iterable[Item]) -> Iterator[Result]:
     """Give each core whole tiles, which keeps it busy between matrix products too."""
-    with threadpool_limits(1, "blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         yield from ordered_map(function, tiles)
 
 

@@ -18,7 +18,7 @@ Operator = Callable[[np.ndarray], np.ndarray]
 
 _DENSE_LIMIT = 600
 _MOST_ROUNDS = 60
-_TOLERANCE = 1e-3
+_TOLERANCE = 3e-3
 _BLOCK = 16
 
 

@@ -16,6 +16,7 @@ from ironsketch.spectral.neighbours import nearest_neighbours
 
 _SCALE_SAMPLE = 128
 _SCALE_RANK = 10
+_PRODUCT_SHARES = 8  # fixed, so that sums round alike on any number of cores
 
 
 def check_laplacian(laplacian: str) -> None:
@@ -107,12 +108,17 @@ class TiledGraph:
         self.degrees = self.multiply(np.ones((size, 1)))[:, 0]
 
     def multiply(self, vectors: np.ndarray) -> np.ndarray:
-        vectors, product = np.ascontiguousarray(vectors, np.float32), np.zeros(vectors.shape)
-        for (rows, columns), weights in self.tiles:
-            product[rows] += weights @ vectors[columns]
-            if rows != columns:
-                product[columns] += weights.T @ vectors[rows]
-        return product
+        vectors = np.ascontiguousarray(vectors, np.float32)
+
+        def partial_product(share: int) -> np.ndarray:
+            product = np.zeros_like(vectors)
+            for (rows, columns), weights in self.tiles[share::_PRODUCT_SHARES]:
+                if rows != columns:
+                    product[columns] += (vectors[rows].T @ weights).T
+                product[rows] += weights @ vectors[columns]
+            return product
+
+        return sum(map_tiles(partial_product, range(min(_PRODUCT_SHARES, len(self.tiles)))), np.zeros(vectors.shape))
 
     def dense(self) -> np.ndarray:
         matrix = np.zeros((self.size, self.size))
@@ -121,6 +127,8 @@ class TiledGraph:
         return matrix
 
     def components(self) -> np.ndarray:
+        if sum(np.count_nonzero(weights[0]) for (rows, _), weights in self.tiles if rows.start == 0) == self.size - 1:
+            return np.zeros(self.size, np.int64)  # the first row is joined to all others
         labels = np.arange(self.size)
         for (rows, columns), weights in self.tiles:
             if (labels[rows] == labels[rows.start]).all() and (labels[columns] == labels[rows.start]).all():
