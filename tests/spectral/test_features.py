@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from ironsketch.datasets import load_mnist_3v7
 from ironsketch.errors import InputError
 from ironsketch.estimators.spectral_features import SpectralFeatures
+from ironsketch.spectral import eigen
 from ironsketch.spectral.distances import Cloud
 from ironsketch.spectral.embedding import RepeatedEigenvalueWarning
 from ironsketch.spectral.neighbours import nearest_neighbours
@@ -67,6 +68,15 @@ def test_eight_components_give_seven_zeros_and_the_same_answer_twice(graph):
     assert_matches_reference(X, model)
     assert np.count_nonzero(model.eigenvalues_) == 3
     assert np.array_equal(model.embedding_, model.fit(X).embedding_)
+
+
+def test_a_stalled_solver_is_rescued_or_reported(monkeypatch):
+    X, model = np.random.default_rng(4).random((700, 2)), SpectralFeatures(n_components=3, random_state=0)
+    monkeypatch.setattr(eigen, "_MOST_ROUNDS", 1)
+    assert_matches_reference(X, model)
+    monkeypatch.setattr(eigen, "_DENSE_RESCUE_ROWS", 0)
+    with pytest.warns(RuntimeWarning, match="converge"):
+        model.fit(X)
 
 
 @pytest.mark.parametrize("offset", [0, 1e7])

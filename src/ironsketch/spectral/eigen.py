@@ -16,7 +16,8 @@ from ironsketch.spectral.graph import Graph, SparseGraph
 
 Operator = Callable[[np.ndarray], np.ndarray]
 
-_DENSE_LIMIT = 600
+_DENSE_ROWS = 600
+_DENSE_RESCUE_ROWS = 6000  # up to here the dense solver takes over if iteration stalls
 _MOST_ROUNDS = 60
 _TOLERANCE = 3e-3
 _BLOCK = 16
@@ -25,6 +26,9 @@ _BLOCK = 16
 class Spectrum(NamedTuple):
     values: np.ndarray
     vectors: np.ndarray  # orthonormal columns
+
+
+Attempt = tuple[Spectrum, bool]  # and whether it converged
 
 
 def fix_signs(vectors: np.ndarray) -> np.ndarray:
@@ -85,12 +89,23 @@ def _contrasts(labels: np.ndarray, masses: np.ndarray, count: int) -> np.ndarray
 
 
 def _connected_spectrum(graph: Graph, masses: np.ndarray, count: int, rng: np.random.Generator) -> Spectrum:
+    if len(masses) > max(_DENSE_ROWS, 12 * count + 200):
+        spectrum, converged = _iterated_spectrum(graph, masses, count, rng)
+        if converged:
+            return spectrum
+        if len(masses) > _DENSE_RESCUE_ROWS:
+            message = "the eigenvectors did not fully converge; lower gamma, or raise threshold or n_neighbors"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            return spectrum
+    return dense_spectrum(laplacian_matrix(graph.dense(), masses), np.sqrt(masses), count)
+
+
+def _iterated_spectrum(graph: Graph, masses: np.ndarray, count: int, rng: np.random.Generator) -> Attempt:
     roots = np.sqrt(masses)
-    if len(masses) <= max(_DENSE_LIMIT, 12 * count + 200):
-        return dense_spectrum(laplacian_matrix(graph.dense(), masses), roots, count)
     null = (roots / np.linalg.norm(roots))[:, None]
     diagonal = graph.degrees / masses
-    start = rng.standard_normal((len(masses), -(-(count + max(count // 3, 6)) // 16) * 16))  # whole vector registers
+    followed = -(-(count + max(count // 3, 6)) // 16) * 16  # spare vectors speed convergence; 16 fill the registers
+    start = rng.standard_normal((len(masses), followed))
     if isinstance(graph, SparseGraph):
         scaling = sparse.diags_array(1 / roots)
         laplacian = (sparse.diags_array(diagonal) - scaling @ graph.weights @ scaling).tocsr()
@@ -118,11 +133,6 @@ def _has_converged(residuals: np.ndarray, values: np.ndarray, count: int, noise:
     return bool((residuals[:count] <= np.maximum(_TOLERANCE * (values[-1] - values[:count]), noise)).all())
 
 
-def _warn_unconverged() -> None:
-    message = "the eigenvectors did not fully converge; try laplacian='normalized' or a more connected graph"
-    warnings.warn(message, RuntimeWarning, stacklevel=2)
-
-
 @kernel(reorder=True)
 def _chebyshev_step(
     starts: np.ndarray, columns: np.ndarray, entries: np.ndarray, current: np.ndarray, previous: np.ndarray
@@ -138,7 +148,7 @@ def _chebyshev_step(
                 target[k] += entry * source[k]
 
 
-def _filtered_iteration(laplacian: sparse.csr_array, null: np.ndarray, vectors: np.ndarray, count: int) -> Spectrum:
+def _filtered_iteration(laplacian: sparse.csr_array, null: np.ndarray, vectors: np.ndarray, count: int) -> Attempt:
     """Subspace iteration with Chebyshev filters (Zhou and Saad), for when products are cheaper than orthogonalising."""
     top = 2 * laplacian.diagonal().max()
     identity = sparse.eye_array(len(null), format="csr")
@@ -148,7 +158,8 @@ def _filtered_iteration(laplacian: sparse.csr_array, null: np.ndarray, vectors: 
         values, rotation = np.linalg.eigh(vectors.T @ images)
         vectors = vectors @ rotation
         residuals = np.linalg.norm(images @ rotation - vectors * values, axis=0)
-        if _has_converged(residuals, values, count, 1e-9 * top):
+        converged = _has_converged(residuals, values, count, 1e-9 * top)
+        if converged:
             break
         # The polynomial stays within [-1, 1] above the cut. Its degree lets it grow at most e^6-fold below,
         # which float32 can carry until the residuals near its precision.
@@ -162,12 +173,10 @@ def _filtered_iteration(laplacian: sparse.csr_array, null: np.ndarray, vectors: 
             _chebyshev_step(doubled.indptr, doubled.indices, doubled.data, current, previous)
             previous, current = current, previous
         vectors = current.astype(np.float64)
-    else:
-        _warn_unconverged()
-    return Spectrum(np.maximum(values[:count], 0), vectors[:, :count])
+    return Spectrum(np.maximum(values[:count], 0), vectors[:, :count]), converged
 
 
-def _block_davidson(apply: Operator, diagonal: np.ndarray, null: np.ndarray, start: np.ndarray, count: int) -> Spectrum:
+def _block_davidson(apply: Operator, diagonal: np.ndarray, null: np.ndarray, start: np.ndarray, count: int) -> Attempt:
     """Grow a subspace by the residuals of its best vectors, for when products are the main cost.
 
     With a constant diagonal this is block Lanczos. Dividing by the diagonal copes with very unequal degrees.
@@ -188,7 +197,8 @@ def _block_davidson(apply: Operator, diagonal: np.ndarray, null: np.ndarray, sta
         values, vectors = all_values[:followed], spanned @ rotation[:, :followed]
         errors = images[:, :size] @ rotation[:, :followed] - vectors * values
         residuals = np.linalg.norm(errors, axis=0)
-        if _has_converged(residuals, values, count, 2e-6 * max(values[-1], diagonal.mean())) or not fresh.size:
+        converged = _has_converged(residuals, values, count, 2e-6 * max(values[-1], diagonal.mean()))
+        if converged or not fresh.size:
             break
         unfinished = np.flatnonzero(residuals > _TOLERANCE / 2 * (values[-1] - values))[: max(_BLOCK, count // 2)]
         fresh = errors[:, unfinished] / np.maximum(diagonal, values[-1])[:, None]
@@ -197,6 +207,4 @@ def _block_davidson(apply: Operator, diagonal: np.ndarray, null: np.ndarray, sta
             basis[:, 1 : 3 * followed + 1], images[:, : 3 * followed] = spanned @ kept, images[:, :size] @ kept
             size = 3 * followed
             projected[:size, :size] = np.diag(all_values[:size])
-    else:
-        _warn_unconverged()
-    return Spectrum(np.maximum(values[:count], 0), vectors[:, :count])
+    return Spectrum(np.maximum(values[:count], 0), vectors[:, :count]), converged

@@ -14,7 +14,7 @@ from ironsketch.spectral.machine import Frame, row_blocks, weighted_means
 
 
 class RepeatedEigenvalueWarning(UserWarning):
-    """The last feature kept and the first one left out have the same eigenvalue, so the choice is arbitrary."""
+    """The last feature kept and the first one left out have all but equal eigenvalues, so the choice is arbitrary."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Embedding:
     scales: Scales
 
     def warn_if_arbitrary(self) -> None:
-        if self.eigenvalues[-1] >= self.next_eigenvalue * (1 - 1e-6):
+        if self.eigenvalues[-1] >= self.next_eigenvalue * (1 - 1e-3):
             message = (
                 f"n_components={len(self.eigenvalues)} cuts through a repeated eigenvalue ({self.next_eigenvalue:.3g}),"
                 " so the last features are one choice among many; change n_components, or connect the graph more"

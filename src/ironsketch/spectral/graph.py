@@ -79,7 +79,9 @@ def automatic_scales(cloud: Cloud) -> Scales:
     # that gap is far smaller than either distance. On a grid it can vanish, hence the floor.
     typical = float(np.median(last))
     gap = max(float(np.median(last - squares[:, 0])), typical / 20)
-    return Scales(float(np.sqrt(np.quantile(last, 0.95))) * 1.001, 3 / typical, 4.5 / gap)
+    # The graph's scale follows the remote rows: if their edges are too light, eigenvectors settle on them alone.
+    gamma = min(3 / typical, 5 / float(np.quantile(last, 0.98)))
+    return Scales(float(np.sqrt(np.quantile(last, 0.95))) * 1.001, gamma, 4.5 / gap)
 
 
 class SparseGraph:
