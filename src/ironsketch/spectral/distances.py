@@ -1,16 +1,18 @@
 """Pairwise distances in tiles, so that memory stays bounded."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ironsketch.errors import InputError
 from ironsketch.jit import kernel
 from ironsketch.spectral.machine import row_blocks, squared_norms
 from ironsketch.threads import map_blocks, ordered_map
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Tile = tuple[slice, slice]
 
@@ -37,7 +39,7 @@ def _fill_squares(first: np.ndarray, second: np.ndarray, order: int, squares: np
                     total += (a[k] - b[k]) * (a[k] - b[k])
             elif order == 1:
                 # Non-negative floats sort like their bits, and only a maximum of integers vectorises.
-                bits = 0
+                bits = np.int64(0)
                 for k in range(len(a)):
                     bits = max(bits, np.float64(abs(a[k] - b[k])).view(np.int64))
                 total = np.int64(bits).view(np.float64)
@@ -49,7 +51,7 @@ def _fill_squares(first: np.ndarray, second: np.ndarray, order: int, squares: np
 
 def squared_distances(first: np.ndarray, second: np.ndarray, metric: str) -> np.ndarray:
     """Float64 squared distances from differences, so that each has a small relative error."""
-    first, second = (np.require(rows, np.float64, "CW") for rows in (first, second))
+    first, second = (np.require(rows, np.float64, ("C", "W")) for rows in (first, second))
     squares = np.empty((len(first), len(second)))
     order = METRICS.index(metric)
     map_blocks(lambda part: _fill_squares(first[part], second, order, squares[part]), len(first), 64)
@@ -62,9 +64,14 @@ def upper_tiles(n_rows: int) -> list[Tile]:
     return [tile for gap in range(len(blocks)) for tile in zip(blocks, blocks[gap:], strict=False)]
 
 
-def map_tiles(function: Callable[[Tile], Result], tiles: Iterable[Tile]) -> Iterator[Result]:
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def map_tiles(function: Callable[[Item], Result], tiles: Iterable[Item]) -> Iterator[Result]:
     """Give each core whole tiles, which keeps it busy between matrix products too."""
-    with threadpool_limits(1, "blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         yield from ordered_map(function, tiles)
 
 

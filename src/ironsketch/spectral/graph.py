@@ -16,6 +16,7 @@ from ironsketch.spectral.neighbours import nearest_neighbours
 
 _SCALE_SAMPLE = 128
 _SCALE_RANK = 10
+_PRODUCT_SHARES = 8  # fixed, so that sums round alike on any number of cores
 
 
 def check_laplacian(laplacian: str) -> None:
@@ -78,7 +79,9 @@ def automatic_scales(cloud: Cloud) -> Scales:
     # that gap is far smaller than either distance. On a grid it can vanish, hence the floor.
     typical = float(np.median(last))
     gap = max(float(np.median(last - squares[:, 0])), typical / 20)
-    return Scales(float(np.sqrt(np.quantile(last, 0.95))) * 1.001, 3 / typical, 4.5 / gap)
+    # The graph's scale follows the remote rows: if their edges are too light, eigenvectors settle on them alone.
+    gamma = min(3 / typical, 5 / float(np.quantile(last, 0.98)))
+    return Scales(float(np.sqrt(np.quantile(last, 0.95))) * 1.001, gamma, 4.5 / gap)
 
 
 class SparseGraph:
@@ -107,12 +110,17 @@ class TiledGraph:
         self.degrees = self.multiply(np.ones((size, 1)))[:, 0]
 
     def multiply(self, vectors: np.ndarray) -> np.ndarray:
-        vectors, product = np.ascontiguousarray(vectors, np.float32), np.zeros(vectors.shape)
-        for (rows, columns), weights in self.tiles:
-            product[rows] += weights @ vectors[columns]
-            if rows != columns:
-                product[columns] += weights.T @ vectors[rows]
-        return product
+        vectors = np.ascontiguousarray(vectors, np.float32)
+
+        def partial_product(share: int) -> np.ndarray:
+            product = np.zeros_like(vectors)
+            for (rows, columns), weights in self.tiles[share::_PRODUCT_SHARES]:
+                if rows != columns:
+                    product[columns] += (vectors[rows].T @ weights).T
+                product[rows] += weights @ vectors[columns]
+            return product
+
+        return sum(map_tiles(partial_product, range(min(_PRODUCT_SHARES, len(self.tiles)))), np.zeros(vectors.shape))
 
     def dense(self) -> np.ndarray:
         matrix = np.zeros((self.size, self.size))
@@ -121,6 +129,8 @@ class TiledGraph:
         return matrix
 
     def components(self) -> np.ndarray:
+        if sum(np.count_nonzero(weights[0]) for (rows, _), weights in self.tiles if rows.start == 0) == self.size - 1:
+            return np.zeros(self.size, np.int64)  # the first row is joined to all others
         labels = np.arange(self.size)
         for (rows, columns), weights in self.tiles:
             if (labels[rows] == labels[rows.start]).all() and (labels[columns] == labels[rows.start]).all():
@@ -170,8 +180,8 @@ def check_graph_fits(n_rows: int, settings: GraphSettings) -> None:
     needed = sparse_bytes if settings.graph == "knn" else 2 * n_rows**2
     if needed > memory_limit() / 4:
         raise InputError(
-            f"a {settings.graph} graph on {n_rows:,} rows needs {needed / 2**30:,.1f} GB for its weights, over a quarter"
-            f" of this machine's memory; use graph='knn' with few neighbours, or fewer rows"
+            f"a {settings.graph} graph on {n_rows:,} rows needs {needed / 2**30:,.1f} GB for its weights,"
+            " over a quarter of this machine's memory; use graph='knn' with few neighbours, or fewer rows"
         )
 
 
