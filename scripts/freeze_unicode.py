@@ -17,6 +17,8 @@ if __name__ == "__main__":
     table = {
         "version": unicodedata.unidata_version,
         "word_ranges": [[run[0][1], run[-1][1]] for run in runs],
-        "folds": [[point, *map(ord, chr(point).casefold())] for point in in_words if chr(point).casefold() != chr(point)],
+        "folds": [
+            [point, *map(ord, chr(point).casefold())] for point in in_words if chr(point).casefold() != chr(point)
+        ],
     }
     TARGET.write_text(json.dumps(table, separators=(",", ":")) + "\n")

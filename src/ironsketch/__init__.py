@@ -1,7 +1,7 @@
 """Linear classifiers that fit a memory budget, and exact audits of what an attacker can do to them."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 __version__ = "0.1.0"
 
@@ -21,7 +21,8 @@ _HOMES = {
     "auditing.attacks": ("attack",),
     "auditing.adversaries": ("WhiteBox", "SketchTransfer", "LearnerTransfer", "MeanTransfer"),
     "auditing.label_query": ("LabelQuery",),
-    "auditing.ceiling": ("error_floor", "feature_bounds"),
+    "auditing.ceiling": ("error_floor",),
+    "spectral.bounds": ("feature_bounds",),
     "studies.auditing": ("audit",),
     "studies.reproduction": ("reproduce",),
 }

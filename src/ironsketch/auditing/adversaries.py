@@ -142,10 +142,14 @@ class SketchTransfer(Transfer):
         settings = _online_settings(scene)
         if settings is None or settings.kind == "linear":
             raise UnsupportedError("SketchTransfer imitates a sketch, and this model is not one. Try LearnerTransfer.")
-        seeds = np.random.default_rng([self.random_state, settings.random_state]).integers(2**63, size=self.n_surrogates)
+        seeds = np.random.default_rng([self.random_state, settings.random_state]).integers(
+            2**63, size=self.n_surrogates
+        )
         outputs = scene.score.labels.outputs
         values, intercept = np.zeros((outputs, len(ids))), np.zeros(outputs)
-        for one in ordered_map(lambda seed: _trained(scene, replace(settings, random_state=seed), rows, codes, ids), seeds.tolist()):
+        for one in ordered_map(
+            lambda seed: _trained(scene, replace(settings, random_state=seed), rows, codes, ids), seeds.tolist()
+        ):
             length = np.linalg.norm(one.values) or 1.0
             values, intercept = values + one.values / length, intercept + one.intercept / length
         return Listed(ids, values, intercept)
@@ -159,7 +163,9 @@ class MeanTransfer(Transfer):
     def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
         means = class_means(select_features(rows, ids), codes, len(scene.score.labels), len(ids))
         intercept = -(means**2).sum(axis=1) / 2
-        return Listed(ids, means[1:] - means[:1], np.diff(intercept)) if len(means) == 2 else Listed(ids, means, intercept)
+        return (
+            Listed(ids, means[1:] - means[:1], np.diff(intercept)) if len(means) == 2 else Listed(ids, means, intercept)
+        )
 
 
 def class_means(rows: Rows, codes: np.ndarray, classes: int, width: int) -> np.ndarray:

@@ -62,7 +62,9 @@ class Certificate:
         return 1 - np.searchsorted(np.sort(self.radius), budgets, side="right") / len(self.radius)
 
     def __repr__(self) -> str:
-        return f"Certificate(accuracy={self.accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}, exact={self.exact})"
+        return (
+            f"Certificate(accuracy={self.accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}, exact={self.exact})"
+        )
 
     def _by_label(self, flags: np.ndarray) -> dict[Any, float]:
         values = self.labels.values.tolist()
@@ -98,7 +100,9 @@ def flipping_budgets(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
         assert isinstance(scene.threat, Norm)
         if contested.any():
             X = to_dense(scene.rows, score.machine.width)[contested]
-            radius[contested] = certified_radius(score.machine, X, scene.codes[contested], ball_of(scene.threat, score.features))
+            radius[contested] = certified_radius(
+                score.machine, X, scene.codes[contested], ball_of(scene.threat, score.features)
+            )
         return radius, correct
 
     sizes, share = score.rounding(scene.rows)

@@ -20,7 +20,7 @@ from ironsketch.threats.threat import Contest, Limits, Plan
 from ironsketch.training.settings import check_count
 
 MOST_FEATURES = 2**13
-_BISECTIONS = 40
+BISECTIONS = 40
 _SIZE_ROUNDS = 10  # each halves the uncertainty in a weight's logarithm, to under 2% in the end
 _SIZE_OCTAVES = 24
 _TRIES = 8
@@ -47,7 +47,9 @@ class LabelQuery(Adversary):
     def strategy(self, scene: Scene) -> Strategy:
         score, width = scene.score, scene.score.features.width
         if not isinstance(score, LinearScore) or width is None or width > MOST_FEATURES:
-            raise UnsupportedError(f"LabelQuery reads the weights of a linear model of up to {MOST_FEATURES:,} numeric columns.")
+            raise UnsupportedError(
+                f"LabelQuery reads the weights of a linear model of up to {MOST_FEATURES:,} numeric columns."
+            )
         ids = np.arange(width, dtype=np.uint64)
         prober = _Prober(scene, scene.threat.limits(score.features, ids, {}), width)
         classes, plans = np.unique(scene.codes[scene.attacking]).tolist(), []
@@ -58,7 +60,10 @@ class LabelQuery(Adversary):
             if (lead := prober.read_lead(group[0])) is not None:
                 belief = LinearScore(score.features, _SIDES, Listed(ids, lead[0][None], np.array([lead[1]])))
                 sides = {code: int(code == group[0]) for code in group}
-                plans += [Plan(np.flatnonzero(scene.codes == code), Contest(belief, side, 1 - side)) for code, side in sides.items()]
+                plans += [
+                    Plan(np.flatnonzero(scene.codes == code), Contest(belief, side, 1 - side))
+                    for code, side in sides.items()
+                ]
         return following(plans, prober.queries)
 
 
@@ -88,7 +93,7 @@ class _Prober:
         if inside is None or outside is None:
             return None
         along, near, far = inside - outside, 1.0, 0.0
-        for _ in range(min(_BISECTIONS, (self.allowed - self.queries) // 2)):
+        for _ in range(min(BISECTIONS, (self.allowed - self.queries) // 2)):
             middle = (near + far) / 2
             near, far = (middle, far) if self.says((outside + middle * along)[None], code)[0] else (near, middle)
         point, leeway = outside + near * along, min(near, max(1 - near, 2.0**-20), 0.25)
@@ -98,7 +103,11 @@ class _Prober:
         nudges = ways * self.spans[features] * leeway / 100
         stays = self._nudged(point, along, np.zeros(len(features)), features, nudges, code)
         # The boundary lies back along the line if the nudge helped the class, and onward if it hurt.
-        signs, low, high = np.where(stays, 1.0, -1.0), np.full(len(features), -float(_SIZE_OCTAVES)), np.zeros(len(features))
+        signs, low, high = (
+            np.where(stays, 1.0, -1.0),
+            np.full(len(features), -float(_SIZE_OCTAVES)),
+            np.zeros(len(features)),
+        )
         rounds = min(_SIZE_ROUNDS, (self.allowed - self.queries) // max(len(features), 1))
         for _ in range(0 if self.limits.norm == LINF else rounds):
             octave = (low + high) / 2
@@ -117,7 +126,13 @@ class _Prober:
         return None
 
     def _nudged(
-        self, point: np.ndarray, along: np.ndarray, shifts: np.ndarray, features: np.ndarray, nudges: np.ndarray, code: int
+        self,
+        point: np.ndarray,
+        along: np.ndarray,
+        shifts: np.ndarray,
+        features: np.ndarray,
+        nudges: np.ndarray,
+        code: int,
     ) -> np.ndarray:
         answers = np.zeros(len(features), bool)
         for first in range(0, len(features), 512):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -25,6 +25,8 @@ _PLAIN_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 class Classifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn face for a model. X is an array, a sparse matrix, a data frame or a sequence of strings."""
 
+    kind: ClassVar[str]
+    random_state: int | None
     model_: Model
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -96,7 +98,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _of_model_width(self, inputs: Checked) -> Checked:
         width = self._model.features.width
         if isinstance(inputs, Matrix) and width is not None and inputs.width not in (None, width):
-            raise InputError(f"X has {inputs.width} features, but {type(self).__name__} is expecting {width} features as input.")
+            raise InputError(
+                f"X has {inputs.width} features, but {type(self).__name__} is expecting {width} features as input."
+            )
         return inputs
 
     def _refresh(self) -> None:

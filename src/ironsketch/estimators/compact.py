@@ -38,6 +38,6 @@ class CompactClassifier(LinearClassifier):
         self._keep(locals())
 
     def fit(self, X: Any, y: Any) -> Self:
-        settings = CompactSettings(**self.get_params(deep=False) | {"random_state": draw_seed(self.random_state)})  # type: ignore[attr-defined]
+        settings = CompactSettings(**self.get_params(deep=False) | {"random_state": draw_seed(self.random_state)})
         self.model_ = fit_compact(settings, *check_training(X, y))
         return self

@@ -6,7 +6,7 @@ import math
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
@@ -24,8 +24,6 @@ _training_locks: weakref.WeakKeyDictionary[OnlineClassifier, threading.Lock] = w
 
 
 class OnlineClassifier(LinearClassifier):
-    kind: ClassVar[str]
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from scratch. If that fails, an earlier fit stays as it was."""
         settings = self._settings()
@@ -129,7 +127,9 @@ class WMSketch(OnlineClassifier):
         cells, signs = cells_and_signs(self._sketch, np.arange(n_features))
         entries = signs.ravel().astype(np.float64) / math.sqrt(len(cells))
         columns = np.tile(np.arange(n_features), len(cells))
-        return scipy.sparse.csr_matrix((entries, (cells.ravel(), columns)), shape=(self._sketch.table.shape[1], n_features))
+        return scipy.sparse.csr_matrix(
+            (entries, (cells.ravel(), columns)), shape=(self._sketch.table.shape[1], n_features)
+        )
 
     @property
     def _sketch(self) -> Sketch:

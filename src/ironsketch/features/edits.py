@@ -24,7 +24,11 @@ def with_numbers(features: Featurizer, inputs: Checked, rows: Rows, ids: np.ndar
     if not isinstance(inputs, Matrix):
         new, old = to_dense(values, len(ids)), to_dense(select_features(rows, ids), len(ids))
         for place in np.flatnonzero((new != old).any(axis=0)):
-            at = _position(features, inputs, features.numbers[ids[place]]) if isinstance(features, Tabular) else int(ids[place])
+            at = (
+                _position(features, inputs, features.numbers[ids[place]])
+                if isinstance(features, Tabular)
+                else int(ids[place])
+            )
             column = _numbers_like(inputs[at], new[:, place], new[:, place] != old[:, place])
             inputs = inputs.set_column(at, inputs.column_names[at], column)
         return inputs
@@ -34,7 +38,11 @@ def with_numbers(features: Featurizer, inputs: Checked, rows: Rows, ids: np.ndar
         if not isinstance(features, Tabular) and np.array_equal(ids, np.arange(original.values.shape[1])):
             return Matrix(DenseRows(new), inputs.width)
         dense = original.values.astype(np.result_type(original.values, new))
-        columns = np.flatnonzero([kind != "string" for kind in features.types.values()])[ids] if isinstance(features, Tabular) else ids
+        columns = (
+            np.flatnonzero([kind != "string" for kind in features.types.values()])[ids]
+            if isinstance(features, Tabular)
+            else ids
+        )
         dense[:, columns] = new
         return Matrix(DenseRows(dense), inputs.width)
     changed = to_sparse(values)

@@ -204,7 +204,10 @@ def column_named(features: Tabular, key: str | int) -> str:
 def number_ids(features: Featurizer, keys: Sequence[str | int]) -> np.ndarray:
     """The ids of numeric features given by name or position."""
     if isinstance(features, Tabular):
-        ids, names = {name: at for at, name in enumerate(features.numbers)}, [column_named(features, key) for key in keys]
+        ids, names = (
+            {name: at for at, name in enumerate(features.numbers)},
+            [column_named(features, key) for key in keys],
+        )
         if strings := [name for name in names if name not in ids]:
             raise InputError(f"The column {strings[0]!r} holds strings, not numbers.")
         return np.array([ids[name] for name in names], np.uint64)

@@ -27,16 +27,22 @@ class Affine(NamedTuple):
     def shifted(self, centre: Any) -> Affine:
         """The same score of x, where it was given for `x - centre`."""
         centre = np.broadcast_to(np.asarray(0 if centre is None else centre, float).ravel(), self.weights.shape[1])
-        return self._replace(bias=self.bias - self.weights @ centre, bias_sizes=self.bias_sizes + self.weight_sizes @ np.abs(centre))
+        return self._replace(
+            bias=self.bias - self.weights @ centre, bias_sizes=self.bias_sizes + self.weight_sizes @ np.abs(centre)
+        )
 
     def scaled(self, factors: Any) -> Affine:
         factors = np.asarray(factors, float)
-        return self._replace(weights=self.weights * factors, weight_sizes=self.weight_sizes * np.abs(factors), terms=self.terms + 4)
+        return self._replace(
+            weights=self.weights * factors, weight_sizes=self.weight_sizes * np.abs(factors), terms=self.terms + 4
+        )
 
     def projected(self, components: Any) -> Affine:
         components = components.astype(np.float64)
         weights, sizes = self.weights @ components, self.weight_sizes @ abs(components)
-        return self._replace(weights=np.asarray(weights), weight_sizes=np.asarray(sizes), terms=self.terms + components.shape[0])
+        return self._replace(
+            weights=np.asarray(weights), weight_sizes=np.asarray(sizes), terms=self.terms + components.shape[0]
+        )
 
     def part(self, columns: slice) -> Affine:
         """Some of the features, with no bias."""

@@ -46,7 +46,11 @@ class Unwinder:
 
     def unwind(self, steps: list[Any], columns: list[str], score: Affine) -> None:
         names = [name_of(step) for step in steps]
-        entry = 2 if names[:2] == ["SimpleImputer", "OneHotEncoder"] else int(reads_columns(steps) or "Vectorizer" in "".join(names[:1]))
+        entry = (
+            2
+            if names[:2] == ["SimpleImputer", "OneHotEncoder"]
+            else int(reads_columns(steps) or "Vectorizer" in "".join(names[:1]))
+        )
         for step in reversed(steps[entry:]):
             score = pull_back(score, step)
         self.bias, self.bias_sizes = self.bias + score.bias, self.bias_sizes + score.bias_sizes
@@ -75,11 +79,19 @@ class Unwinder:
     def finish(self, table: pa.Table, columns: list[str]) -> tuple[PipelineFeatures, Affine, Names]:
         """The featurizer, the weights by id, and the names. Columns that the pipeline drops weigh nothing."""
         types: dict[str, ColumnType] = {
-            column: "number" if column in self.numbers else "string" if column in self.categories | self.texts else declared_type(field)
+            column: "number"
+            if column in self.numbers
+            else "string"
+            if column in self.categories | self.texts
+            else declared_type(field)
             for column, field in zip(columns, table.schema, strict=True)
         }
         nothing = np.zeros((len(self.bias), 1))
-        parts = [self.numbers.get(column, Affine(nothing, self.bias, nothing, self.bias, 0)) for column in columns if types[column] != "string"]
+        parts = [
+            self.numbers.get(column, Affine(nothing, self.bias, nothing, self.bias, 0))
+            for column in columns
+            if types[column] != "string"
+        ]
         encoders, vocabularies, first = {}, {}, len(parts)
         for column, (values, takes_unknown, part) in self.categories.items():
             ids = {value: first + at for at, value in enumerate(values)}
@@ -88,14 +100,32 @@ class Unwinder:
             first += part.weights.shape[1]
         for column, (vectorizer, part) in self.texts.items():
             words = vocabularies[column] = Vocabulary(vectorizer, first)
-            parts.append(part._replace(weights=words.by_id(part.weights, sizes=False), weight_sizes=words.by_id(part.weight_sizes, sizes=True)))
+            parts.append(
+                part._replace(
+                    weights=words.by_id(part.weights, sizes=False),
+                    weight_sizes=words.by_id(part.weight_sizes, sizes=True),
+                )
+            )
             first += parts[-1].weights.shape[1]
         binary = {bool(vectorizer.binary) for vectorizer, _ in self.texts.values()}
         if len(binary) > 1:
-            raise UnsupportedError("The pipeline has vectorizers with and without binary=True, which audits do not cover.")
-        features = PipelineFeatures(types, tuple(self.texts), self.fills, word_counts=False in binary, encoders=encoders, vocabularies=vocabularies)
+            raise UnsupportedError(
+                "The pipeline has vectorizers with and without binary=True, which audits do not cover."
+            )
+        features = PipelineFeatures(
+            types,
+            tuple(self.texts),
+            self.fills,
+            word_counts=False in binary,
+            encoders=encoders,
+            vocabularies=vocabularies,
+        )
         weights, sizes = np.hstack([part.weights for part in parts]), np.hstack([part.weight_sizes for part in parts])
-        return features, Affine(weights, self.bias, sizes, self.bias_sizes, self.terms), _names(features, table.rename_columns(columns))
+        return (
+            features,
+            Affine(weights, self.bias, sizes, self.bias_sizes, self.terms),
+            _names(features, table.rename_columns(columns)),
+        )
 
     def _branches(self, transformer: Any, columns: list[str], score: Affine) -> None:
         for name, branch, selection in transformer.transformers_:
@@ -160,4 +190,6 @@ def _names(features: PipelineFeatures, table: pa.Table) -> Names:
         ids.append(vocabulary.ids(known))
         columns += [position] * len(known)
     categories = {column: tuple(encoder.ids) for column, encoder in features.encoders.items()}
-    return Names(np.concatenate(ids), np.ones(len(words), np.uint32), np.array(columns, np.uint16), tuple(words), categories)
+    return Names(
+        np.concatenate(ids), np.ones(len(words), np.uint32), np.array(columns, np.uint16), tuple(words), categories
+    )

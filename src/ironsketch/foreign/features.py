@@ -53,7 +53,9 @@ class PipelineFeatures(Tabular):
 
     def merges_words(self, column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> bool:
         vocabulary = self.vocabularies[column]
-        return vocabulary.hashed and len(vocabulary.word_by_word(cells.to_pylist()).ids) != len(self.word_rows(column, cells).ids)
+        return vocabulary.hashed and len(vocabulary.word_by_word(cells.to_pylist()).ids) != len(
+            self.word_rows(column, cells).ids
+        )
 
     def fresh_ids(self, column: str, block: int) -> np.ndarray:
         return self.vocabularies[column].fresh_ids(block)

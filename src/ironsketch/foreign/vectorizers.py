@@ -45,7 +45,11 @@ class Vocabulary:
 
     def known_words(self, texts: Sequence[str | None]) -> list[str]:
         """Words with a feature: the vocabulary, or for a hasher those of some texts."""
-        words = dict.fromkeys(w for text in texts for w in self.analyse(text or "")) if self.hashed else self.vectorizer.vocabulary_
+        words = (
+            dict.fromkeys(w for text in texts for w in self.analyse(text or ""))
+            if self.hashed
+            else self.vectorizer.vocabulary_
+        )
         return [str(word) for word in words if self.analyse(word) == [word]]
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
@@ -69,7 +73,9 @@ class Vocabulary:
         counted = [Counter(self.analyse(text or "")) for text in texts]
         words = np.array([places.setdefault(word, len(places)) for counts in counted for word in counts], np.int64)
         values = np.array([count for counts in counted for count in counts.values()], float)
-        rows = SparseRows(indptr_of(np.array([len(counts) for counts in counted], int)), self.ids(list(places))[words], values)
+        rows = SparseRows(
+            indptr_of(np.array([len(counts) for counts in counted], int)), self.ids(list(places))[words], values
+        )
         return keep_entries(rows, rows.ids != IGNORED)
 
     def rows(self, texts: Sequence[str | None]) -> SparseRows:

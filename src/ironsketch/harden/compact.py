@@ -75,11 +75,16 @@ def fit_compact(settings: CompactSettings, inputs: Checked, labels: Labels, code
     used = folds_needed(np.count_nonzero(codes != positive), settings.max_false_alarms, FOLDS)
     final, *others = ordered_map(lambda fold: job.model(recipe, folds != fold), [-1, *range(1, used)])
     held_out = [np.flatnonzero((folds == fold) & (codes != positive)) for fold in range(used)]
-    scores = [model.score.values(take(job.rows, rows)) for model, rows in zip([trial or final, *others], held_out, strict=True)]
+    scores = [
+        model.score.values(take(job.rows, rows))
+        for model, rows in zip([trial or final, *others], held_out, strict=True)
+    ]
     shift = alarm_threshold(np.concatenate(scores), positive, settings.max_false_alarms)
     weights = final.predictor
     assert isinstance(weights, Quantised)
-    return job.finished(replace(final, predictor=with_bias(weights, weights.bias + shift / weights.scale, whole=job.whole)))
+    return job.finished(
+        replace(final, predictor=with_bias(weights, weights.bias + shift / weights.scale, whole=job.whole))
+    )
 
 
 class _Job:
@@ -88,7 +93,9 @@ class _Job:
     def __init__(self, settings: CompactSettings, inputs: Checked, labels: Labels, codes: np.ndarray) -> None:
         self.settings, self.inputs, self.labels, self.codes = settings.to_dict(), inputs, labels, codes
         self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
-        features = fit_featurizer(inputs, text=settings.text, word_pairs=settings.word_pairs, word_counts=settings.word_counts)
+        features = fit_featurizer(
+            inputs, text=settings.text, word_pairs=settings.word_pairs, word_counts=settings.word_counts
+        )
         self.features = replace(features, bits=KEY_BITS) if isinstance(features, Tabular) else features
         self.rows = self.features.encode(inputs)
         self.names = Names().with_categories(self.features, inputs)
@@ -97,7 +104,9 @@ class _Job:
         self.shifts = len(scaler.ids) > 0
         rows = summed(select_features(scaler.apply(self.rows), ids), len(ids))
         self.means = column_moments(select_features(self.rows, ids), len(ids))[0]
-        self.pool = Pool(rows, codes, ids, scaler, self.features, labels, self.names.categories, self.threat, settings.random_state)
+        self.pool = Pool(
+            rows, codes, ids, scaler, self.features, labels, self.names.categories, self.threat, settings.random_state
+        )
         self.count = self._feature_count(int(ids.max(initial=0)))
 
     def model(self, recipe: Recipe, chosen: np.ndarray) -> Model:
@@ -111,7 +120,13 @@ class _Job:
         if self.threat is None:
             return float(np.mean(decide(model.score.values(take(self.rows, rows))) == self.codes[rows]))
         check_threat(model.score, self.threat)
-        scene = Scene(Target(model.score, model), take_inputs(self.inputs, rows), take(self.rows, rows), self.codes[rows], self.threat)
+        scene = Scene(
+            Target(model.score, model),
+            take_inputs(self.inputs, rows),
+            take(self.rows, rows),
+            self.codes[rows],
+            self.threat,
+        )
         radius, correct = flipping_budgets(scene)
         return float(np.mean(radius > self.threat.budget) + 0.2 * correct.mean())
 
@@ -149,7 +164,10 @@ def _pooled_ids(rows: Rows, features: Featurizer) -> np.ndarray:
     if isinstance(rows, DenseRows) or (features.width or np.inf) <= 4096:
         return np.arange(features.width or rows.values.shape[1], dtype=np.uint64)
     ids, counts = np.unique(rows.ids, return_counts=True)
-    least = max(1 + (len(rows.indptr) > 1000 and counts.max(initial=0) > 1), np.sort(counts)[-_MOST_POOLED:].min(initial=counts.max(initial=0)))
+    least = max(
+        1 + (len(rows.indptr) > 1000 and counts.max(initial=0) > 1),
+        np.sort(counts)[-_MOST_POOLED:].min(initial=counts.max(initial=0)),
+    )
     return ids[counts >= least].astype(np.uint64) if len(ids) else np.zeros(1, np.uint64)
 
 

@@ -97,7 +97,10 @@ def _train(
 def column_moments(rows: Rows, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and mean square."""
     if isinstance(rows, DenseRows):
-        sums, squares = rows.values.sum(axis=0, dtype=float), np.einsum("ij,ij->j", rows.values, rows.values, dtype=float)
+        sums, squares = (
+            rows.values.sum(axis=0, dtype=float),
+            np.einsum("ij,ij->j", rows.values, rows.values, dtype=float),
+        )
     else:
         columns, values = rows.ids.astype(np.int64), rows.values.astype(float)
         sums, squares = np.bincount(columns, values, width), np.bincount(columns, values * values, width)

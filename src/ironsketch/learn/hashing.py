@@ -19,7 +19,9 @@ def _stir(bits: np.uint32, multiplier: int) -> np.uint32:
 
 
 @inline()
-def cell_and_sign(key: np.uint64, first: np.uint32, second: np.uint32, width: np.uint32) -> tuple[np.uint32, np.float32]:
+def cell_and_sign(
+    key: np.uint64, first: np.uint32, second: np.uint32, width: np.uint32
+) -> tuple[np.uint32, np.float32]:
     """Hash a 64-bit id with one row's two keys."""
     high = _stir(_stir(np.uint32(np.uint32(key >> np.uint64(32)) ^ first), 0x9E3779B1), 0x85EBCA6B)
     bits = _stir(np.uint32(np.uint32(key) ^ high), 0x7FEB352D)

@@ -95,7 +95,11 @@ class LinearScore:
         columns = number_count(features) or 0
         named = np.array(list(self.names.by_id(features)), np.uint64)
         fixed = np.arange(columns if columns <= MOST_LISTED_WEIGHTS else 0, dtype=np.uint64)
-        return fixed if len(fixed) == features.width else np.unique(np.r_[fixed, self.weights.own_ids, self.names.ids, named])
+        return (
+            fixed
+            if len(fixed) == features.width
+            else np.unique(np.r_[fixed, self.weights.own_ids, self.names.ids, named])
+        )
 
     def feature_names(self, ids: np.ndarray) -> list[str]:
         features = self.features

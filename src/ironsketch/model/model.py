@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from ironsketch.data.batch import Layout
-from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.labels import Labels
 from ironsketch.learn.learner import Learner
 from ironsketch.model.kernel import KernelScore
@@ -35,6 +35,13 @@ class Model:
     @property
     def nbytes(self) -> int:
         return self.predictor.nbytes + self.features.nbytes
+
+    @property
+    def file_layout(self) -> Layout | None:
+        """How to read table files for this model, also if it was trained in memory."""
+        if self.layout is None and isinstance(self.features, Tabular):
+            return Layout(self.features.types, None, header=True)
+        return self.layout
 
     @cached_property
     def score(self) -> Score:

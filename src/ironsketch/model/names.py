@@ -102,7 +102,10 @@ class Names:
         sizes = np.abs(weights.weights(ids)).max(axis=0)
         own = np.isin(ids, weights.own_ids, assume_unique=True)
         # A rare word that shares a cell with a telling one has its weight too, so frequency breaks the tie.
-        ranks = (np.where(own, sizes, -1), MOST_OWN), (np.where(own | (sizes == 0), -1, sizes * np.sqrt(counts)), MOST_SHARED)
+        ranks = (
+            (np.where(own, sizes, -1), MOST_OWN),
+            (np.where(own | (sizes == 0), -1, sizes * np.sqrt(counts)), MOST_SHARED),
+        )
         kept = np.sort(np.concatenate([_top(rank, most) for rank, most in ranks]))
         return ids[kept], np.minimum(counts[kept], 2**32 - 1).astype(np.uint32)
 

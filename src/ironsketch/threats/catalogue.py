@@ -86,7 +86,10 @@ def read_rules(path: str | Path) -> Columns:
 def threat_options(threat: Threat) -> str | None:
     """The command line options that spell a threat, if any can."""
     if isinstance(threat, Words):
-        words = ["--threat", f"words:add={threat.add},remove={threat.remove}" + (f",column={threat.column}" if threat.column else "")]
+        words = [
+            "--threat",
+            f"words:add={threat.add},remove={threat.remove}" + (f",column={threat.column}" if threat.column else ""),
+        ]
     elif isinstance(threat, Norm):
         words = ["--threat", f"{type(threat).__name__.lower()}:{threat.eps!r}"]
         if threat.bounds is not None:
@@ -95,7 +98,10 @@ def threat_options(threat: Threat) -> str | None:
             words += ["--bounds={:.15g},{:.15g}".format(*threat.bounds)]
         if threat.mask is not None:
             is_flags = all(isinstance(entry, bool) for entry in threat.mask)
-            words += ["--mask", ",".join(map(str, [at for at, free in enumerate(threat.mask) if free] if is_flags else threat.mask))]
+            words += [
+                "--mask",
+                ",".join(map(str, [at for at, free in enumerate(threat.mask) if free] if is_flags else threat.mask)),
+            ]
         words += ["--step", repr(threat.step)] if threat.step else []
     else:
         return None

@@ -99,7 +99,9 @@ class ColumnArena:
         falls = weights > 0
         ways, limits = np.where(falls, -1.0, 1.0), np.where(falls, rules.lower, rules.upper)
         rooms = np.maximum((limits - self.values[plan.rows]) * ways, 0)
-        return Options(np.abs(weights), ways, np.where(falls, rules.down, rules.up), rules.step, rooms, self.missing[plan.rows])
+        return Options(
+            np.abs(weights), ways, np.where(falls, rules.down, rules.up), rules.step, rooms, self.missing[plan.rows]
+        )
 
     def _best_swaps(self, plan: Plan, swaps: Swaps) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the lead that its best change of category takes, and the new category."""
@@ -140,7 +142,9 @@ def _fill_amounts(options: Options, scale: float, amounts: np.ndarray) -> None:
 
 
 @kernel()
-def _fill_radii(options: Options, jumps: np.ndarray, leads: np.ndarray, first: int, stop: int, radii: np.ndarray) -> None:
+def _fill_radii(
+    options: Options, jumps: np.ndarray, leads: np.ndarray, first: int, stop: int, radii: np.ndarray
+) -> None:
     """Bisect the loss, a rising staircase of the scale. Powers of two bracket it, so scale 1 is decided exactly."""
     for row in range(first, stop):
         if _loss(options, row, jumps[row], 1e30) < leads[row]:

@@ -44,7 +44,10 @@ class Rule:
         for name in ("down", "up", "step"):
             if getattr(self, name) is not None:
                 check_amount(name, getattr(self, name), infinite=name != "step")
-        if not all(isinstance(limit, int | float | np.number) for limit in self.limits) or not self.limits[0] <= self.limits[1]:
+        if (
+            not all(isinstance(limit, int | float | np.number) for limit in self.limits)
+            or not self.limits[0] <= self.limits[1]
+        ):
             raise InputError(f"A rule needs numbers with min <= max, not {self.min!r} and {self.max!r}.")
         if self.to is not None and (self.reach != (0, 0) or self.limits != (-np.inf, np.inf)):
             raise InputError("A rule is either for a number (down, up, min, max) or for a category (to), not both.")
@@ -68,9 +71,16 @@ class Rule:
             return "; ".join(f"{old} to {' or '.join(new)}" for old, new in self.to.items())
         if self.to is not None:
             return "to any category" if self.to == "any" else f"to {' or '.join(self.to)}"
-        ways = [f"{way} {'freely' if np.isinf(most) else f'{most:g}'}" for way, most in zip(("down", "up"), self.reach, strict=True) if most]
+        ways = [
+            f"{way} {'freely' if np.isinf(most) else f'{most:g}'}"
+            for way, most in zip(("down", "up"), self.reach, strict=True)
+            if most
+        ]
         others = {"in steps of": self.step, "to no less than": self.min, "to no more than": self.max}
-        return ", ".join([" or ".join(ways) or "frozen"] + [f"{words} {value:g}" for words, value in others.items() if value is not None])
+        return ", ".join(
+            [" or ".join(ways) or "frozen"]
+            + [f"{words} {value:g}" for words, value in others.items() if value is not None]
+        )
 
 
 def _strings(values: object) -> tuple[str, ...]:
@@ -96,7 +106,11 @@ class Columns(Threat):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_amount("scale", self.scale)
-        if not isinstance(self.rules, Mapping) or not self.rules or not all(isinstance(r, Rule) for r in self.rules.values()):
+        if (
+            not isinstance(self.rules, Mapping)
+            or not self.rules
+            or not all(isinstance(r, Rule) for r in self.rules.values())
+        ):
             raise InputError('Columns needs a Rule for at least one column, as in {"amount": Rule(up=50)}.')
         object.__setattr__(self, "rules", {np.asarray(key).item(): rule for key, rule in self.rules.items()})
 
@@ -122,13 +136,22 @@ class Columns(Threat):
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
         rules = self._number_rules(features)
-        lower, upper, down, up = np.full(len(ids), -np.inf), np.full(len(ids), np.inf), np.zeros(len(ids)), np.zeros(len(ids))
+        lower, upper, down, up = (
+            np.full(len(ids), -np.inf),
+            np.full(len(ids), np.inf),
+            np.zeros(len(ids)),
+            np.zeros(len(ids)),
+        )
         for place, key in enumerate(rules.ids):
             at = ids == key
             lower[at], upper[at] = rules.lower[place], rules.upper[place]
-            down[at], up[at] = (on_grid(way[place] * self.scale, rules.step[place], GRID_TOLERANCE) for way in (rules.down, rules.up))
+            down[at], up[at] = (
+                on_grid(way[place] * self.scale, rules.step[place], GRID_TOLERANCE) for way in (rules.down, rules.up)
+            )
         if (np.isinf(down) & np.isinf(lower)).any() or (np.isinf(up) & np.isinf(upper)).any():
-            raise UnsupportedError("No model can use a column that moves without limit: give its rule a min or max, or drop it.")
+            raise UnsupportedError(
+                "No model can use a column that moves without limit: give its rule a min or max, or drop it."
+            )
         group, is_target, unlisted = np.full(len(ids), -1), np.zeros(len(ids), bool), []
         for swaps in self._swaps(features, categories) if self.scale >= 1 else []:
             assert isinstance(features, Tabular)
@@ -147,7 +170,9 @@ class Columns(Threat):
         ids = number_ids(features, list(chosen))
         if len(np.unique(ids)) < len(ids):
             raise InputError("Two rules name the same column.")
-        table = np.array([(*rule.reach, *rule.limits, rule.step or 0) for rule in chosen.values()], float).reshape(-1, 5)
+        table = np.array([(*rule.reach, *rule.limits, rule.step or 0) for rule in chosen.values()], float).reshape(
+            -1, 5
+        )
         return NumberRules(ids, *np.ascontiguousarray(table.T))
 
     def _category_rules(self, features: Tabular) -> dict[str, Sequence[str] | Mapping[str, Sequence[str]]]:

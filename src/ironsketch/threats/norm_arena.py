@@ -39,6 +39,7 @@ class NormArena:
         self.features, self.inputs, self.rows = features, inputs, rows
         # The best L2 move on a grid is a knapsack problem; the radius is that of free moves, rounded up to the grid.
         self.exact = not (norm == L2 and step)
+        self.fills_rows = norm in (LINF, L2)
         self.bounded = bool(np.isfinite(region.lower).any() or np.isfinite(region.upper).any())
         if isinstance(rows, DenseRows) and region.ids.max(initial=0) >= rows.values.shape[1]:
             raise InputError(f"The model has features up to id {region.ids.max()}, but X has fewer columns.")
@@ -90,7 +91,11 @@ class NormArena:
         change = abs(matrix(select_features(self.features.encode(attacked), self.region.ids)) - matrix(self.movable))
         if self.norm == LINF:
             return change.max(axis=1).toarray().ravel()
-        return np.sqrt((change**2).sum(axis=1)) if self.norm == L2 else (change > 0 if self.norm == L0 else change).sum(axis=1)
+        return (
+            np.sqrt((change**2).sum(axis=1))
+            if self.norm == L2
+            else (change > 0 if self.norm == L0 else change).sum(axis=1)
+        )
 
     def with_movable(self, movable: Rows) -> Checked:
         """The inputs with new values in the features that may move."""
@@ -125,7 +130,9 @@ class NormArena:
 
     def _terrain(self, plan: Plan, rows: Rows) -> tuple[Terrain, float]:
         ids, lower, upper = self.region
-        return terrain(self.norm, self.step, plan.contest.weights(ids), lower, upper, sparse=isinstance(rows, SparseRows))
+        return terrain(
+            self.norm, self.step, plan.contest.weights(ids), lower, upper, sparse=isinstance(rows, SparseRows)
+        )
 
     @staticmethod
     def _scratch(land: Terrain, rows: Rows) -> tuple[Items, np.ndarray, np.ndarray]:
@@ -147,4 +154,6 @@ class NormArena:
         if outside.any():
             column, value = columns[outside.argmax()], values[outside.argmax()]
             name = repr(self.features.numbers[ids[column]]) if isinstance(self.features, Tabular) else ids[column]
-            raise InputError(f"Feature {name} holds {value:g}, outside the bounds [{lower[column]:g}, {upper[column]:g}].")
+            raise InputError(
+                f"Feature {name} holds {value:g}, outside the bounds [{lower[column]:g}, {upper[column]:g}]."
+            )

@@ -89,19 +89,27 @@ class Norm(Threat):
                 )
             ids = np.sort(score.weights.own_ids)
         if count == 0:
-            raise UnsupportedError(f"{type(self).__name__} changes numbers, and this model reads none. Try Words or Columns.")
+            raise UnsupportedError(
+                f"{type(self).__name__} changes numbers, and this model reads none. Try Words or Columns."
+            )
         return Region(ids, *self._bounds_of(score.features, ids))
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
         masked, count = self._masked_ids(features), number_count(features)
         if count == 0:
-            raise UnsupportedError(f"{type(self).__name__} changes numbers, and this data has none. Try Words or Columns.")
+            raise UnsupportedError(
+                f"{type(self).__name__} changes numbers, and this data has none. Try Words or Columns."
+            )
         movable = np.isin(ids, masked) if masked is not None else ids < (2**63 if count is None else count)
         lower, upper, reach = np.full(len(ids), -np.inf), np.full(len(ids), np.inf), np.where(movable, np.inf, 0)
         lower[movable], upper[movable] = self._bounds_of(features, ids[movable])
         if self.code == moves.L0 and self.eps and not np.isfinite((upper - lower)[movable]).all():
             raise UnsupportedError("No linear model resists L0 without bounds, since one feature can take any value.")
-        budget = self.eps if self.code in (moves.L0, moves.L2) else moves.on_grid(self.eps, self.step or 0, moves.GRID_TOLERANCE)
+        budget = (
+            self.eps
+            if self.code in (moves.L0, moves.L2)
+            else moves.on_grid(self.eps, self.step or 0, moves.GRID_TOLERANCE)
+        )
         no_groups = np.full(len(ids), -1), np.zeros(len(ids), bool), np.zeros(0, bool)
         return Limits(self.code, float(budget), 0.0, lower, upper, reach, reach, *no_groups)
 
@@ -180,5 +188,5 @@ class L0(Norm):
 
     code, unit, wording = moves.L0, "features changed", "set any {} features to any value"
 
-    def budgets(self) -> np.ndarray:
-        return whole_budgets(self.eps)
+    def budgets(self, steps: int = 8) -> np.ndarray:
+        return whole_budgets(self.eps, steps)

@@ -66,7 +66,9 @@ class Supply:
             here = np.flatnonzero(names.columns == self.features.texts.index(self.column))
             gains = -contest.weights(names.ids[here])
             harmful = zip(gains[gains > 0].tolist(), here[gains > 0].tolist(), strict=True)
-            self._found = {int(names.ids[at]): Addition(gain, names.words[at], int(names.ids[at])) for gain, at in harmful}
+            self._found = {
+                int(names.ids[at]): Addition(gain, names.words[at], int(names.ids[at])) for gain, at in harmful
+            }
         return self._found
 
     def _search(self, contest: Contest, listed: int, repeated: int) -> None:
@@ -79,10 +81,14 @@ class Supply:
             ids = self.features.fresh_ids(self.column, block)
             weights = contest.weights(ids)
             hits = np.flatnonzero(weights < -floor)
-            hits = hits[np.unique(ids[hits], return_index=True)[1]] if self.features.tries_to_hit_an_id < 2**40 else hits
+            hits = (
+                hits[np.unique(ids[hits], return_index=True)[1]] if self.features.tries_to_hit_an_id < 2**40 else hits
+            )
             if len(hits) > count:
                 hits = hits[np.argpartition(weights[hits], count)[:count]]
-            return [Addition(-float(weights[at]), fresh_word(block * FRESH_BLOCK + int(at)), int(ids[at])) for at in hits]
+            return [
+                Addition(-float(weights[at]), fresh_word(block * FRESH_BLOCK + int(at)), int(ids[at])) for at in hits
+            ]
 
         if in_reach:
             floor = (self.tail or float(self.gains[:listed][-1])) * (1 - TOLERANCE)

@@ -71,7 +71,14 @@ def _load_present(land: Terrain, rows: Rows, row: int, items: Items) -> int:
 
 @inline()
 def _load_absent(
-    land: Terrain, rows: Rows, row: int, lead: float, budget: float, items: Items, features: np.ndarray, marks: np.ndarray
+    land: Terrain,
+    rows: Rows,
+    row: int,
+    lead: float,
+    budget: float,
+    items: Items,
+    features: np.ndarray,
+    marks: np.ndarray,
 ) -> int:
     """Append absent features, best first, until they alone would cost `lead` or use up `budget`."""
     start, present = rows.span(row)

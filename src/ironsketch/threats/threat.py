@@ -110,9 +110,9 @@ class Threat(ABC):
     def describe(self) -> str:
         """What the attacker may do, as a phrase that follows "may"."""
 
-    def budgets(self) -> np.ndarray:
+    def budgets(self, steps: int = 8) -> np.ndarray:
         """Sizes for a curve, from 0 to twice this threat's and with its own among them."""
-        return np.unique(self.budget * np.arange(9) / 4)
+        return np.unique(self.budget * (np.arange(steps + 1) / (steps // 2)))
 
     def attacking(self, labels: Labels) -> np.ndarray:
         """Whether each class attacks."""
@@ -128,5 +128,5 @@ def check_amount(name: str, value: Any, *, whole: bool = False, infinite: bool =
     return int(value) if whole else float(value)
 
 
-def whole_budgets(budget: float) -> np.ndarray:
-    return np.unique(np.round(max(budget, 1) * np.arange(9) / 4))
+def whole_budgets(budget: float, steps: int) -> np.ndarray:
+    return np.unique(np.round(max(budget, 1) * np.arange(steps + 1) / (steps // 2)))

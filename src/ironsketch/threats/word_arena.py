@@ -27,7 +27,11 @@ class WordArena:
         self.add, self.remove, self.features, self.column = add, remove, features, column
         self.score, self.inputs = score, inputs
         self.cells = features.table(inputs)[column]
-        self.words = rows if len(features.types) == 1 and isinstance(rows, SparseRows) else features.word_rows(column, self.cells)
+        self.words = (
+            rows
+            if len(features.types) == 1 and isinstance(rows, SparseRows)
+            else features.word_rows(column, self.cells)
+        )
         self._demands: list[tuple[Contest, int, int]] = []
 
     @property
@@ -63,7 +67,9 @@ class WordArena:
             losses = weights * words.values
             for place, row in enumerate(plan.rows.tolist()):
                 span = slice(words.indptr[place], words.indptr[place + 1])
-                text = self._without(texts[row] or "", words.ids[span], losses[span]) if self.remove else texts[row] or ""
+                text = (
+                    self._without(texts[row] or "", words.ids[span], losses[span]) if self.remove else texts[row] or ""
+                )
                 edited[row] = " ".join([text, *self._added(additions, set(words.ids[span].tolist()))])
         return with_strings(self.features, self.inputs, self.column, edited)
 
@@ -98,7 +104,9 @@ class WordArena:
                 words = words._replace(indptr=np.zeros(len(leads[block]) + 1, np.int64))
             longest = int(np.diff(words.indptr).max(initial=0))
             weights, scratch = plan.contest.weights(words.ids), (empty_items(longest), empty_items(longest))
-            return _fill_radii(words, weights, supply.gains, supply.tail, add, self.remove, leads[block], *scratch, radii[block])
+            return _fill_radii(
+                words, weights, supply.gains, supply.tail, add, self.remove, leads[block], *scratch, radii[block]
+            )
 
         demands = map_blocks(solve, len(leads), rows_per_block(self.words, 2**17) if needs_words else len(leads))
         listed, repeated = np.max(demands, axis=0).tolist() if self.add else (0, 0)

@@ -53,11 +53,15 @@ class Words(Threat):
             return replace(self, add=int(budget))
         return replace(self, add=int(budget) * self.add // self.budget, remove=int(budget) * self.remove // self.budget)
 
-    def budgets(self) -> np.ndarray:
-        return np.unique(np.minimum(whole_budgets(self.budget), MOST_WORDS))
+    def budgets(self, steps: int = 8) -> np.ndarray:
+        return np.unique(np.minimum(whole_budgets(self.budget, steps), MOST_WORDS))
 
     def describe(self) -> str:
-        parts = [f"{verb} up to {count} word{'s' * (count != 1)}" for verb, count in (("add", self.add), ("remove", self.remove)) if count]
+        parts = [
+            f"{verb} up to {count} word{'s' * (count != 1)}"
+            for verb, count in (("add", self.add), ("remove", self.remove))
+            if count
+        ]
         return " and ".join(parts) or "change no word"
 
     def arena(self, score: Score, inputs: Checked, rows: Rows) -> WordArena:

@@ -36,11 +36,16 @@ class Checkpoints:
         training = dict(model.training)
         note = training.pop("checkpoint", {})
         if note.get("fingerprint") != self._fingerprint:
-            raise InputError(f"{self.path} is from other data or settings. Run the same command, or leave out --resume.")
+            raise InputError(
+                f"{self.path} is from other data or settings. Run the same command, or leave out --resume."
+            )
         return replace(model, training=training), note
 
     def offer(self, model: Model, note: dict[str, Any]) -> None:
         started = time.monotonic()
         if self._enabled and started >= self._due:
-            save_model(replace(model, training=model.training | {"checkpoint": note | {"fingerprint": self._fingerprint}}), self.path)
+            save_model(
+                replace(model, training=model.training | {"checkpoint": note | {"fingerprint": self._fingerprint}}),
+                self.path,
+            )
             self._due = time.monotonic() + max(_LEAST_SECONDS, _WORK_PER_SAVE * (time.monotonic() - started))

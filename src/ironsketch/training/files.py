@@ -19,7 +19,14 @@ from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.threads import read_ahead
 from ironsketch.training.checkpoint import Checkpoints
-from ironsketch.training.online import learner_of, model_guard, name_sample, online_featurizer, visiting_order, with_tally
+from ironsketch.training.online import (
+    learner_of,
+    model_guard,
+    name_sample,
+    online_featurizer,
+    visiting_order,
+    with_tally,
+)
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.spill import Spill
 from ironsketch.training.start import start_model
@@ -70,7 +77,9 @@ class _Run:
         """Read everything once, to learn the classes and, if shuffling, to mix the rows on disk."""
         if self.settings.shuffle:
             # Beside the model, since the system's temporary folder may live in memory.
-            file = cleanup.enter_context(tempfile.TemporaryFile(dir=self.checkpoints.path.parent if self.checkpoints else None))
+            file = cleanup.enter_context(
+                tempfile.TemporaryFile(dir=self.checkpoints.path.parent if self.checkpoints else None)
+            )
             self.spill = Spill(file, self._windows(), self.settings.random_state)
         else:
             for _ in self._windows():
@@ -93,7 +102,11 @@ class _Run:
                     if self.checkpoints and position != note.get("last_step"):
                         self.checkpoints.offer(model, note)
         assert model is not None
-        names = self.names.with_words(self.features, learner_of(model), self.sample.sample()[0]) if self.sample else self.names
+        names = (
+            self.names.with_words(self.features, learner_of(model), self.sample.sample()[0])
+            if self.sample
+            else self.names
+        )
         training = model.training | {"epochs": note["last_step"] // note["rows"]}
         return replace(model, names=names, layout=self.stream.dataset.layout, training=training)
 
@@ -107,7 +120,10 @@ class _Run:
         if self.has_names:
             yield from self.stream.batches()
             return
-        self.names, self.sample = Names(), name_sample(self.features, holds_words=self.settings.kind in ("linear", "awm"))
+        self.names, self.sample = (
+            Names(),
+            name_sample(self.features, holds_words=self.settings.kind in ("linear", "awm")),
+        )
         for inputs, arrivals in self.stream.batches():
             self.names = self.names.with_categories(self.features, inputs)
             if self.sample:
@@ -120,7 +136,9 @@ class _Run:
         if not window.is_last and not self.stream.dataset.rereadable and self.settings.epochs not in ("auto", 1):
             raise InputError("A pipe this long can be read only once; use --epochs 1, or train from a file.")
         if len(present) == 1 and not window.is_last and not self.classes:
-            raise _UnmixedError(f"the first {len(window.arrivals):,} rows all have the label {self.stream.spellings[present[0]]!r}")
+            raise _UnmixedError(
+                f"the first {len(window.arrivals):,} rows all have the label {self.stream.spellings[present[0]]!r}"
+            )
         return start_model(self.settings, self.features, self.classes or self.stream.labels(present), window.rows)
 
     def _learn(self, model: Model, window: Window, note: dict[str, Any], position: int) -> Model:
@@ -128,7 +146,12 @@ class _Run:
         codes = self._codes(model.labels, window)
         counts = np.bincount(codes, minlength=len(model.labels))
         first_counts = np.array(note.setdefault("counts", counts.tolist()))
-        if is_first_pass and settings.shuffle and not note["surveyed"] and (drifted := _drifted(first_counts, counts)).any():
+        if (
+            is_first_pass
+            and settings.shuffle
+            and not note["surveyed"]
+            and (drifted := _drifted(first_counts, counts)).any()
+        ):
             code = int(drifted.argmax())
             shares = f"{first_counts[code] / first_counts.sum():.0%} to {counts[code] / counts.sum():.0%}"
             raise _UnmixedError(f"by row {position:,} the share of {model.labels.spellings[code]!r} went from {shares}")
@@ -137,7 +160,9 @@ class _Run:
         if is_first_pass and window.is_last:
             can_repeat = self.stream.dataset.rereadable or self.only_window
             note.update(rows=position, last_step=position * (settings.epochs_for(position) if can_repeat else 1))
-        examples = Examples(learner.prepare(window.rows), codes, settings.class_weights(model.labels, first_counts)[codes])
+        examples = Examples(
+            learner.prepare(window.rows), codes, settings.class_weights(model.labels, first_counts)[codes]
+        )
         order, guard = visiting_order(settings, len(codes), learner.steps), model_guard(model, settings)
         mistakes = learner.learn(examples, order, last_step=note.get("last_step", 0), guard=guard)
         return with_tally(model, len(codes), mistakes) if is_first_pass else model

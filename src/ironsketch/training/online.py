@@ -32,7 +32,9 @@ def fit_online(
     features = online_featurizer(settings, inputs)
     rows = features.encode(inputs)
     model = start_model(settings, features, labels, rows)
-    return _train(model, settings, inputs, Examples(rows, codes, row_weights(settings, labels, codes, weights)), streaming)
+    return _train(
+        model, settings, inputs, Examples(rows, codes, row_weights(settings, labels, codes, weights)), streaming
+    )
 
 
 def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None = None) -> Model:
@@ -45,7 +47,9 @@ def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: n
 
 
 def online_featurizer(settings: OnlineSettings, inputs: Checked) -> Featurizer:
-    features = fit_featurizer(inputs, text=settings.text, word_pairs=settings.word_pairs, word_counts=settings.word_counts)
+    features = fit_featurizer(
+        inputs, text=settings.text, word_pairs=settings.word_pairs, word_counts=settings.word_counts
+    )
     return within_budget(features, settings)
 
 
@@ -110,7 +114,9 @@ def _train(model: Model, settings: OnlineSettings, inputs: Checked, examples: Ex
 def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Checked) -> Names:
     """The name table, brought up to date with rows in memory."""
     names = names.with_categories(features, inputs)
-    if sample := name_sample(features, holds_words=not isinstance(weights, Learner) or isinstance(weights.store, ActiveSet)):
+    if sample := name_sample(
+        features, holds_words=not isinstance(weights, Learner) or isinstance(weights.store, ActiveSet)
+    ):
         sample.offer(inputs)
         names = names.with_words(features, weights, sample.sample()[0])
     return names

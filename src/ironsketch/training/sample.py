@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.data.dataset import Dataset
-from ironsketch.data.rows import DenseRows, SparseRows
+from ironsketch.data.rows import SparseRows
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.inputs import Checked, Matrix, input_count
+from ironsketch.features.inputs import Checked, Matrix, check_inputs
 from ironsketch.features.labels import Labels
-from ironsketch.features.matrices import to_dense
 from ironsketch.training.reservoir import Reservoir
 from ironsketch.training.stream import Stream
 
@@ -36,12 +35,17 @@ def read_sample(dataset: Dataset, *, most_rows: int = MOST_ROWS, most_entries: i
     return Sample(inputs, labels, labels.positions(stream.spellings)[arrivals], reservoir.seen)
 
 
-def with_fixed_width(inputs: Checked) -> Checked:
-    """LIBSVM rows as a dense matrix with a column for every id up to the largest; other inputs as they are."""
-    if not isinstance(inputs, Matrix) or inputs.width is not None:
-        return inputs
-    assert isinstance(inputs.rows, SparseRows)
-    width = int(inputs.rows.ids.max(initial=0)) + 1
-    if width > _MOST_DENSE_WIDTH or width * input_count(inputs) > 8 * MOST_ENTRIES:
+def read_unlabelled(dataset: Dataset) -> Checked:
+    reservoir = Reservoir(MOST_ROWS, MOST_ENTRIES)
+    for batch in dataset.batches():
+        reservoir.offer(check_inputs(batch.X))
+    return reservoir.sample()[0]
+
+
+def with_fixed_widths(parts: list[Checked]) -> list[Checked]:
+    """Give LIBSVM rows a column for every id up to the largest in any part. Other inputs stay as they are."""
+    open_ended = [part.rows for part in parts if isinstance(part, Matrix) and isinstance(part.rows, SparseRows)]
+    width = max((int(rows.ids.max(initial=0)) + 1 for rows in open_ended), default=0)
+    if width > _MOST_DENSE_WIDTH:
         raise UnsupportedError(f"This needs a fixed set of columns, and the feature ids go up to {width - 1:,}.")
-    return Matrix(DenseRows(to_dense(inputs.rows, width)), width)
+    return [part._replace(width=part.width or width) if isinstance(part, Matrix) else part for part in parts]

@@ -43,7 +43,11 @@ class Stream:
         for batch in batches:
             head.append(batch)
             tables = [inputs for inputs, _ in head if not isinstance(inputs, tuple)]
-            if not tables or sum(map(input_count, tables)) >= FIRST_ROWS or sum(table.nbytes for table in tables) > _MOST_FIRST_BYTES:
+            if (
+                not tables
+                or sum(map(input_count, tables)) >= FIRST_ROWS
+                or sum(table.nbytes for table in tables) > _MOST_FIRST_BYTES
+            ):
                 break
         self._begun = itertools.chain(_drain(head), batches)
         return join_inputs([inputs for inputs, _ in head])
@@ -54,7 +58,9 @@ class Stream:
 
     def labels(self, arrivals: Iterable[int] | None = None) -> Labels:
         """The classes among some arrivals, or among all labels so far."""
-        return Labels.of_spellings(list(self.spellings) if arrivals is None else [self.spellings[at] for at in arrivals])
+        return Labels.of_spellings(
+            list(self.spellings) if arrivals is None else [self.spellings[at] for at in arrivals]
+        )
 
     def _checked(self, batch: Batch) -> tuple[Checked, np.ndarray]:
         assert isinstance(batch.labels, LabelColumn)

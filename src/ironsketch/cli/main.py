@@ -1,0 +1,50 @@
+"""The entry point: the commands, and how errors end."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from ironsketch import __version__
+from ironsketch.cli.audit import audit
+from ironsketch.cli.geometry import geometry
+from ironsketch.cli.inspect import inspect
+from ironsketch.cli.output import printable
+from ironsketch.cli.predict import predict
+from ironsketch.cli.reproduce import reproduce
+from ironsketch.cli.train import train
+from ironsketch.errors import InputError
+
+COMMANDS = (train, predict, inspect, audit, geometry, reproduce)
+
+
+def application() -> App:
+    app = App(
+        name="ironsketch",
+        help="Train linear classifiers that fit a memory budget, prove what an attacker can do to them, and harden them.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for place, command in enumerate(COMMANDS):
+        app.command(command, sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Return 0 if done, 1 if a gate was missed, and 2 for bad input or usage."""
+    try:
+        status = application()(arguments, print_error=False, exit_on_error=False, suppress_keyboard_interrupt=False)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader, such as head, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (CycloptsError, InputError, OSError, MemoryError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        print(f"ironsketch: {printable(' '.join(cause.splitlines())) or 'out of memory'}", file=sys.stderr)
+        return 2
+    return status or 0

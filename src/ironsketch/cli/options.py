@@ -1,0 +1,107 @@
+"""Options that several commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from ironsketch.errors import InputError
+
+if TYPE_CHECKING:
+    from ironsketch.data.batch import Layout
+    from ironsketch.data.dataset import Dataset
+    from ironsketch.threats.threat import Threat
+
+DataPaths = Annotated[list[Path], Parameter(help="Data files, or - for standard input.")]
+ModelPath = Annotated[Path, Parameter(help="A model file.")]
+Json = Annotated[bool, Parameter(help="Print one JSON object in place of the table.")]
+Seed = Annotated[int | None, Parameter(help="Makes the run repeatable.")]
+
+
+@Parameter(name="*", group="Data")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """How to read the files.
+
+    Args:
+        label: The label column: a name, or a position from 0 (-1 is the last).
+        text: A column to read as text. Repeat it for several.
+        format: libsvm, csv, tsv, parquet, jsonl, npz, idx or text, if the file does not show it.
+        encoding: The text encoding, if not UTF-8.
+        header: Whether the first row names the columns, if the file does not show it.
+    """
+
+    label: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    text: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    format: str | None = None
+    encoding: str | None = None
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+
+    def open(self, paths: list[Path], layout: "Layout | None" = None, *, labelled: bool = True) -> "Dataset":
+        """The files, read like an earlier file if its layout is given."""
+        from ironsketch.data.dataset import Dataset, ReadOptions
+
+        return Dataset(
+            paths, ReadOptions(self.label, self.text, self.format, self.encoding, self.header, labelled, layout)
+        )
+
+
+@Parameter(name="*", group="Threat")
+@dataclass(frozen=True, kw_only=True)
+class ThreatOptions:
+    """What the attacker may do.
+
+    Args:
+        threat: linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0, or a TOML file of column rules.
+        bounds: The range that features stay in, such as 0,1.
+        mask: The features that may change, such as amount,age or 1-100.
+        step: Features move by whole multiples of this.
+        attackers: A label whose rows attack. Repeat it for several. By default all do.
+    """
+
+    threat: str | None = None
+    bounds: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    mask: str | None = None
+    step: str | None = None
+    attackers: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)] = ()
+
+    def parsed(self) -> "Threat | None":
+        from ironsketch.threats.catalogue import parse_threat
+
+        if self.threat is None and self != ThreatOptions():
+            raise InputError("--bounds, --mask, --step and --attackers go with --threat.")
+        return (
+            None
+            if self.threat is None
+            else parse_threat(self.threat, bounds=self.bounds, mask=self.mask, step=self.step, attackers=self.attackers)
+        )
+
+    def required(self) -> "Threat":
+        if (threat := self.parsed()) is None:
+            raise InputError("Say what the attacker may do, such as --threat linf:0.1 or --threat words:add=10.")
+        return threat
+
+
+DEFAULT_DATA, NO_THREAT = DataOptions(), ThreatOptions()
+
+
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that would destroy an input."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(
+            f"Cannot write {output}: {'it is a folder' if output.is_dir() else 'its folder does not exist'}."
+        )
+    if output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is also an input, and writing to it would destroy that.")
+
+
+def number_list(text: str, option: str, kind: Any = float) -> list[Any]:
+    try:
+        return [kind(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"{option} takes {'whole ' * (kind is int)}numbers with commas between them, not {text!r}."
+        ) from None

@@ -1,0 +1,57 @@
+"""What commands print."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+
+def printable(text: object) -> str:
+    """Text from a user's file, with nothing in it that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells
+    )
+
+
+def show(summary: dict[str, Any], as_json: bool, *paragraphs: str) -> None:
+    print(json.dumps(summary, indent=2) if as_json else "\n\n".join(filter(None, paragraphs)))
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[Callable[[int], None]]:
+    """On a terminal, show the activity and count the rows reported to the function that this yields."""
+    if not sys.stderr.isatty():
+        yield lambda rows: None
+        return
+    from numba.core import event
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description} {task.fields[rows]}"), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        task = display.add_task(activity, total=None, rows="")
+
+        class CompileNotice(event.Listener):
+            depth = 0
+
+            def on_start(self, _: Any) -> None:
+                self.depth += 1
+                display.update(task, description="Compiling for this machine, which happens once")
+
+            def on_end(self, _: Any) -> None:
+                self.depth -= 1
+                if not self.depth:
+                    display.update(task, description=activity)
+
+        def advance(rows: int) -> None:
+            display.update(task, advance=rows, rows=f"{display.tasks[0].completed + rows:,.0f} rows")
+
+        with event.install_listener("numba:compile", CompileNotice()):
+            yield advance
