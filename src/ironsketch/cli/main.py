@@ -27,6 +27,7 @@ def application() -> App:
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for place, command in enumerate(COMMANDS):
         app.command(command, sort_key=place)
@@ -36,7 +37,7 @@ def application() -> App:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Return 0 if done, 1 if a gate was missed, and 2 for bad input or usage."""
     try:
-        status = application()(arguments, print_error=False, exit_on_error=False, suppress_keyboard_interrupt=False)
+        status = application()(arguments, print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
