@@ -57,6 +57,8 @@ def cases(mnist: Path | None, fashion: Path | None, seed: int) -> Iterator[Case]
         yield Case("MNIST, spectral, 100 labels in 10,000 rows", few, *test)
         yield Case("MNIST, 500 prototypes", partial(prototypes, X, y, 10), *test)
         yield Case("MNIST, 2,000 prototypes", partial(prototypes, X, y, 10, n_prototypes=2000), *test)
+        largest = partial(prototypes, X, y, 10, n_prototypes=4000, epochs=20)
+        yield Case("MNIST, 4,000 prototypes, 20 epochs", largest, *test)
     if fashion:
         (X, y), test = read_split(fashion, "train"), read_split(fashion, "t10k")
         yield Case("Fashion-MNIST, 500 prototypes", partial(prototypes, X, y, 10), *test)
