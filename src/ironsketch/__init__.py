@@ -25,6 +25,10 @@ _HOMES = {
     "spectral.bounds": ("feature_bounds",),
     "studies.auditing": ("audit",),
     "studies.reproduction": ("reproduce",),
+    "estimators.sweeping": ("sweep",),
+    "estimators.merging": ("merge",),
+    "estimators.distributed": ("fit_distributed",),
+    "exporting.files": ("export",),
 }
 __all__ = ["datasets", *(name for names in _HOMES.values() for name in names)]
 
