@@ -5,13 +5,15 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numba
 from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
+# Compiled code mixes Python ints and NumPy's freely, where a type checker would not.
+Integer: TypeAlias = Any
 
 # Reordering sums lets loops vectorise. The flags left out would break NaN and infinity checks.
 _REORDER = {"reassoc", "contract", "nsz"}

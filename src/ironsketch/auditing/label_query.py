@@ -10,6 +10,7 @@ from ironsketch.auditing.adversaries import Adversary, Strategy, class_means, fo
 from ironsketch.auditing.scene import Scene
 from ironsketch.data.rows import DenseRows
 from ironsketch.errors import UnsupportedError
+from ironsketch.features.featurizer import Positional
 from ironsketch.features.inputs import Matrix
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import take, to_dense
@@ -45,7 +46,7 @@ class LabelQuery(Adversary):
         check_count("max_queries", self.max_queries, 0)
 
     def strategy(self, scene: Scene) -> Strategy:
-        score, width = scene.score, scene.score.features.width
+        score, width = scene.score, _query_width(scene)
         if not isinstance(score, LinearScore) or width is None or width > MOST_FEATURES:
             raise UnsupportedError(
                 f"LabelQuery reads the weights of a linear model of up to {MOST_FEATURES:,} numeric columns."
@@ -65,6 +66,14 @@ class LabelQuery(Adversary):
                     for code, side in sides.items()
                 ]
         return following(plans, prober.queries)
+
+
+def _query_width(scene: Scene) -> int | None:
+    """The columns of a query. With open-ended ids, they reach the largest id in the rows."""
+    features, rows = scene.score.features, scene.rows
+    if isinstance(features, Positional) and features.width is None:
+        return rows.values.shape[1] if isinstance(rows, DenseRows) else int(rows.ids.max(initial=0)) + 1
+    return features.width
 
 
 class _Prober:

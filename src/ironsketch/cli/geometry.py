@@ -46,7 +46,7 @@ def geometry(
     with progress("Measuring"):
         sample = read_sample(reading.open(data), most_rows=_SAMPLE_ROWS)
         found = measure_geometry(
-            points(*with_fixed_widths([sample.inputs]))[0], sample.codes, metric, eps, draw_seed(seed)
+            points(with_fixed_widths([sample.inputs])[0])[0], sample.codes, metric, eps, draw_seed(seed)
         )
         study = GeometryStudy(found, sample.labels.spellings, sample.total)
         if report:

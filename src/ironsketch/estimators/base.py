@@ -89,7 +89,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments untouched, as scikit-learn asks."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _scores(self, X: Any) -> np.ndarray:
         model = self._model

@@ -29,9 +29,10 @@ class SpectralClassifier(Classifier):
     n_landmarks: int | None
 
     def __init__(
-        self, *, n_components: int = 20, n_landmarks: int | None = None, graph: str = "knn", laplacian: str = "normalized",
-        n_neighbors: int = 10, threshold: float | None = None, gamma: float | str = "auto",
-        extension_gamma: float | str = "auto", metric: str = "l2", random_state: int | None = None,
+        self, *, n_components: int = 20, n_landmarks: int | None = None, graph: str = "knn",
+        laplacian: str = "normalized", n_neighbors: int = 10, threshold: float | None = None,
+        gamma: float | str = "auto", extension_gamma: float | str = "auto", metric: str = "l2",
+        random_state: int | None = None,
     ) -> None:  # fmt: skip
         self._keep(locals())
 

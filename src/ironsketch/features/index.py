@@ -47,11 +47,10 @@ class KeyIndex(NamedTuple):
 
 
 def build_index(ids: np.ndarray, capacity: int | None = None, id_type: Any = np.uint64) -> KeyIndex:
-    """An index with `ids` in slots 1, 2, ... and vacant slots up to `capacity`, which makes it as small as can be."""
-    slot_type = (
-        np.uint32 if capacity is None else np.min_scalar_type(capacity if id_type == np.uint16 else max(capacity, 256))
-    )
+    """An index with `ids` in slots 1, 2, ... and vacant slots up to `capacity`."""
     capacity = len(ids) if capacity is None else capacity
+    # Each pair of types compiles the training loop again, so only short ids, which tight budgets have, get short slots.
+    slot_type = np.min_scalar_type(capacity) if id_type == np.uint16 else np.dtype(np.uint32)
     heads = np.zeros(max(1, BUCKETS_PER_SLOT * capacity), slot_type)
     index = KeyIndex(np.full(capacity + 1, np.iinfo(id_type).max, id_type), heads, np.zeros(capacity + 1, slot_type))
     if len(ids):

@@ -152,7 +152,7 @@ def _check_structure(
         raise InputError("X is a malformed sparse matrix: indptr must rise from 0, with one entry a row and one more.")
     if indptr[-1] > min(entries, len(indices)):
         raise InputError("X is a malformed sparse matrix: indptr points past its indices or data.")
-    ids = np.require(indices[: indptr[-1]], requirements="CW").view(f"u{indices.dtype.itemsize}")
+    ids = np.require(indices[: indptr[-1]], requirements=["C", "W"]).view(f"u{indices.dtype.itemsize}")
     limit = min(shape[1], np.iinfo(indices.dtype).max + 1)  # a negative index reads as a huge one
     if len(ids) and max(map_blocks(lambda block: int(ids[block].max()), len(ids), _CHECK_BLOCK)) >= limit:
         raise InputError(f"X is a malformed sparse matrix: an index lies outside 0 to {shape[1] - 1}.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.jit import inline
+from ironsketch.jit import Integer, inline
 
 CODE_POINTS = 0x110000
 REPLACEMENT = 0xFFFD
@@ -42,7 +42,7 @@ def alphabet() -> Alphabet:
 
 
 @inline()
-def decode(text: np.ndarray, at: int, end: int) -> tuple[int, int]:
+def decode(text: np.ndarray, at: int, end: int) -> tuple[Integer, int]:
     """Return the code point at `at` and its length in bytes. A stray byte reads as U+FFFD, which splits words."""
     lead = np.int64(text[at])
     if lead < 0x80:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ironsketch.data.rows import SparseRows
 from ironsketch.features.unicode import CODE_POINTS, Alphabet, alphabet, decode
-from ironsketch.jit import inline, kernel
+from ironsketch.jit import Integer, inline, kernel
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -107,7 +107,7 @@ def _absorb(state: np.uint64, point: int) -> np.uint64:
 
 
 @inline()
-def _absorb_folded(state: np.uint64, folded: int, letters: Alphabet) -> np.uint64:
+def _absorb_folded(state: np.uint64, folded: Integer, letters: Alphabet) -> np.uint64:
     if folded < CODE_POINTS:
         return _absorb(state, folded)
     for place in range(3):
@@ -126,9 +126,10 @@ def _finish(state: np.uint64, space: IdSpace) -> np.uint64:
 def _scan(
     text: np.ndarray, at: int, end: int, letters: Alphabet, space: IdSpace, pairs: bool,
     ids: np.ndarray, bounds: np.ndarray, first: int,
-) -> int:  # fmt: skip
+) -> Integer:  # fmt: skip
     """Write one text's ids and byte ranges from position `first`, and return the position after them."""
-    found, state, start, inside = np.uint64(first), space.basis, at, False
+    found, state, inside = np.uint64(first), space.basis, False
+    start: Integer = at
     while at < end:
         # Written at every character and kept only when a word ends: no branch to mispredict.
         ids[found], bounds[0, found], bounds[1, found] = state, start, at

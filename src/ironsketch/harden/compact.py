@@ -66,13 +66,13 @@ def fit_compact(settings: CompactSettings, inputs: Checked, labels: Labels, code
     recipe, trial = RECIPES[0], None
     if (folds == 0).any() and (folds != 0).any():
         trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), RECIPES))
-        scores = [job.merit(model, np.flatnonzero(folds == 0)) for model in trials]
-        recipe, trial = RECIPES[int(np.argmax(scores))], trials[int(np.argmax(scores))]
+        merits = [job.merit(model, np.flatnonzero(folds == 0)) for model in trials]
+        recipe, trial = RECIPES[int(np.argmax(merits))], trials[int(np.argmax(merits))]
     if positive is None or settings.max_false_alarms is None:
         return job.finished(job.model(recipe, np.ones(len(codes), bool)))
 
     # The threshold comes from rows that their model never saw, over as many folds as the rate needs.
-    used = folds_needed(np.count_nonzero(codes != positive), settings.max_false_alarms, FOLDS)
+    used = folds_needed(int(np.sum(codes != positive)), settings.max_false_alarms, FOLDS)
     final, *others = ordered_map(lambda fold: job.model(recipe, folds != fold), [-1, *range(1, used)])
     held_out = [np.flatnonzero((folds == fold) & (codes != positive)) for fold in range(used)]
     scores = [

@@ -43,6 +43,6 @@ def alarm_threshold(scores: np.ndarray, positive: int, rate: float) -> np.ndarra
         leads = scores[:, positive] - np.delete(scores, positive, axis=1).max(axis=1)
         direction = np.eye(scores.shape[1])[positive]
     alarms = np.arange(int(len(leads) * rate) + 1)
-    allowed = max(np.count_nonzero(bdtr(alarms, len(leads), rate) <= 1 - _CONFIDENCE) - 1, 0)
+    allowed = max(int(np.sum(bdtr(alarms, len(leads), rate) <= 1 - _CONFIDENCE)) - 1, 0)
     highest_silent = -np.sort(-leads)[allowed]
     return -direction * (highest_silent + 1e-6 * np.abs(leads).max())

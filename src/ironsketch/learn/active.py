@@ -7,7 +7,7 @@ import numpy as np
 
 from ironsketch.data.rows import Rows
 from ironsketch.features.index import KeyIndex, build_index
-from ironsketch.jit import compiled_methods
+from ironsketch.jit import Integer, compiled_methods
 from ironsketch.learn.sketch import Sketch, load_values, score_estimates
 from ironsketch.learn.vector import multiply
 from ironsketch.learn.workspace import Workspace
@@ -91,13 +91,13 @@ class ActiveSet(NamedTuple):
         if self.used[0] + _ONE < slots:
             return self.used[0] + _ONE, np.float32(0)
         while True:
-            block = np.uint64(0)
+            block: Integer = np.uint64(0)
             for other in range(np.uint64(len(self.floors))):
                 block = other if self.floors[other] < self.floors[block] else block
             if self.floors[block] >= rival:
                 return np.uint64(0), self.floors[block]
-            weakest, least = np.uint64(0), np.float32(np.inf)
-            bits = np.uint64(self.block_bits)
+            weakest: Integer = np.uint64(0)
+            least, bits = np.float32(np.inf), np.uint64(self.block_bits)
             for slot in range(max(block << bits, _ONE), min((block + _ONE) << bits, slots)):
                 size = abs(self.weights[0, slot])
                 for output in range(1, len(self.weights)):
@@ -170,6 +170,11 @@ def held_features(store: ActiveSet) -> tuple[np.ndarray, np.ndarray]:
     """The active ids and their stored weights."""
     taken = slice(1, int(store.used[0]) + 1)
     return store.keys.ids[taken].astype(np.uint64), store.weights[:, taken]
+
+
+def trimmed(store: ActiveSet) -> ActiveSet:
+    """The store with no spare slots."""
+    return active_set(*held_features(store), int(store.used[0]), store.sketch, predicts=store.sketch_predicts)
 
 
 def with_room(store: ActiveSet, newcomers: int) -> ActiveSet:

@@ -15,7 +15,7 @@ BLOCK = 64
 class ColumnBlocks(NamedTuple):
     """Blocks of 64 rows, transposed, without the columns that are empty in a block."""
 
-    count: int  # of rows
+    row_count: int
     starts: np.ndarray  # by block, into the other two
     columns: np.ndarray
     values: np.ndarray
@@ -37,7 +37,7 @@ def project(blocks: ColumnBlocks, cells: np.ndarray, entries: np.ndarray, size: 
     Column i of sketch j's R has `entries[j, :, i]` in the rows `cells[j, :, i]`.
     """
     dtype = blocks.values.dtype
-    projected, sums = np.empty((len(cells), blocks.count, size), dtype), _aligned((size, BLOCK), dtype)
+    projected, sums = np.empty((len(cells), blocks.row_count, size), dtype), _aligned((size, BLOCK), dtype)
     _project(
         blocks,
         np.ascontiguousarray(cells.swapaxes(1, 2)),
@@ -102,7 +102,7 @@ def _project(
                 column = blocks.columns[at]
                 for row in range(np.uint64(cells.shape[2])):
                     _add_block(sums[cells[sketch, column, row]], entries[sketch, column, row], blocks.values[at])
-            for lane in range(np.uint64(min(BLOCK, blocks.count - block * BLOCK))):
+            for lane in range(np.uint64(min(BLOCK, blocks.row_count - block * BLOCK))):
                 out = projected[sketch, np.uint64(block * BLOCK) + lane]
                 for cell in range(np.uint64(len(sums))):
                     out[cell] = sums[cell, lane]

@@ -11,7 +11,7 @@ from ironsketch.data.rows import Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.matrices import row_lengths, rows_per_block, to_sparse
 from ironsketch.jit import kernel
-from ironsketch.learn.active import ActiveSet, held_features, with_room
+from ironsketch.learn.active import ActiveSet, held_features, trimmed, with_room
 from ironsketch.learn.loop import DECAY, Examples, Progress, Unguarded, Update, run_steps
 from ironsketch.learn.scaling import Scaler
 from ironsketch.learn.sketch import Sketch, largest_weight
@@ -84,6 +84,11 @@ class Learner:
                 raise InputError(f"Training diverged at step {self.steps + 1:,}. {advice}")
             mistakes += made
         return mistakes
+
+    def trim(self) -> None:
+        """Give back the room that a growing store has kept for newcomers."""
+        if self.grows and isinstance(self.store, ActiveSet):
+            self.store = trimmed(self.store)
 
     def weights(self, ids: np.ndarray) -> np.ndarray:
         """The weights that predict, in the input's units, by output and id."""

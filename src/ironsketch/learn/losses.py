@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ironsketch.jit import inline
+from ironsketch.jit import Integer, inline
 
 LOGISTIC, SMOOTHED_HINGE, SQUARED_HINGE = range(3)
 LOSSES = {"logistic": LOGISTIC, "smoothed_hinge": SMOOTHED_HINGE, "squared_hinge": SQUARED_HINGE}
@@ -39,7 +39,7 @@ def fill_pulls(loss: int, scores: np.ndarray, code: int, pulls: np.ndarray) -> N
 
 
 @inline()
-def predicted_class(scores: np.ndarray) -> int:
+def predicted_class(scores: np.ndarray) -> Integer:
     if len(scores) == 1:
         return np.int64(scores[0] > 0)
     best = 0

@@ -81,7 +81,7 @@ def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, KeyIndex):  # its chains are rebuilt on loading, so a file cannot make them loop
         return {"index": _pack(value.ids[1:], path, arrays)}
     if type(value) in RECORDS.values():
-        fields = value._fields if isinstance(value, tuple) else [field.name for field in dataclasses.fields(value)]
+        fields = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
         return {type(value).__name__: {name: _pack(getattr(value, name), f"{path}.{name}", arrays) for name in fields}}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         arrays[path] = np.require(value, requirements="C")  # safetensors writes other layouts wrongly, in silence
@@ -107,7 +107,7 @@ def _unpack(packed: Any, arrays: dict[str, np.ndarray]) -> Any:
     ((kind, content),) = packed.items()
     match kind:
         case "array":
-            return np.require(arrays[content], requirements="CW")
+            return np.require(arrays[content], requirements=["C", "W"])
         case "index":
             ids = _unpack(content, arrays)
             return build_index(ids[ids != np.iinfo(ids.dtype).max], len(ids), ids.dtype)

@@ -64,11 +64,12 @@ class LinearScore:
             coef = self.weights.weights(np.arange(rows.values.shape[1], dtype=np.uint64))
 
         def add_up(block: slice) -> None:
-            part, weights = take(rows, block), coef
-            if isinstance(part, SparseRows) and coef is None:
-                weights = self.weights.weights(part.ids)
-                part = part._replace(ids=np.arange(len(part.ids), dtype=np.uint32))
-            _add_up(part, weights, absolute, sums[block])
+            part = take(rows, block)
+            if coef is not None:
+                _add_up(part, coef, absolute, sums[block])
+            elif isinstance(part, SparseRows):  # one weight is looked up for each entry
+                numbered = part._replace(ids=np.arange(len(part.ids), dtype=np.uint32))
+                _add_up(numbered, self.weights.weights(part.ids), absolute, sums[block])
 
         entries = (2**18 if coef is None else 2**21) // self.labels.outputs
         map_blocks(add_up, len(sums), rows_per_block(rows, entries))

@@ -101,18 +101,17 @@ class Names:
         counts = np.bincount(position, np.concatenate([self.counts, new_counts]), len(ids))
         sizes = np.abs(weights.weights(ids)).max(axis=0)
         own = np.isin(ids, weights.own_ids, assume_unique=True)
-        # A rare word that shares a cell with a telling one has its weight too, so frequency breaks the tie.
-        ranks = (
-            (np.where(own, sizes, -1), MOST_OWN),
-            (np.where(own | (sizes == 0), -1, sizes * np.sqrt(counts)), MOST_SHARED),
-        )
-        kept = np.sort(np.concatenate([_top(rank, most) for rank, most in ranks]))
+        # A rare word that shares its cells with a telling one has that weight too. Only the most frequent is named.
+        worth, shared = sizes * np.sqrt(counts), np.flatnonzero(~own & (sizes > 0))
+        shared = shared[_top(worth[shared], 4 * MOST_SHARED)]
+        shared = shared[np.argsort(-counts[shared], kind="stable")]
+        shared = shared[np.unique(sizes[shared], return_index=True)[1]]
+        kept = np.sort(np.r_[np.flatnonzero(own)[_top(sizes[own], MOST_OWN)], shared[_top(worth[shared], MOST_SHARED)]])
         return ids[kept], np.minimum(counts[kept], 2**32 - 1).astype(np.uint32)
 
 
 def _top(rank: np.ndarray, most: int) -> np.ndarray:
-    eligible = np.flatnonzero(rank >= 0)
-    return eligible if len(eligible) <= most else eligible[np.argsort(-rank[eligible], kind="stable")[:most]]
+    return np.arange(len(rank)) if len(rank) <= most else np.sort(np.argpartition(-rank, most)[:most])
 
 
 def _spell(features: Tabular, table: pa.Table, ids: np.ndarray) -> dict[int, tuple[int, str]]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from ironsketch.auditing.certificate import certify_scene
 from ironsketch.model.linear import LinearScore
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart
 from ironsketch.report.evidence import Evidence
@@ -40,6 +41,9 @@ def _curve(audit: Audit, steps: int) -> Markup:
     def draw(panels: list[Axes]) -> None:
         (panel,) = panels
         certified = tally.curve / tally.rows.sum()
+        if len(audit.sample.codes) < tally.rows.sum():
+            panel.plot(tally.budgets, certified, "--", color=INK, linewidth=1, label="certified, all rows")
+            certified = certify_scene(audit.sample).curve(tally.budgets)
         panel.fill_between(tally.budgets, certified, color=INK, alpha=0.06, linewidth=0)
         panel.plot(tally.budgets, certified, color=INK, linewidth=2.2, label="certified")
         for challenge, colour, marker in zip(audit.challenges, COLOURS, "ox^sDv", strict=False):

@@ -27,6 +27,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
+    "axes.axisbelow": True,
     "axes.titlesize": 10,
     "grid.color": "#e6e8ec",
     "legend.frameon": False,
@@ -77,6 +78,5 @@ def picture(row: np.ndarray, low: float, high: float, colours: str = "gray") -> 
         vmax=high if high > low else low + 1,
         cmap=colours,
         format="png",
-        metadata={"Software": None},
     )
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

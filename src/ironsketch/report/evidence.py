@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ class Evidence:
         self.scene, self.strategy, features = scene, strategy, scene.score.features
         self.moved, self.predicted = replay(scene, strategy)
         self.moved_rows = features.encode(self.moved)
+        self.reads_text = isinstance(features, Tabular) and bool(features.texts)
         self.is_image = is_square_image(features.width) and isinstance(scene.threat, Norm)
         ids = [
             np.arange(rows.values.shape[1]) if isinstance(rows, DenseRows) else rows.ids
@@ -51,6 +53,7 @@ class Evidence:
         self.ids = np.union1d(*(part.astype(np.uint64) for part in ids))
         self.harm = self._harm()
 
+    @cached_property
     def leaned_on(self) -> list[tuple[str, float]]:
         """The features that did most harm, each with its share."""
         top = np.argsort(-self.harm, kind="stable")[:_LEANED_ON]
@@ -58,6 +61,9 @@ class Evidence:
         return list(
             zip(self._names(self.ids[top], self.harm[top]), self.harm[top] / self.harm.clip(0).sum(), strict=True)
         )
+
+    def uses_made_up_words(self) -> bool:
+        return self.reads_text and any(re.search(r"\bzq[a-z]{6}$", name) for name, _ in self.leaned_on)
 
     def harm_picture(self) -> str | None:
         if not self.is_image:

@@ -20,6 +20,7 @@ _CLASS_COLOURS = (*COLOURS, "#000000", "#8C564B", "#B5CF6B", "#6A3D9A")
 
 def geometry_page(study: GeometryStudy) -> str:
     found = study.geometry
+    x, y = found.layout.T
 
     def graph(panels: list[Axes]) -> None:
         reach = np.quantile(np.abs(found.second_eigenvector), 0.98)
@@ -28,14 +29,10 @@ def geometry_page(study: GeometryStudy) -> str:
                 LineCollection(list(found.layout[found.edges]), colors="#c9ced6", linewidths=0.3, rasterized=True)
             )
             panel.set_axis_off()
-        panels[0].scatter(
-            *found.layout.T, c=found.second_eigenvector, cmap="coolwarm", vmin=-reach, vmax=reach, s=12, zorder=2
-        )
+        panels[0].scatter(x, y, c=found.second_eigenvector, cmap="coolwarm", vmin=-reach, vmax=reach, s=12, zorder=2)
         panels[0].set_title("by second eigenvector (blue low, red high)")
         if found.sample_codes is not None:
-            panels[1].scatter(
-                *found.layout.T, c=np.take(_CLASS_COLOURS, found.sample_codes, mode="wrap"), s=12, zorder=2
-            )
+            panels[1].scatter(x, y, c=np.take(_CLASS_COLOURS, found.sample_codes, mode="wrap"), s=12, zorder=2)
             panels[1].set_title("by class")
 
     def spectrum(panels: list[Axes]) -> None:

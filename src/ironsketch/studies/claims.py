@@ -69,12 +69,14 @@ def judge_claims(curves: Curves) -> list[Claim]:
         Claim(
             "Against a white-box attacker, a sketch is at least as vulnerable as the uncompressed learner.",
             all((curves.of(size, "white-box") <= learner + _TIE).all() for size in curves.sizes),
-            f"At δ = {curves.deltas[small]:g} the sketches keep {by_size(curves.at('white-box', small))}; the learner keeps {learner[small]:.1%}.",
+            f"At δ = {curves.deltas[small]:g} the sketches keep {by_size(curves.at('white-box', small))}; the "
+            f"learner keeps {learner[small]:.1%}.",
         ),
         Claim(
             "Sketching adds robustness against a grey-box attacker, who lacks only the hashes.",
             bool((grey > np.maximum(white, learner[middle]) + _TIE).all()),
-            f"{at_middle} the sketches keep {by_size(grey)}; the learner, which has no secret, keeps {learner[middle]:.1%}.",
+            f"{at_middle} the sketches keep {by_size(grey)}; the learner, which has no secret, keeps "
+            f"{learner[middle]:.1%}.",
         ),
         Claim(
             "Under grey-box attack the largest sketch is the least robust as δ grows.",
@@ -101,7 +103,10 @@ def judge_claims(curves: Curves) -> list[Claim]:
         if adversary == "grey-box-ensemble" or curves.has(adversary):
             left = curves.at(adversary, middle)
             survives = np.maximum(left - white, 0).sum() / max((baseline - white).sum(), 1e-9)
-            evidence = f"{at_middle} the sketches keep {by_size(left)}: {survives:.0%} of the robustness that they show against {name}."
+            evidence = (
+                f"{at_middle} the sketches keep {by_size(left)}: {survives:.0%} of the robustness that they show "
+                f"against {name}."
+            )
             claims.append(
                 Claim(
                     f"That robustness survives an attacker who {who}.", bool(survives >= 0.9), evidence, in_paper=False

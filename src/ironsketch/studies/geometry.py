@@ -62,7 +62,10 @@ class GeometryStudy:
     def _graph(self) -> str:
         found = self.geometry
         if found.n_graph_components > 1:
-            return f"The graph falls into {found.n_graph_components} pieces, so the second eigenvector only tells pieces apart."
+            return (
+                f"The graph falls into {found.n_graph_components} pieces, so the second eigenvector only tells pieces "
+                "apart."
+            )
         if found.sample_codes is None:
             return "The graph is connected, and the second eigenvector cuts it where it is thinnest."
         codes, sizes = found.sample_codes, np.maximum(np.bincount(found.sample_codes), 1)
@@ -74,38 +77,59 @@ class GeometryStudy:
             if explained > 0.5
             else "so the data's main split is not the labels'"
         )
-        return f"The second eigenvector never sees a label, and the classes explain {explained:.0%} of its variance, {meaning}."
+        return (
+            f"The second eigenvector never sees a label, and the classes explain {explained:.0%} of its variance, "
+            f"{meaning}."
+        )
 
     def _spectrum(self) -> str:
         values = self.geometry.eigenvalues
         gaps = np.diff(values, prepend=0)
         if len(values) < 3 or gaps[1:].max() < 3 * np.median(gaps):
-            return f"The second eigenvalue is {values[0]:.3g}, and the rest rise with no marked gap: the rows form no sharp clusters."
+            return (
+                f"The second eigenvalue is {values[0]:.3g}, and the rest rise with no marked gap: the rows form no "
+                "sharp clusters."
+            )
         below = int(gaps[1:].argmax()) + 2
-        return f"The second eigenvalue is {values[0]:.3g}. The widest gap follows eigenvalue {below}, which suggests {below} clusters."
+        return (
+            f"The second eigenvalue is {values[0]:.3g}. The widest gap follows eigenvalue {below}, which suggests "
+            f"{below} clusters."
+        )
 
     def _bounds(self) -> str:
         bounds = self.geometry.bounds
         stable, shaken = [b for b in bounds if not b.upper.vacuous], [b for b in bounds if not b.lower.vacuous]
         upper = "The upper bound says nothing at these budgets."
         if stable:
-            upper = f"The spectral feature provably moves at most {stable[-1].upper.value:.2g} at budget {stable[-1].eps:.3g}; beyond that the bound says nothing."
+            upper = (
+                f"The spectral feature provably moves at most {stable[-1].upper.value:.2g} at budget "
+                f"{stable[-1].eps:.4g}; beyond that the bound says nothing."
+            )
         if not shaken:
             return f"{upper} The lower bound rules out no robust feature at these budgets."
-        return f"{upper} From budget {shaken[0].eps:.3g}, every feature can be moved, by at least {shaken[0].lower.value:.2g}."
+        return (
+            f"{upper} From budget {shaken[0].eps:.4g}, every feature can be moved, by at least "
+            f"{shaken[0].lower.value:.2g}."
+        )
 
     def _floor(self) -> str:
         found = self.geometry
         rates = dict(zip(found.floor_budgets.tolist(), (floor.rate for floor in found.floors), strict=True))
         first = next((eps for eps, rate in rates.items() if rate > 0), None)
         onset = (
-            "No two classes meet at these budgets." if first is None else f"Classes first meet by budget {first:.3g}."
+            "No two classes meet at these budgets." if first is None else f"Classes first meet by budget {first:.4g}."
         )
         if found.eps is None:
             return onset
         if not rates[found.eps]:
-            return f"At budget {found.eps:g} no errors are forced: the sampled rows put no ceiling on robust accuracy. {onset}"
-        return f"At budget {found.eps:g} no classifier can be right on more than {1 - rates[found.eps]:.1%} of the sampled rows. {onset}"
+            return (
+                f"At budget {found.eps:g} no errors are forced: the sampled rows put no ceiling on robust accuracy. "
+                f"{onset}"
+            )
+        return (
+            f"At budget {found.eps:g} no classifier can be right on more than {1 - rates[found.eps]:.1%} of the "
+            f"sampled rows. {onset}"
+        )
 
     def _pairs(self) -> str:
         pairs = self.geometry.pairs
@@ -114,4 +138,7 @@ class GeometryStudy:
             return (
                 "There is one pair of classes, so nothing to rank." if pairs else "The classes are too small to rank."
             )
-        return f"The most fragile pair is likely {named[0]}, and the sturdiest {named[-1]}. This is a tendency, not a guarantee."
+        return (
+            f"The most fragile pair is likely {named[0]}, and the sturdiest {named[-1]}. This is a tendency, not a "
+            "guarantee."
+        )

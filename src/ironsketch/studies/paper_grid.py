@@ -76,7 +76,7 @@ def run_cell(experiment: Experiment, cell: Cell) -> Outcome:
     count, scores = len(weights), weights @ experiment.X_test.T
     each = np.arange(count)
     # For each adversary: its surrogates, and the pairs of target and surrogate.
-    attacks = {
+    attacks: dict[str, tuple[np.ndarray, ...]] = {
         "white-box": (weights, each, each),
         "black-box": (experiment.learner[None], each, each * 0),
         "class-means": (experiment.mean_difference[None], each, each * 0),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -98,7 +98,7 @@ class Columns(Threat):
         attackers: the labels that attack. None for all.
     """
 
-    rules: Mapping[str | int, Rule]
+    rules: Mapping[Any, Rule]
     _: KW_ONLY
     scale: float = 1.0
     unit = "multiple of the rules' budgets"
@@ -152,7 +152,7 @@ class Columns(Threat):
             raise UnsupportedError(
                 "No model can use a column that moves without limit: give its rule a min or max, or drop it."
             )
-        group, is_target, unlisted = np.full(len(ids), -1), np.zeros(len(ids), bool), []
+        group, is_target, unlisted = np.full(len(ids), -1), np.zeros(len(ids), bool), list[bool]()
         for swaps in self._swaps(features, categories) if self.scale >= 1 else []:
             assert isinstance(features, Tabular)
             targets = np.concatenate([ids for _, ids in swaps.choices.values()])

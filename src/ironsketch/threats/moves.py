@@ -5,7 +5,7 @@ Certificates, attacks and robust training all call these.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def empty_items(capacity: int) -> Items:
 
 
 @inline()
-def on_grid(amount: float, step: float, tolerance: float) -> float:
+def on_grid(amount: Any, step: float, tolerance: float) -> Any:
     """The amount cut to whole steps; a step of 0 means no grid."""
     return np.floor(amount / step + tolerance) * step if step else amount
 

@@ -146,7 +146,7 @@ def _pair(bounds: Any) -> tuple[Any, Any]:
     try:
         lower, upper = bounds
         sides = [np.asarray(end if side is None else side, float) for side, end in ((lower, -np.inf), (upper, np.inf))]
-        is_ordered = (sides[0].ravel() <= sides[1].ravel()).all()
+        is_ordered = bool((sides[0].ravel() <= sides[1].ravel()).all())
     except (TypeError, ValueError):
         is_ordered = False
     if not is_ordered:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.data.rows import Rows, SparseRows
-from ironsketch.jit import inline, kernel
+from ironsketch.jit import Integer, inline, kernel
 from ironsketch.threats.moves import (
     L0,
     L1,
@@ -57,7 +57,7 @@ def terrain(
 
 
 @inline()
-def _load_present(land: Terrain, rows: Rows, row: int, items: Items) -> int:
+def _load_present(land: Terrain, rows: Rows, row: int, items: Items) -> Integer:
     start, count = rows.span(row)
     for at in range(count):
         feature = rows.id_at(start, at)
@@ -79,7 +79,7 @@ def _load_absent(
     items: Items,
     features: np.ndarray,
     marks: np.ndarray,
-) -> int:
+) -> Integer:
     """Append absent features, best first, until they alone would cost `lead` or use up `budget`."""
     start, present = rows.span(row)
     count = np.int64(present)
@@ -149,7 +149,8 @@ def fill_moved(
     features: np.ndarray, marks: np.ndarray, moved: SparseRows,
 ) -> None:  # fmt: skip
     """Write the moved rows. `leads` say how far is far enough for a feature that L0 may move without bound."""
-    end, real = 0, moved.values.dtype.type
+    end: Integer = 0
+    real = moved.values.dtype.type
     for place in range(len(which)):
         start, present = rows.span(which[place])
         _load_present(land, rows, which[place], items)

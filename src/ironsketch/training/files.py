@@ -77,9 +77,8 @@ class _Run:
         """Read everything once, to learn the classes and, if shuffling, to mix the rows on disk."""
         if self.settings.shuffle:
             # Beside the model, since the system's temporary folder may live in memory.
-            file = cleanup.enter_context(
-                tempfile.TemporaryFile(dir=self.checkpoints.path.parent if self.checkpoints else None)
-            )
+            folder = self.checkpoints.path.parent if self.checkpoints else None
+            file = cleanup.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
             self.spill = Spill(file, self._windows(), self.settings.random_state)
         else:
             for _ in self._windows():
@@ -102,6 +101,7 @@ class _Run:
                     if self.checkpoints and position != note.get("last_step"):
                         self.checkpoints.offer(model, note)
         assert model is not None
+        learner_of(model).trim()
         names = (
             self.names.with_words(self.features, learner_of(model), self.sample.sample()[0])
             if self.sample

@@ -103,6 +103,8 @@ def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, st
     for _ in range(epochs):
         order = visiting_order(settings, count, learner.steps)
         mistakes.append(learner.learn(examples, order, last_step=0 if streaming else epochs * count, guard=guard))
+    if not streaming:
+        learner.trim()
     return with_tally(model, count, mistakes[0], epochs=epochs)
 
 

@@ -6,7 +6,7 @@ import math
 import numbers
 import secrets
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -120,4 +120,4 @@ class OnlineSettings:
 
     @staticmethod
     def from_dict(plain: dict[str, Any]) -> OnlineSettings:
-        return OnlineSettings(**plain | {"threat": threat_from_dict(plain["threat"])})
+        return replace(OnlineSettings(**plain), threat=threat_from_dict(plain["threat"]))
