@@ -24,7 +24,9 @@ def test_kernels_are_cached_until_a_callee_in_another_file_changes(tmp_path):
 
     def probe():
         environment = os.environ | {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-        return subprocess.run([sys.executable, "-B", "-c", PROBE], env=environment, capture_output=True, text=True, check=True).stdout.split(" ", 1)
+        return subprocess.run(
+            [sys.executable, "-B", "-c", PROBE], env=environment, capture_output=True, text=True, check=True
+        ).stdout.split(" ", 1)
 
     cold, warm = probe(), probe()
     hashing = package / "learn" / "hashing.py"

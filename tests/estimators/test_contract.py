@@ -20,7 +20,14 @@ ONLINE = dict.fromkeys(
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "estimator",
-    [isk.OnlineLinear(), isk.WMSketch(), isk.AWMSketch(), isk.CompactClassifier(), isk.PrototypeClassifier(n_prototypes=20), isk.SpectralClassifier()],
+    [
+        isk.OnlineLinear(),
+        isk.WMSketch(),
+        isk.AWMSketch(),
+        isk.CompactClassifier(),
+        isk.PrototypeClassifier(n_prototypes=20),
+        isk.SpectralClassifier(),
+    ],
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_scikit_learn_checks(estimator):
@@ -111,5 +118,7 @@ def test_spectral_features_feed_a_sketch():
     angles = np.random.default_rng(0).random(400) * 2 * np.pi
     y = np.arange(400) % 2
     rings = (1 + 2 * y)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
-    pipeline = make_pipeline(isk.SpectralFeatures(n_components=1, random_state=0), isk.WMSketch(size=16, random_state=0))
+    pipeline = make_pipeline(
+        isk.SpectralFeatures(n_components=1, random_state=0), isk.WMSketch(size=16, random_state=0)
+    )
     assert pipeline.fit(rings[:300], y[:300]).score(rings[300:], y[300:]) > 0.97

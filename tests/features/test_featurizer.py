@@ -16,7 +16,9 @@ from tests.samples import messages, payments
 
 def test_tokenizer_fuzz_with_bounds_checks(tmp_path):
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    done = subprocess.run([sys.executable, Path(__file__).with_name("word_fuzz.py")], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, Path(__file__).with_name("word_fuzz.py")], env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
 
 

@@ -21,7 +21,9 @@ def absorb(state, point):
 
 def reference_ids(raw, pairs):
     states = []
-    for in_word, run in itertools.groupby(map(ord, raw.decode(errors="replace")), lambda point: bisect.bisect(EDGES, point) % 2):
+    for in_word, run in itertools.groupby(
+        map(ord, raw.decode(errors="replace")), lambda point: bisect.bisect(EDGES, point) % 2
+    ):
         if in_word:
             states.append(0xCBF29CE484222325)
             for folded in (folded for point in run for folded in FOLDS.get(point, [point])):
@@ -32,13 +34,23 @@ def reference_ids(raw, pairs):
 
 def main():
     rng = np.random.default_rng(0)
-    pieces = [text.encode() for text in [*"aab AB1_'ßİΣς中é́😀𐐀ﬃ\0\n", "a b"]] + [b"\xff", b"\xc3", b"\xe0\x80\x80", b"\xed\xa0\x80", b"\xf4\x90\x80\x80", b"\xf0\x9f"]
+    pieces = [text.encode() for text in [*"aab AB1_'ßİΣς中é́😀𐐀ﬃ\0\n", "a b"]] + [
+        b"\xff",
+        b"\xc3",
+        b"\xe0\x80\x80",
+        b"\xed\xa0\x80",
+        b"\xf4\x90\x80\x80",
+        b"\xf0\x9f",
+    ]
     for trial in range(300):
         texts = [b"".join(pieces[at] for at in rng.integers(len(pieces), size=rng.integers(40))) for _ in range(3)]
         texts += [rng.bytes(rng.integers(30)), b"a " * (trial % 5) + b"z", b""][: trial % 4]
         buffers = np.frombuffer(b"".join(texts), np.uint8), np.cumsum([0, *map(len, texts)])
         space, pairs = words.id_space(0, 63, 0), trial % 2 == 1
-        rows, listed = words.word_rows(*buffers, space, pairs=pairs, counts=True), words.list_words(*buffers, space, pairs=pairs)
+        rows, listed = (
+            words.word_rows(*buffers, space, pairs=pairs, counts=True),
+            words.list_words(*buffers, space, pairs=pairs),
+        )
         words.cell_ids(*buffers, space)
         for at, text in enumerate(texts):
             span, expected = slice(*rows.indptr[at : at + 2]), reference_ids(text, pairs)

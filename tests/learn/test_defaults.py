@@ -14,7 +14,13 @@ KINDS = [isk.OnlineLinear, isk.WMSketch, isk.AWMSketch]
 @pytest.fixture(scope="module")
 def task():
     X, y = blobs(3000, 10, seed=4)
-    return X[:1000], y[:1000], X[1000:], y[1000:], LogisticRegression().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
+    return (
+        X[:1000],
+        y[:1000],
+        X[1000:],
+        y[1000:],
+        LogisticRegression().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]),
+    )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -49,13 +55,20 @@ def test_class_weights_equal_sample_weights_and_raise_recall():
     X, y = X[keep], y[keep]
     weighted = isk.OnlineLinear(class_weight={1: 20}, random_state=0).fit(X, y)
     assert np.array_equal(weighted.coef_, isk.OnlineLinear(random_state=0).fit(X, y, 1 + 19 * y).coef_)
-    recalls = [isk.OnlineLinear(class_weight=w, random_state=0).fit(X, y).predict(X[y == 1]).mean() for w in (None, "balanced")]
+    recalls = [
+        isk.OnlineLinear(class_weight=w, random_state=0).fit(X, y).predict(X[y == 1]).mean() for w in (None, "balanced")
+    ]
     assert recalls[1] > recalls[0] + 0.1
 
 
 @pytest.mark.parametrize(
     ("settings", "scale"),
-    [({"learning_rate": 0.5, "l2": 2}, 1), ({"learning_rate": 3, "l2": 1}, 1), ({}, 1e30), ({"loss": "squared_hinge", "learning_rate": 5}, 1)],
+    [
+        ({"learning_rate": 0.5, "l2": 2}, 1),
+        ({"learning_rate": 3, "l2": 1}, 1),
+        ({}, 1e30),
+        ({"loss": "squared_hinge", "learning_rate": 5}, 1),
+    ],
 )
 def test_a_diverging_rate_is_refused(settings, scale):
     X, y = blobs(300, 3, seed=1)
@@ -74,7 +87,9 @@ def test_a_failed_call_changes_nothing():
 
 
 @pytest.mark.parametrize("kind", [isk.WMSketch, isk.AWMSketch])
-@pytest.mark.parametrize(("budget", "classes", "depth"), [(200, 2, 1), (1000, 3, 2), (4096, 10, 3), (16384, 2, 1), (16384, 40, 1)])
+@pytest.mark.parametrize(
+    ("budget", "classes", "depth"), [(200, 2, 1), (1000, 3, 2), (4096, 10, 3), (16384, 2, 1), (16384, 40, 1)]
+)
 def test_a_budget_is_kept_and_used(kind, budget, classes, depth):
     X, y = blobs(200, 30, classes)
     model = kind(budget=budget, depth=depth, epochs=1).fit(X * np.geomspace(1, 1e4, 30), y)

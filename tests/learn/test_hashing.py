@@ -20,5 +20,7 @@ def test_rows_are_balanced_and_independent(stride, width):
 
 
 def test_the_high_half_of_an_id_counts():
-    cells, _ = cells_and_signs(empty_sketch(1, 2**20, 1, 0, median=False), np.array([9, 2**32 + 9, 2**62 + 9], np.uint64))
+    cells, _ = cells_and_signs(
+        empty_sketch(1, 2**20, 1, 0, median=False), np.array([9, 2**32 + 9, 2**62 + 9], np.uint64)
+    )
     assert len(set(cells[0])) == 3

@@ -83,7 +83,10 @@ def test_active_set_equals_reference(depth):
         sketched = [i for i in present if i not in active]
         active = {i: weight * (1 - eta * 1e-3) + pull * row[i] for i, weight in active.items()}
         for i in list(sketched):
-            new, weakest = before[i] * (1 - eta * 1e-3) + pull * row[i], min(active, key=lambda i: abs(active[i]), default=None)
+            new, weakest = (
+                before[i] * (1 - eta * 1e-3) + pull * row[i],
+                min(active, key=lambda i: abs(active[i]), default=None),
+            )
             if len(active) < 5 or abs(new) > abs(active[weakest]):
                 if len(active) == 5:
                     z[cells[:, weakest]] += signs[:, weakest] * (active.pop(weakest) - estimate(weakest)) / root
@@ -117,7 +120,9 @@ def test_any_split_and_a_save_between_give_the_same_bits(kind, shape, tmp_path):
     whole = kind(random_state=2, l2=0.05, **shape, **PAPER).fit(X, y)
     for seed in range(3):
         model = kind(random_state=2, l2=0.05, **shape, **PAPER)
-        for part in np.split(np.arange(90), np.sort(np.random.default_rng(seed).choice(np.arange(1, 90), 6, replace=False))):
+        for part in np.split(
+            np.arange(90), np.sort(np.random.default_rng(seed).choice(np.arange(1, 90), 6, replace=False))
+        ):
             model.partial_fit(X[part], y[part], classes=[0, 1]).save(tmp_path / "m.isk")
             model = isk.load(tmp_path / "m.isk")
         assert np.array_equal(model.coef_, whole.coef_)

@@ -31,6 +31,8 @@ if __name__ == "__main__":
     for name, (estimator, X, y) in cases().items():
         file = f"format{FORMAT_VERSION}-{name}.isk"
         estimator.set_params(random_state=0).fit(X, y).save(FOLDER / file)
-        rows = X[:4].to_dict("list") if isinstance(X, pd.DataFrame) else X[:4] if isinstance(X, list) else X[:4].tolist()
+        rows = (
+            X[:4].to_dict("list") if isinstance(X, pd.DataFrame) else X[:4] if isinstance(X, list) else X[:4].tolist()
+        )
         expected[file] = {"X": rows, "scores": estimator.decision_function(X[:4]).tolist(), "nbytes": estimator.nbytes_}
     (FOLDER / f"format{FORMAT_VERSION}.json").write_text(json.dumps(expected) + "\n")

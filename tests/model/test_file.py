@@ -12,13 +12,17 @@ from ironsketch.atomic import atomic_file
 from ironsketch.model.file import load_model
 from tests.model.golden import FOLDER, cases
 
-GOLDEN = {file: case for listing in sorted(FOLDER.glob("*.json")) for file, case in json.loads(listing.read_text()).items()}
+GOLDEN = {
+    file: case for listing in sorted(FOLDER.glob("*.json")) for file, case in json.loads(listing.read_text()).items()
+}
 
 
 @pytest.mark.parametrize("file", GOLDEN)
 def test_released_files_score_as_they_did(file):
     model, X = isk.load(FOLDER / file), GOLDEN[file]["X"]
-    np.testing.assert_allclose(model.decision_function(pd.DataFrame(X) if isinstance(X, dict) else X), GOLDEN[file]["scores"], atol=1e-5)
+    np.testing.assert_allclose(
+        model.decision_function(pd.DataFrame(X) if isinstance(X, dict) else X), GOLDEN[file]["scores"], atol=1e-5
+    )
     assert model.nbytes_ == GOLDEN[file]["nbytes"]
 
 
@@ -40,7 +44,11 @@ def test_round_trip_keeps_everything(name, tmp_path):
 def test_every_truncation_and_bit_flip_is_refused(tmp_path):
     content, path = (FOLDER / "format1-compact.isk").read_bytes(), tmp_path / "damaged.isk"
     damaged = [content[:length] for length in range(len(content))] + [content + b"\0"]
-    damaged += [content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :] for at in range(len(content)) for bit in range(8)]
+    damaged += [
+        content[:at] + bytes([content[at] ^ 1 << bit]) + content[at + 1 :]
+        for at in range(len(content))
+        for bit in range(8)
+    ]
     with path.open("wb", buffering=0) as file:
         for variant in damaged:
             file.seek(0)
@@ -51,10 +59,16 @@ def test_every_truncation_and_bit_flip_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [(rb'format\": 1', rb'format\": 9', "newer ironsketch"), (b"Learner", b"Pickler", "no usable model"), (rb'width\": 4', rb'width\": 9', "do not fit")],
+    [
+        (rb"format\": 1", rb"format\": 9", "newer ironsketch"),
+        (b"Learner", b"Pickler", "no usable model"),
+        (rb"width\": 4", rb"width\": 9", "do not fit"),
+    ],
 )
 def test_a_well_signed_file_is_still_checked(old, new, message, tmp_path):
-    content = re.sub(rb"[0-9a-f]{64}", b"0" * 64, (FOLDER / "format1-vector.isk").read_bytes(), count=1).replace(old, new)
+    content = re.sub(rb"[0-9a-f]{64}", b"0" * 64, (FOLDER / "format1-vector.isk").read_bytes(), count=1).replace(
+        old, new
+    )
     (tmp_path / "m.isk").write_bytes(content.replace(b"0" * 64, hashlib.sha256(content).hexdigest().encode(), 1))
     with pytest.raises(isk.InputError, match=message):
         isk.load(tmp_path / "m.isk")

@@ -7,13 +7,13 @@ import pytest
 
 import ironsketch as isk
 from ironsketch.data.dataset import Dataset
+from ironsketch.features.inputs import check_inputs
 from ironsketch.model.file import model_bytes
 from ironsketch.training import checkpoint, stream
 from ironsketch.training.checkpoint import Checkpoints
 from ironsketch.training.files import fit_files
 from ironsketch.training.reservoir import Reservoir
 from ironsketch.training.settings import OnlineSettings
-from ironsketch.features.inputs import check_inputs
 from tests.samples import blobs, messages, payments, write_libsvm
 
 X, Y = blobs(6000, 6, 3, seed=2)
@@ -26,7 +26,12 @@ def small_windows(monkeypatch):
 
 
 def fit(paths, classes=(), run=None, **settings):
-    return fit_files(Dataset(paths), OnlineSettings(**{"kind": "wm", "size": 256, "random_state": 0} | settings), classes=classes, **run or {})
+    return fit_files(
+        Dataset(paths),
+        OnlineSettings(**{"kind": "wm", "size": 256, "random_state": 0} | settings),
+        classes=classes,
+        **run or {},
+    )
 
 
 def accuracy(model, tmp_path):
@@ -42,8 +47,13 @@ def piped(path):
 
 def test_equivalent_files_give_the_same_model(tmp_path):
     whole = write_libsvm(tmp_path / "whole.svm", X, Y)
-    parts = [write_libsvm(tmp_path / f"{at}.svm", X[rows], Y[rows]) for at, rows in enumerate(np.split(np.arange(6000), [1, 777, 5999]))]
-    (zipped := tmp_path / "padded.svm.gz").write_bytes(gzip.compress(whole.read_bytes().replace(b"\n", b"  # note\r\n")))
+    parts = [
+        write_libsvm(tmp_path / f"{at}.svm", X[rows], Y[rows])
+        for at, rows in enumerate(np.split(np.arange(6000), [1, 777, 5999]))
+    ]
+    (zipped := tmp_path / "padded.svm.gz").write_bytes(
+        gzip.compress(whole.read_bytes().replace(b"\n", b"  # note\r\n"))
+    )
     assert len({model_bytes(fit(paths, epochs=1)) for paths in ([whole], parts, [zipped], [piped(whole)])}) == 1
 
 
@@ -64,7 +74,9 @@ def test_a_sorted_file_trains_as_well_as_a_shuffled_one(tmp_path, suffix):
         np.savez(tmp_path / f"{name}.npz", X=np.pad(X[rows], ((0, 0), (1, 0))), y=Y[rows])
         return tmp_path / f"{name}.npz"
 
-    mixed, ordered = (fit([write(name, rows)], epochs=1) for name, rows in (("mixed", np.arange(4000)), ("sorted", ORDER)))
+    mixed, ordered = (
+        fit([write(name, rows)], epochs=1) for name, rows in (("mixed", np.arange(4000)), ("sorted", ORDER))
+    )
     assert accuracy(ordered, tmp_path) > accuracy(mixed, tmp_path) - 0.01
     assert ordered.training["rows"] == 4000
     assert abs(ordered.training["mistakes"] - mixed.training["mistakes"]) < 50
@@ -92,7 +104,9 @@ def test_resuming_gives_the_model_of_an_unbroken_run(tmp_path, monkeypatch, data
     rows = {"sorted": ORDER, "tiny": np.arange(100)}.get(data, np.arange(4000))
     path = write_libsvm(tmp_path / "rows.svm", X[rows], Y[rows])
     if data == "text":
-        (path := tmp_path / "rows.tsv").write_text("text\tlabel\n" + "".join(f"{t}\t{y}\n" for t, y in zip(*messages(3000), strict=True)))
+        (path := tmp_path / "rows.tsv").write_text(
+            "text\tlabel\n" + "".join(f"{t}\t{y}\n" for t, y in zip(*messages(3000), strict=True))
+        )
     settings, windows_done = {"kind": kind, "epochs": 15 if data == "tiny" else 3}, []
 
     def stop(rows):
@@ -108,7 +122,12 @@ def test_resuming_gives_the_model_of_an_unbroken_run(tmp_path, monkeypatch, data
     with pytest.raises(isk.InputError, match="other data or settings"):
         fit([path], run={"checkpoints": saver("another job"), "resume": True}, **settings)
     resumed_rows = []
-    resumed = fit([path], run={"checkpoints": saver(), "resume": True, "on_rows": resumed_rows.append}, random_state=99, **settings)
+    resumed = fit(
+        [path],
+        run={"checkpoints": saver(), "resume": True, "on_rows": resumed_rows.append},
+        random_state=99,
+        **settings,
+    )
     assert model_bytes(resumed) == model_bytes(fit([path], **settings))
     assert sum(resumed_rows) + sum(windows_done[:-1]) == resumed.predictor.steps
 

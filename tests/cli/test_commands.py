@@ -1,0 +1,187 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ironsketch as isk
+from tests.samples import blobs, messages, payments, write_libsvm
+
+
+@pytest.fixture
+def table(cli):
+    frame, y = payments(gaps=True)
+    frame.assign(Label=y).to_csv("pay.csv", index=False)
+    return frame, y
+
+
+@pytest.fixture
+def texts(cli):
+    texts, y = messages()
+    pd.DataFrame({"y": y, "text": texts}).to_csv("sms.tsv", sep="\t", index=False, header=False)
+    return texts, y
+
+
+def test_train_inspect_predict(cli, table):
+    frame, y = table
+    trained = cli("train", "pay.csv", "-o", "m.isk", "--json").json
+    assert (trained["model"], trained["rows"], trained["categories"]) == ("linear", 600, ["channel"])
+    assert 0.02 < trained["progressive_error"] < 0.2
+    assert "channel=web" in cli("inspect", "m.isk").out
+    frame[frame.columns[::-1]].to_csv("new.csv", sep=";", decimal=",", index=False)
+    labels, scores = zip(
+        *(line.split("\t") for line in cli("predict", "m.isk", "new.csv", "--scores").out.splitlines()), strict=True
+    )
+    assert np.mean(np.array(labels) == y) > 0.9
+    np.testing.assert_allclose(np.array(scores, float), isk.load("m.isk").decision_function(frame), atol=1e-6)
+
+
+def test_labels_come_back_as_spelled(cli):
+    Path("rows.svm").write_text("+1 1:1\n-1 2:1\n1.0 1:2\n-1 2:2\n")
+    cli("train", "rows.svm", "-o", "m.isk")
+    assert cli("predict", "m.isk", "rows.svm", "-o", "said.txt").out == ""
+    assert Path("said.txt").read_text() == "+1\n-1\n+1\n-1\n"
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_model_from_python_reads_files(cli, texts, header):
+    isk.WMSketch(random_state=0).fit(*texts).save("m.isk")
+    pd.DataFrame({"message": texts[0], "label": texts[1]}).to_csv("rows.csv", index=False, header=header)
+    Path("lines.txt").write_text("free cash\nlunch tomorrow\n")
+    label = [] if header else ["--label", "-1"]
+    assert cli("predict", "m.isk", "lines.txt").out == "spam\nham\n"
+    assert cli("predict", "m.isk", "rows.csv", *label).out.split() == isk.load("m.isk").predict(texts[0]).tolist()
+    assert cli("audit", "m.isk", "rows.csv", *label, "--threat", "words:add=1", "--json").json["clean_accuracy"] > 0.95
+
+
+def test_the_audit_gates_and_its_advice_works(cli, texts):
+    assert cli("train", "sms.tsv", "--label", "0", "-o", "m.isk", "--seed", "0", "--json").json["model"] == "wm"
+    audit = ["sms.tsv", "--threat", "words:add=5", "--attackers", "spam", "--min-accuracy", "0.9", "--json"]
+    weak = cli("audit", "m.isk", *audit, "--train", "sms.tsv")
+    assert weak.status == 1
+    assert (
+        weak.json["certified_accuracy"]
+        == isk.certify(isk.load("m.isk"), *texts, isk.Words(add=5, attackers=["spam"])).accuracy
+    )
+    assert cli(*shlex.split(weak.json["hardening"]["command"])[1:], "--json").json["model"] == "compact"
+    assert cli("audit", "hardened.isk", *audit).status == 0
+
+
+def test_column_rules_from_toml(cli, table):
+    Path("rules.toml").write_text('[amount]\ndown = 50\nmin = 0\nmax = 900\n[channel]\nto = "any"\n')
+    cli(
+        "train", "pay.csv", "-o", "m.isk", "--threat", "rules.toml", "--positive", "fraud", "--max-false-alarms", "0.05"
+    )
+    summary = cli("audit", "m.isk", "pay.csv", "--threat", "rules.toml", "--json").json
+    assert (
+        summary["certified_accuracy"] == isk.certify(isk.load("m.isk"), *table, isk.read_rules("rules.toml")).accuracy
+    )
+    assert summary["classes"]["ok"]["clean_recall"] >= 0.95
+
+
+def test_open_ended_ids(cli):
+    Path("ids.svm").write_text("".join(f"{row % 2} {2**40 + row % 2}:1 9:{row % 3}\n" for row in range(50)))
+    assert cli("train", "ids.svm", "-o", "m.isk", "--json").json["model"] == "wm"
+    assert {feature["name"] for feature in cli("inspect", "m.isk", "--json").json["top_features"]} == {
+        "9",
+        str(2**40),
+        str(2**40 + 1),
+    }
+    assert "unbounded" in cli("audit", "m.isk", "ids.svm", "--threat", "linf:0.1").err
+    assert (
+        cli("audit", "m.isk", "ids.svm", "--threat", "linf:0.1", "--mask", "1-20", "--json").json["certified_accuracy"]
+        == 1
+    )
+    cli("train", "ids.svm", "-o", "exact.isk", "--model", "linear")
+    assert (
+        cli("audit", "exact.isk", "ids.svm", "--threat", "linf:0.6", "--report", "r.html", "--json").json[
+            "certified_accuracy"
+        ]
+        == 0
+    )
+
+
+@pytest.mark.parametrize("kind", ["linear", "wm", "awm", "compact", "spectral", "prototypes"])
+def test_every_kind_trains_and_audits(cli, kind):
+    write_libsvm(Path("rows.svm"), *blobs(150, 5, 3, seed=5))
+    assert cli("train", "rows.svm", "-o", "m.isk", "--model", kind, "--seed", "0", "--json").json["model"] == kind
+    summary = cli("audit", "m.isk", "rows.svm", "--threat", "l2:0.2", "--mask", "1-5", "--json").json
+    assert 0.6 < summary["certified_accuracy"] < summary["clean_accuracy"]
+
+
+def test_reproduce_on_other_data(cli):
+    X, y = blobs(300, 9)
+    write_libsvm(Path("a.svm"), X[:200, :8], 2 * y[:200] - 1)
+    write_libsvm(Path("b.svm"), X[200:], 2 * y[200:] - 1)
+    assert (
+        cli(
+            "reproduce",
+            "--train",
+            "a.svm",
+            "--test",
+            "b.svm",
+            "--sizes",
+            "4,8",
+            "--depths",
+            "1",
+            "--n-seeds",
+            "3",
+            "--out",
+            "out",
+        ).status
+        == 0
+    )
+    results = pd.read_csv("out/results.csv")
+    assert ",".join(results.columns) == "size,depth,adversary,delta,accuracy,accuracy_sd,f1,f1_sd"
+    assert results.query("depth == 0 and delta == 0").accuracy.min() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train absent.csv -o x.isk", "absent.csv"),
+        ("train sms.tsv -o x.isk", "--label"),
+        ("train pay.csv -o pay.csv", "also an input"),
+        ("train pay.csv -o nowhere/x.isk", "folder does not exist"),
+        ("train pay.csv -o x.isk --model wm --threat linf:1", "takes no --threat"),
+        ("train pay.csv -o x.isk --size 10 --depth 4", "must divide"),
+        ("train pay.csv -o x.isk --model spectral", "'channel' holds strings"),
+        ("train pay.csv -o x.isk --bounds 0,1", "go with --threat"),
+        ("train pay.csv", "--output"),
+        ("predict pay.csv pay.csv", "not an ironsketch model"),
+        ("predict m.isk sms.tsv", "sms.tsv"),
+        ("audit m.isk pay.csv", "--threat"),
+        ("audit m.isk pay.csv --threat linf:big", "not a number"),
+        ("audit m.isk pay.csv --threat linf:1 --min-accuracy 90", "between 0 and 1"),
+        ("reproduce --train pay.csv", "go together"),
+        ("frobnicate", "frobnicate"),
+    ],
+)
+def test_bad_input_ends_with_one_message(cli, table, texts, command, message):
+    cli("train", "pay.csv", "-o", "m.isk")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    ran = cli(*command.split())
+    assert (ran.status, ran.out, len(ran.err.splitlines())) == (2, "", 1)
+    assert message in ran.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("command", "absent"),
+    [
+        ("--help", ["numpy"]),
+        ("train - -o m.isk", ["sklearn", "pandas", "matplotlib"]),
+        ("predict m.isk -", ["sklearn", "pandas", "matplotlib"]),
+    ],
+)
+def test_commands_import_only_what_they_need(cli, table, command, absent):
+    cli("train", "pay.csv", "-o", "m.isk")
+    script = f"import sys; from ironsketch.cli.main import main; assert main({command.split()}) == 0; print(*sys.modules, file=sys.stderr)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=Path("pay.csv").read_text(), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert not set(absent) & set(done.stderr.split())

@@ -1,0 +1,116 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    PolynomialFeatures,
+    RobustScaler,
+    StandardScaler,
+)
+from sklearn.random_projection import GaussianRandomProjection, SparseRandomProjection
+from sklearn.svm import SVC, LinearSVC
+
+import ironsketch as isk
+from tests.samples import blobs, messages, payments
+
+MODELS = [
+    SGDClassifier(random_state=0),
+    SGDClassifier(loss="log_loss", random_state=0),
+    LinearSVC(),
+    RidgeClassifier(),
+    LinearDiscriminantAnalysis(),
+    GridSearchCV(make_pipeline(StandardScaler(), LogisticRegression()), {"logisticregression__C": [0.1, 1]}),
+    make_pipeline(MinMaxScaler(), "passthrough", make_pipeline(RobustScaler(), MaxAbsScaler()), LogisticRegression()),
+    make_pipeline(StandardScaler(), PCA(4, whiten=True), LogisticRegression()),
+    make_pipeline(GaussianRandomProjection(5, random_state=0), TruncatedSVD(4), LogisticRegression()),
+    make_pipeline(SparseRandomProjection(5, random_state=0), isk.WMSketch(size=16, random_state=0)),
+    make_pipeline(
+        make_column_transformer((StandardScaler(), [4, 0]), ("drop", [1]), remainder="passthrough"),
+        LogisticRegression(),
+    ),
+]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: str(model)[:30])
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "kind", [np.asarray, lambda X: pd.DataFrame(X, columns=list("abcdef"))], ids=["array", "frame"]
+)
+def test_radii_equal_those_of_the_probed_function(model, classes, kind):
+    X, y = blobs(150, 6, classes)
+    X = X * np.arange(1, 7) + 3
+    model.fit(kind(X), y)
+    probes = model.decision_function(kind(np.r_[np.zeros((1, 6)), np.eye(6), X])).reshape(157, -1)
+    probes = np.c_[np.zeros(157), probes] if classes == 2 else probes
+    weights, scores = (probes[1:7] - probes[0]).T, probes[7:]
+    leads, pace = scores[np.arange(150), y, None] - scores, np.abs(weights[y, None] - weights).sum(axis=2)
+    expected = np.where(pace > 0, leads / np.where(pace > 0, pace, 1), np.inf).min(axis=1).clip(0)
+    certificate = isk.certify(model, kind(X), y, isk.Linf(1))
+    np.testing.assert_allclose(certificate.radius, expected, rtol=1e-6)
+    assert np.array_equal(model.predict(isk.attack(model, kind(X), y, isk.Linf(1)).X) == y, certificate.robust)
+
+
+def test_sparse_input_and_a_float32_model_fall_on_the_safe_side():
+    X, y = blobs(300, 20, density=0.3)
+    X = scipy.sparse.csr_matrix(X.astype(np.float32))
+    model = SGDClassifier(random_state=0).fit(X, y)
+    radius = isk.certify(model, X, y, isk.L2(0.1)).radius
+    truth = (model.decision_function(X) * (2 * y - 1)).clip(0) / np.linalg.norm(model.coef_)
+    assert (radius <= truth).all()
+    np.testing.assert_allclose(radius, truth, atol=1e-4)
+
+
+def test_unknown_and_infrequent_categories_beside_text():
+    frame, y = payments(400)
+    frame = frame.assign(note=messages()[0], branch=np.arange(400) % 5 // 2)
+    hot = OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=100)
+    columns = make_column_transformer(
+        (hot, ["channel", "branch"]), (CountVectorizer(), "note"), (StandardScaler(), ["amount"])
+    )
+    model = make_pipeline(columns, LogisticRegression()).fit(frame, y)
+    frame.loc[:20, "channel"] = "new"
+    for threat in (
+        isk.Columns({"channel": isk.Rule(to=["other"]), "branch": isk.Rule(to="any"), "risk": isk.Rule(up=9)}),
+        isk.Words(add=2),
+    ):
+        certificate = isk.certify(model, frame, y, threat)
+        assert certificate.accuracy < certificate.clean_accuracy
+        assert np.array_equal(model.predict(isk.attack(model, frame, y, threat).X) == y, certificate.robust)
+
+
+class Contrary(LogisticRegression):
+    def predict(self, X):
+        return 1 - super().predict(X)
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (RandomForestClassifier(2), "RandomForestClassifier"),
+        (SVC(), "SVC"),
+        (Contrary(), "Contrary"),
+        (make_pipeline(PolynomialFeatures(), LogisticRegression()), "PolynomialFeatures"),
+        (make_pipeline(MinMaxScaler(clip=True), LogisticRegression()), "MinMaxScaler.*clip"),
+    ],
+)
+def test_anything_else_is_refused_by_name(model, name):
+    X, y = blobs(40, 3)
+    with pytest.raises(isk.UnsupportedError, match=name):
+        isk.certify(model.fit(X, y), X, y, isk.Linf(0.1))
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), isk.WMSketch()])
+def test_an_unfitted_model(model):
+    with pytest.raises(isk.InputError, match="fitted"):
+        isk.certify(model, *blobs(), isk.Linf(0.1))
