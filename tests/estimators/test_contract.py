@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -105,12 +106,14 @@ def test_threads_neither_disturb_each_other_nor_lose_steps():
     assert shared.model_.predictor.steps == 8 * 2000
 
 
-def test_ctrl_c_stops_a_long_fit():
+def test_ctrl_c_stops_a_long_fit(request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     X, y = blobs(2000, 30)
     model = isk.WMSketch(epochs=1).fit(X, y)
     threading.Timer(0.1, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        model.set_params(epochs=10**7).fit(X, y)
+        model.set_params(epochs=10**5).fit(X, y)
     assert model.score(X, y) > 0.95
 
 

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test check wheel-check docs bench
+
+demo: .venv/installed
+	$(BIN)/ironsketch reproduce
+
+test: .venv/group-test
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+check: .venv/group-check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/group-check
+	$(BIN)/mkdocs build --strict --quiet
+
+wheel-check: .venv/group-check
+	PYTHON=$(PYTHON) scripts/check_wheel.sh
+
+bench: .venv/group-benchmark
+	DATA=$(DATA) $(BIN)/python -m benchmarks $(SUITES)
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --upgrade "pip>=25.1"
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/group-%: .venv/installed
+	$(INSTALL) --editable ".[dask,onnx]" --group $*
+	touch $@

@@ -1,0 +1,18 @@
+"""Run benchmark suites and print Markdown tables: python -m benchmarks [SUITE ...]"""
+
+import sys
+from importlib import import_module
+
+SUITES = {
+    "headline": "headline.main",
+    "files": "headline.big_files",
+    "accuracy": "accuracy.main",
+    "wide": "wide.main",
+    "startup": "startup.main",
+}
+
+if unknown := set(sys.argv[1:]) - set(SUITES):
+    sys.exit(f"There is no suite {unknown.pop()!r}. The suites are {', '.join(SUITES)}.")
+for suite in sys.argv[1:] or SUITES:
+    module, function = SUITES[suite].split(".")
+    getattr(import_module(f"benchmarks.{module}"), function)()

@@ -1,0 +1,74 @@
+"""Timing, peak memory and tables."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+IRONSKETCH = [str(Path(sys.executable).with_name("ironsketch"))]
+# A child's peak counts from its parent's size, so a small process in between starts the command and reports on it.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float  # a command's peak, or what a call adds to this process's at its peak
+
+
+def command(*words: object, env: dict[str, str] | None = None) -> Callable[[], Cost]:
+    """A whole process, to be timed."""
+
+    def run() -> Cost:
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", _MEASURE, *map(str, words)], env=env, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return Cost(*map(float, done.stdout.split()))
+
+    return run
+
+
+def once(job: Callable[[], object]) -> Cost:
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before, started = _status("VmRSS"), time.perf_counter()
+    result = job()
+    seconds = time.perf_counter() - started
+    return result if isinstance(result, Cost) else Cost(seconds, _status("VmHWM") - before)
+
+
+def race(*jobs: Callable[[], object], rounds: int = 7, seconds: float = 3.0) -> list[Cost]:
+    """Each job's best time. The jobs take turns, so that all meet the same machine, at least twice each."""
+    costs: list[list[Cost]] = [[] for _ in jobs]
+    for done in range(rounds):
+        for job, own in zip(jobs, costs, strict=True):
+            if done < 2 or sum(cost.seconds for cost in own[1:]) < seconds:
+                own.append(once(job))
+    return [Cost(min(cost.seconds for cost in own), max(cost.megabytes for cost in own[1:])) for own in costs]
+
+
+def _status(field: str) -> float:
+    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(field))
+    return int(line.split()[1]) / 1024
+
+
+def duration(seconds: float) -> str:
+    unit, size = next(((unit, size) for unit, size in (("s", 1), ("ms", 1e-3)) if seconds >= size), ("µs", 1e-6))
+    return f"{seconds / size:.3g} {unit}"
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(title: str, columns: Sequence[str]) -> None:
+    print(f"\n## {title}\n")
+    print_row(*columns)
+    print_row(*["---"] * len(columns))
