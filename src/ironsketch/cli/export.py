@@ -1,0 +1,37 @@
+"""ironsketch export"""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ironsketch.cli.options import Json, ModelPath, check_output
+from ironsketch.cli.output import show, table
+
+
+def export(
+    model: ModelPath,
+    /,
+    *,
+    output: Annotated[Path, Parameter(name=("--output", "-o"))],
+    input: str = "double",
+    scale: int = 1,
+    features: int | None = None,
+    json: Json = False,
+) -> None:
+    """Write a linear model as a C header or an ONNX graph.
+
+    Args:
+        output: NAME.h or NAME.onnx.
+        input: The type of the input numbers: double, float, uint8, int8, uint16, int16, uint32 or int32.
+        scale: The integer input that stands for 1, such as 255 for a model trained on pixels / 255.
+        features: The length of the input, for a model trained on LIBSVM ids.
+    """
+    from ironsketch.exporting import files
+    from ironsketch.model.file import load_model
+
+    check_output(output, model)
+    written = files.export(load_model(model), output, input=input, scale=scale, features=features)
+    facts = {"output": str(output)} | written.to_dict()
+    rows = [(name.replace("_", " "), f"{fact:,}" if isinstance(fact, int) else fact) for name, fact in facts.items()]
+    show(facts, json, table(rows))

@@ -1,0 +1,1 @@
+"""Linear models as C headers and ONNX graphs."""

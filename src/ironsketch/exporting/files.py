@@ -1,0 +1,54 @@
+"""Writing a model to a file that runs without Python."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ironsketch.atomic import write_atomically
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.exporting.convention import choose_convention
+from ironsketch.exporting.header import c_header
+from ironsketch.exporting.onnx_graph import onnx_model
+from ironsketch.exporting.summary import Exported
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.model import Model
+
+
+def export(
+    model: Any, path: str | Path, *, input: str = "double", scale: int = 1, features: int | None = None
+) -> Exported:
+    """Write a linear model as a C99 header (`NAME.h`) or an ONNX graph (`NAME.onnx`) that predicts as it does.
+
+    Args:
+        model: a fitted `OnlineLinear`, `WMSketch`, `AWMSketch` or `CompactClassifier`.
+        input: the type of the input numbers: double, float, uint8, int8, uint16, int16, uint32 or int32.
+            In C, a compact model on integers or text uses integer arithmetic only.
+        scale: the integer input that stands for 1, such as 255 for a model trained on pixels / 255.
+        features: the length of the input, for a model trained on LIBSVM ids. By default it ends at the largest id
+            that the model remembers.
+
+    Raises:
+        UnsupportedError: the exported code could not match this model's predictions.
+    """
+    path, ours = Path(path), _model_of(model)
+    if path.suffix.lower() not in (".h", ".onnx"):
+        raise InputError(f"Cannot tell what to write from the name {path.name!r}: end it in .h or .onnx.")
+    if not isinstance(ours.score, LinearScore):
+        raise UnsupportedError(
+            f"Only linear models can be exported. A {ours.kind} model compares each row with stored points."
+        )
+    convention = choose_convention(ours.score, input, scale, features)
+    is_header = path.suffix.lower() == ".h"
+    content, summary = c_header(ours, convention, path.stem) if is_header else onnx_model(ours.score, convention)
+    write_atomically(path, content)
+    return summary
+
+
+def _model_of(model: Any) -> Model:
+    ours = getattr(model, "model_", model)
+    if isinstance(ours, Model):
+        return ours
+    if type(model).__module__.startswith("ironsketch.estimators") and hasattr(model, "predict"):
+        raise InputError(f"This {type(model).__name__} is not fitted yet; call fit first.")
+    raise UnsupportedError(f"Only ironsketch's own linear classifiers can be exported, not a {type(model).__name__}.")

@@ -1,0 +1,158 @@
+"""A linear model as one C99 header."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+
+from ironsketch import __version__
+from ironsketch.exporting import c_syntax
+from ironsketch.exporting.convention import Convention
+from ironsketch.exporting.integers import LONGEST_COUNTED_TEXT, IntegerPlan, plan_integers
+from ironsketch.exporting.summary import Exported
+from ironsketch.exporting.tables import Lookup, Tables, fills_of, tables_of
+from ironsketch.exporting.tokenizer import packed_unicode
+from ironsketch.features import words
+from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.learn.learner import Learner
+from ironsketch.model.model import Model
+from ironsketch.model.weights import Quantised
+from ironsketch.threats.catalogue import threat_from_dict
+from ironsketch.threats.norms import Linf
+
+_MOST_BITMAP_KEYS = 2**14  # past this, a bitmap takes more stack than a set of the text's words
+
+
+class Member(NamedTuple):
+    """An array in the header's one constant struct."""
+
+    name: str
+    values: np.ndarray
+    comment: str
+
+
+class StringColumn(NamedTuple):
+    is_text: bool
+    basis: int
+
+
+def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Exported]:
+    predictor, features, name = model.predictor, model.features, c_syntax.prefix_for(stem)
+    assert isinstance(predictor, Learner | Quantised)
+    compact = isinstance(predictor, Quantised)
+    tables = tables_of(predictor, features, convention.count)
+    in_integers = compact and (convention.whole or not convention.count)
+    integers = plan_integers(tables, features, convention) if in_integers else None
+    fills = fills_of(features)
+    members = _members(tables, integers, None if convention.whole else fills)
+    columns = _columns(features)
+    strings = columns["strings"]
+    is_one_text = not convention.count and [column.is_text for column in strings] == [True]
+    parameters = "const char *utf8, size_t length" if is_one_text else f"const {name}_input_t *x"
+    summary = Exported(
+        call=f"int {name}_predict({parameters})",
+        input="UTF-8 text" if is_one_text else _describe_row(convention, len(strings)),
+        arithmetic=f"int{integers.bits}" if integers else "float64",
+        table_bytes=_struct_bytes(members),
+        tokenizer_bytes=sum(part.nbytes for part in packed_unicode()) if strings else 0,
+    )
+    values = columns | _threat(model, convention) | {
+        "name": name, "model": model, "features": features, "summary": summary, "convention": convention,
+        "tables": tables, "weights": tables.weights, "sketch": tables.sketch, "integers": integers, "fills": fills,
+        "members": members, "stored": [member.name for member in members], "is_one_text": is_one_text,
+        "number_slots": int(np.count_nonzero(tables.weights.keys < convention.count)),
+        "uses_bitmap": tables.sketch is None and (compact or len(tables.weights) <= _MOST_BITMAP_KEYS),
+        "unicode": packed_unicode() if strings else None,
+    }  # fmt: skip
+    body = _templates().get_template("body.h.j2").render(values)
+    # With the digest in the guard, two models of one name clash loudly; a plain guard would hide the second.
+    digest = hashlib.sha256(body.encode()).hexdigest()[:8]
+    return _templates().get_template("header.h.j2").render(values, body=body, digest=digest), summary
+
+
+def _members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | None) -> list[Member]:
+    members = [
+        *_lookup_members("weights", tables.weights, "by slot and output"),
+        Member("shifts", tables.shifts, "each slot's weights are times 2 to this power"),
+    ]
+    if integers is None:
+        members.append(Member("intercept", tables.intercept, "by output"))
+    elif max(map(abs, integers.intercept)) < 2**31:  # wider ones would outgrow the budget, so they go in the code
+        members.append(Member("intercept", np.array(integers.intercept, np.int32), "by output"))
+    if tables.sketch:
+        members += _lookup_members("cells", tables.sketch.cells, "the sketch, by cell and output")
+        members.append(Member("hash_keys", tables.sketch.row_keys, "two for each row of the sketch"))
+    if fills:
+        members += _lookup_members("fills", fills, "for missing numbers")
+    # Widest first, so that no padding comes between them.
+    return sorted((member for member in members if member.values.size), key=lambda member: -member.values.itemsize)
+
+
+def _lookup_members(name: str, lookup: Lookup, comment: str) -> list[Member]:
+    keys = f"sorted, {lookup.key_bytes}-byte, lowest byte first"
+    return [Member(name, lookup.rows, comment), Member(f"{name}_keys", lookup.packed_keys, keys)]
+
+
+def _struct_bytes(members: list[Member]) -> int:
+    total = sum(member.values.nbytes for member in members)
+    return total + -total % members[0].values.itemsize
+
+
+def _columns(features: Featurizer) -> dict[str, Any]:
+    if not isinstance(features, Tabular):
+        return {"is_table": False, "columns": [], "strings": []}
+    positions = {column: at for kind in (features.numbers, features.strings) for at, column in enumerate(kind)}
+    kinds = dict.fromkeys(features.categories, "category") | dict.fromkeys(features.texts, "text")
+    identifiers = c_syntax.distinct_names(features.types)
+    return {
+        "is_table": True,
+        "columns": [
+            (identifier, positions[column], kinds.get(column, "number"), column)
+            for identifier, column in zip(identifiers, features.types, strict=True)
+        ],
+        "strings": [
+            StringColumn(column in features.texts, int(features.space(column).basis)) for column in features.strings
+        ],
+    }
+
+
+def _describe_row(convention: Convention, strings: int) -> str:
+    parts = [convention.describe()] * bool(convention.count) + [f"{strings:,} UTF-8 strings"] * bool(strings)
+    return "; ".join(parts)
+
+
+def _threat(model: Model, convention: Convention) -> dict[str, Any]:
+    stored = model.settings.get("threat")
+    threat = threat_from_dict(stored) if stored else None
+    steps = convention.steps_within(threat.eps) if isinstance(threat, Linf) and convention.whole else None
+    return {"threat": threat, "threat_steps": steps}
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("ironsketch.exporting"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {
+        "c_string": c_syntax.string_literal,
+        "c_number": c_syntax.number_literal,
+        "c_type": c_syntax.type_name,
+        "c_names": c_syntax.distinct_names,
+        "c_initializer": c_syntax.initializer,
+        "c_u64": lambda number: f"UINT64_C({int(number):#x})",
+    }
+    templates.globals |= {
+        "version": __version__,
+        "fnv_prime": words.FNV_PRIME,
+        "spread": words.SPREAD,
+        "longest_counted_text": LONGEST_COUNTED_TEXT,
+    }
+    return templates
