@@ -40,7 +40,10 @@ def test_every_prediction_matches(tmp_path, model, data):
     expected = python_predictions(model, X)
     assert len(set(expected)) == len(model.classes_)
     np.testing.assert_array_equal(c_predictions(model, tmp_path, X), expected)
-    assert object_file(tmp_path, "-O2")[1] == []
+    data, needed = object_file(tmp_path, "-O2")
+    assert needed == []
+    if model.kind == "compact" and isinstance(X, np.ndarray):
+        assert data <= model.nbytes_
 
 
 @pytest.mark.parametrize(("depth", "mode"), [(3, "projection"), (2, "recovery"), (5, "recovery")])
@@ -89,7 +92,7 @@ def test_a_compact_text_model_is_integer_and_within_its_budget(tmp_path):
     assert written.arithmetic == "int32"
     assert written.table_bytes <= model.nbytes_ <= 512
     data, needed = object_file(tmp_path, "-Os")
-    assert data - written.tokenizer_bytes < written.table_bytes + 32  # x86 aligns each of the two structs to 32
+    assert data == written.table_bytes + written.tokenizer_bytes
     assert needed == []
 
 
@@ -135,7 +138,8 @@ def test_users_text_stays_text_and_two_headers_share_a_program(tmp_path):
             static int_input_t empty;
             double x[model_2_odd_u00e9_FEATURES] = {0};
             x[model_2_odd_u00e9_COLUMN_int] = 9;
-            printf("%s|%s|%s|%d|%d", labels[0], labels[1], labels[2], model_2_odd_u00e9_predict(x), int_predict(&empty));
+            printf("%s|%s|%s|", labels[0], labels[1], labels[2]);
+            printf("%d|%d", model_2_odd_u00e9_predict(x), int_predict(&empty));
         }"""
     *spelled, one, other = compiled.run(tmp_path, source).decode().split("|")
     empty = pd.DataFrame({"amount": [0], "colour": [""], "age": [0], "text": [""], "rate": [0]})

@@ -28,7 +28,7 @@ _MOST_BITMAP_KEYS = 2**14  # past this, a bitmap takes more stack than a set of 
 
 
 class Member(NamedTuple):
-    """An array in the header's one constant struct."""
+    """An array in the header's one constant struct. Compilers would pad between separate arrays."""
 
     name: str
     values: np.ndarray
@@ -48,7 +48,9 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
     in_integers = compact and (convention.whole or not convention.count)
     integers = plan_integers(tables, features, convention) if in_integers else None
     fills = fills_of(features)
-    members = _members(tables, integers, None if convention.whole else fills)
+    tokenizer = _tokenizer_members(features)
+    tokenizer_bytes = sum(member.values.nbytes for member in tokenizer)
+    members = _members(tables, integers, None if convention.whole else fills) + tokenizer
     columns = _columns(features)
     strings = columns["strings"]
     is_one_text = not convention.count and [column.is_text for column in strings] == [True]
@@ -57,8 +59,8 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
         call=f"int {name}_predict({parameters})",
         input="UTF-8 text" if is_one_text else _describe_row(convention, len(strings)),
         arithmetic=f"int{integers.bits}" if integers else "float64",
-        table_bytes=_struct_bytes(members),
-        tokenizer_bytes=sum(part.nbytes for part in packed_unicode()) if strings else 0,
+        table_bytes=_struct_bytes(members) - tokenizer_bytes,
+        tokenizer_bytes=tokenizer_bytes,
     )
     values = columns | _threat(model, convention) | {
         "name": name, "model": model, "features": features, "summary": summary, "convention": convention,
@@ -66,7 +68,6 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
         "members": members, "stored": [member.name for member in members], "is_one_text": is_one_text,
         "number_slots": int(np.count_nonzero(tables.weights.keys < convention.count)),
         "uses_bitmap": tables.sketch is None and (compact or len(tables.weights) <= _MOST_BITMAP_KEYS),
-        "unicode": packed_unicode() if strings else None,
     }  # fmt: skip
     body = _templates().get_template("body.h.j2").render(values)
     # With the digest in the guard, two models of one name clash loudly; a plain guard would hide the second.
@@ -90,6 +91,16 @@ def _members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | None)
         members += _lookup_members("fills", fills, "for missing numbers")
     # Widest first, so that no padding comes between them.
     return sorted((member for member in members if member.values.size), key=lambda member: -member.values.itemsize)
+
+
+def _tokenizer_members(features: Featurizer) -> list[Member]:
+    if not isinstance(features, Tabular) or not features.strings:
+        return []
+    edges, folds = packed_unicode()
+    members = [Member("case_folds", folds, "Unicode runs that fold alike: gap, span, stride, length, folded points")]
+    if features.texts:
+        members.append(Member("word_edges", edges, "the gaps between the points where word characters start and stop"))
+    return members
 
 
 def _lookup_members(name: str, lookup: Lookup, comment: str) -> list[Member]:

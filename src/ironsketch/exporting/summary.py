@@ -13,7 +13,7 @@ class Exported:
         input: how to pass a row.
         arithmetic: int32, int64 or float64.
         table_bytes: the model's constant data.
-        tokenizer_bytes: the Unicode table, which is the same for every model that reads strings.
+        tokenizer_bytes: the Unicode table of a model that reads strings, which `table_bytes` leaves out.
     """
 
     call: str
