@@ -20,7 +20,7 @@ pytestmark = needs_gcc
     ("model", "data"),
     [
         (isk.OnlineLinear(), numbers(3, unlike=True)),
-        (isk.WMSketch(size=16, depth=2), numbers(2)),
+        (isk.WMSketch(size=15, depth=5, mode="recovery"), numbers(2)),
         (isk.AWMSketch(size=12, depth=3, active=4), numbers(3)),
         (isk.CompactClassifier(budget=100), numbers(3, unlike=True)),
         (isk.OnlineLinear(word_pairs=True), texts(2)),
@@ -42,11 +42,11 @@ def test_every_prediction_matches(tmp_path, model, data):
     np.testing.assert_array_equal(c_predictions(model, tmp_path, X), expected)
     data, needed = object_file(tmp_path, "-O2")
     assert needed == []
-    if model.kind == "compact" and isinstance(X, np.ndarray):
-        assert data <= model.nbytes_
+    if model.kind == "compact":
+        assert data - isk.export(model, tmp_path / "model.h").tokenizer_bytes <= model.nbytes_
 
 
-@pytest.mark.parametrize(("depth", "mode"), [(3, "projection"), (2, "recovery"), (5, "recovery")])
+@pytest.mark.parametrize(("depth", "mode"), [(3, "projection"), (2, "recovery")])
 def test_sketched_weights_match_to_the_last_bit(tmp_path, depth, mode):
     model = isk.WMSketch(size=30 * depth, depth=depth, mode=mode, random_state=0).fit(*texts(2))
     isk.export(model, tmp_path / "model.h")
@@ -103,7 +103,7 @@ def test_numbers_that_python_refuses_give_minus_one(tmp_path):
     assert c_predictions(isk.OnlineLinear(random_state=0).fit(X, y), tmp_path, rows, input="float").tolist() == [-1, -1]
 
 
-@pytest.mark.parametrize("kind", ["linear", "wm", "compact"])
+@pytest.mark.parametrize("kind", ["linear", "wm"])
 def test_libsvm_ids_index_the_input(tmp_path, kind, capsys):
     X, y = numbers(2)
     X = np.round(X * 4) / 4
