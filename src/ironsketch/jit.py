@@ -58,7 +58,10 @@ def inline(*, reorder: bool = False) -> Callable[[Function], Function]:
 
 
 def compiled_methods(record: Record) -> Record:
-    """Let kernels call the public methods of a NamedTuple. Numba picks the method by the tuple's class."""
+    """Let kernels call the public methods of a NamedTuple. Numba picks the method by the tuple's class.
+
+    A method's name hides a field of that name in every tuple that a kernel reads.
+    """
     if not getattr(record, "_fields", ()) or record.__name__ in _record_names:
         # Numba tells tuples apart by name and fields alone, and would run the other class's code.
         raise TypeError(f"{record.__name__} needs at least one field and a name of its own")

@@ -5,6 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import ironsketch as isk
 from ironsketch.cli.main import main
@@ -159,3 +162,10 @@ def test_the_command_reports_what_it_wrote(tmp_path, capsys):
     assert facts["table_bytes"] <= 64
     assert "float32(k / 16)" in facts["input"]
     assert main(["export", str(saved), "-o", str(tmp_path / "tiny.txt")]) == 2
+
+
+def test_a_scaler_and_logistic_regression_on_784_features(tmp_path, digits):
+    X, y, X_test, _ = digits
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression()).fit(X[:1000].astype(float), y[:1000])
+    X_test = X_test[:300].astype(float)
+    np.testing.assert_array_equal(c_predictions(pipeline, tmp_path, X_test), pipeline.predict(X_test) == 7)

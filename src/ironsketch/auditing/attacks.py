@@ -36,7 +36,7 @@ class Attack:
     @property
     def accuracy(self) -> float:
         """The accuracy that is left. It is an upper bound on robustness; only `certify` gives a guarantee."""
-        return float(1 - self.success.mean())
+        return float(np.mean(~self.success))
 
     @cached_property
     def gap(self) -> float:

@@ -59,7 +59,7 @@ class Certificate:
 
     def curve(self, budgets: Any) -> np.ndarray:
         """The certified accuracy at each of several budgets."""
-        return 1 - np.searchsorted(np.sort(self.radius), budgets, side="right") / len(self.radius)
+        return (len(self.radius) - np.searchsorted(np.sort(self.radius), budgets, side="right")) / len(self.radius)
 
     def __repr__(self) -> str:
         return (

@@ -21,7 +21,8 @@ def export(
     """Write a linear model as a C99 header (`NAME.h`) or an ONNX graph (`NAME.onnx`) that predicts as it does.
 
     Args:
-        model: a fitted `OnlineLinear`, `WMSketch`, `AWMSketch` or `CompactClassifier`.
+        model: a fitted `OnlineLinear`, `WMSketch`, `AWMSketch` or `CompactClassifier`; or a scikit-learn linear
+            classifier, alone or after affine steps, which are folded into its weights.
         input: the type of the input numbers: double, float, uint8, int8, uint16, int16, uint32 or int32.
             In C, a compact model on integers or text uses integer arithmetic only.
         scale: the integer input that stands for 1, such as 255 for a model trained on pixels / 255.
@@ -51,4 +52,6 @@ def _model_of(model: Any) -> Model:
         return ours
     if type(model).__module__.startswith("ironsketch.estimators") and hasattr(model, "predict"):
         raise InputError(f"This {type(model).__name__} is not fitted yet; call fit first.")
-    raise UnsupportedError(f"Only ironsketch's own linear classifiers can be exported, not a {type(model).__name__}.")
+    from ironsketch.foreign.folding import folded_model  # it imports scikit-learn, which the command line never needs
+
+    return folded_model(model)

@@ -47,8 +47,7 @@ class SketchTables:
     row_keys: np.ndarray
     width: int
     median: bool
-    share: np.float32  # of each row's term, or of the two middle terms
-    fused: bool  # Python rounds once for a multiply and add
+    share: np.float32  # of the sum of the rows' terms, or of the two middle terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +72,7 @@ def tables_of(predictor: Learner | Quantised, features: Featurizer, numbers: int
     # A scaled column's weight is more than the sketch's estimate, so it is listed. So is an active weight of 0.
     ids = np.union1d(predictor.own_ids, predictor.scaler.ids.astype(np.uint64))
     rows, unit = _narrowed(predictor, ids)
-    cells = _sketch_tables(predictor, sketch, ids)
+    cells = _sketch_tables(sketch)
     hashed = Tables(Lookup(ids, rows), predictor.intercept, weight_unit=unit, sketch=cells, sketch_unit=predictor.scale)
     if hashes or numbers * len(sketch.table) > _MOST_EXPANDED:
         return hashed
@@ -134,18 +133,8 @@ def _predicting_sketch(learner: Learner) -> Sketch | None:
     return sketch
 
 
-def _sketch_tables(learner: Learner, sketch: Sketch, listed: np.ndarray) -> SketchTables:
+def _sketch_tables(sketch: Sketch) -> SketchTables:
     depth, size = len(sketch.keys), sketch.table.shape[1]
     share = np.float32(math.sqrt(depth) / 2 if sketch.median else 1 / math.sqrt(depth))
-    fused = depth > 1 and not sketch.median and _is_fused(learner, sketch, share, listed)
     cells = _without_zeros(np.arange(size, dtype=np.uint64), sketch.table.T)
-    return SketchTables(cells, sketch.keys, size // depth, sketch.median, share, fused)
-
-
-def _is_fused(learner: Learner, sketch: Sketch, share: np.float32, listed: np.ndarray) -> bool:
-    """Whether this processor adds up a sketch's rows with fused multiply-adds, which round differently."""
-    ids = np.setdiff1d(np.arange(2**16, dtype=np.uint64), listed)
-    unfused = np.zeros((len(sketch.table), len(ids)), np.float32)
-    for cells, signs in zip(*cells_and_signs(sketch, ids), strict=True):
-        unfused += sketch.table[:, cells] * signs * share
-    return not np.array_equal(unfused.astype(np.float64) * learner.scale, learner.weights(ids))
+    return SketchTables(cells, sketch.keys, size // depth, sketch.median, share)

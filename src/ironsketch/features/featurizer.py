@@ -137,6 +137,10 @@ class Tabular:
         keys = np.where(keys < space.reserved, keys + space.reserved, keys)
         return bool(np.isin(keys, ids).sum() != np.isin(self.word_rows(column, cells).ids, ids).sum())
 
+    def may_be_words(self, column: str, ids: np.ndarray) -> np.ndarray:
+        """Which ids some string in this column could hash to."""
+        return ids >= len(self.numbers)
+
     def fresh_ids(self, column: str, block: int) -> np.ndarray:
         return words.fresh_ids(block, self.space(column))
 

@@ -57,7 +57,7 @@ def name_of(step: Any) -> str:
 
 def refuse(step: Any, reason: str = "it is not a linear classifier or an affine step") -> NoReturn:
     raise UnsupportedError(
-        f"{type(step).__name__} cannot be audited: {reason}. Audits cover linear classifiers, alone or after affine "
+        f"{type(step).__name__} is refused: {reason}. Audits cover linear classifiers, alone or after affine "
         "scalers, PCA, random projections, one-hot encoding, or a CountVectorizer or HashingVectorizer."
     )
 

@@ -57,6 +57,9 @@ class PipelineFeatures(Tabular):
             self.word_rows(column, cells).ids
         )
 
+    def may_be_words(self, column: str, ids: np.ndarray) -> np.ndarray:
+        return self.vocabularies[column].can_reach(ids)
+
     def fresh_ids(self, column: str, block: int) -> np.ndarray:
         return self.vocabularies[column].fresh_ids(block)
 

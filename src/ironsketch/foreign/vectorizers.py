@@ -60,6 +60,11 @@ class Vocabulary:
         buckets = hashed.indices.astype(np.int64)
         return (self.first + (2 * buckets + (hashed.data < 0) if self.signed else buckets)).astype(np.uint64)
 
+    def can_reach(self, ids: np.ndarray) -> np.ndarray:
+        if not self.hashed:
+            return np.isin(ids, self.ids(self.known_words([])))
+        return (self.first <= ids) & (ids < self.first + self.vectorizer.n_features * (1 + self.signed))
+
     def fresh_ids(self, block: int) -> np.ndarray:
         endings = [fresh_word(number)[-2:] for number in range(26**2)]
         stems = [fresh_word(number)[:-2] for number in range(block * FRESH_BLOCK, (block + 1) * FRESH_BLOCK, 26**2)]

@@ -14,6 +14,7 @@ DECAY, TYPICAL_NORM = range(2)
 _FOLD_BELOW = 1e-6
 _HUGE = 1e24  # steps of this size cannot add up to a float32 overflow
 _DIVERGED_PULL = 1e6
+_STRONGEST_PULL = 8.0
 # The automatic rate, for rows of typical length 1. Chosen on training rows of text, image and table data.
 AUTO_RATE = 8.0
 AUTO_HALF_LIFE = 3000.0
@@ -102,6 +103,8 @@ def run_steps(
         if update.automatic:
             rate = _automatic_rate(update, progress, norm, last_step)
             intercept_size = AUTO_INTERCEPT * progress.gauges[TYPICAL_NORM]
+            for output in range(len(steps)):  # only the squared hinge pulls harder, and then on an outlier
+                steps[output] = min(max(steps[output], -_STRONGEST_PULL), _STRONGEST_PULL)
             # An implicit step: however long the row or large its weight, the score cannot overshoot.
             stride = rate * weight / (1 + rate * weight * (norm + intercept_size) * CURVATURES[update.loss])
             decay /= 1 + rate * update.l2

@@ -46,10 +46,12 @@ class Sketch(NamedTuple):
             return
         for at in range(count):
             estimates[at] = 0
-        share = np.float32(1 / math.sqrt(depth))
         for row in range(np.uint64(depth)):
             for at in range(count):
-                estimates[at] += work.terms[row * count + at] * share
+                estimates[at] += work.terms[row * count + at]
+        # Multiplying last leaves nothing to fuse, so every processor and the exported C get the same bits.
+        for at in range(count if depth else np.uint64(0)):
+            estimates[at] *= np.float32(1 / math.sqrt(depth))
 
     def estimate(self, rows: Rows, start: np.uint64, count: np.uint64, work: Workspace) -> None:
         self.locate(rows, start, count, work)

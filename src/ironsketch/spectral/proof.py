@@ -48,7 +48,7 @@ class Row(NamedTuple):
     reach: np.ndarray  # (m,) bounds on the dual norm of centre - pivot
     down: np.ndarray
     up: np.ndarray
-    span: float  # a budget that covers the whole box
+    extent: float  # a budget that covers the whole box
     size: float  # bounds the row's length plus any centre's
 
 
@@ -201,7 +201,7 @@ def _share(lead: float, log: float) -> float:
 @kernel()
 def _holds(rules: Rules, row: Row, contest: Contest, eps: float, last_stage: int, work: Scratch) -> bool:
     """Whether the shares provably sum to less than 1. Only as many are refined as it takes to decide."""
-    eps = min(eps, row.span)
+    eps = min(eps, row.extent)
     longest_move = eps if rules.euclidean else eps * np.sqrt(len(row.pivot))
     # Every log, here and in the predictor at the moved row, is a sum of products of vectors no longer than this.
     limit = np.exp(-rules.rounding * (1 + row.size + longest_move) ** 2)
@@ -266,7 +266,7 @@ def proven_radius(rules: Rules, row: Row, eps: float, search: bool, work: Scratc
             else:
                 trial = (low + high) / 2
             if _holds(rules, row, contest, trial, stages - 1, work):
-                low = high if trial >= row.span else trial
+                low = high if trial >= row.extent else trial
             else:
                 high = trial
             if low >= high * (1 - _RADIUS_PRECISION):

@@ -30,7 +30,7 @@ class Supply:
     def __init__(self, contest: Contest, features: Tabular, column: str) -> None:
         self.features, self.column = features, column
         weights = contest.score.weights
-        own = weights.own_ids[weights.own_ids >= len(features.numbers)]
+        own = weights.own_ids[features.may_be_words(column, weights.own_ids)]
         gains = -contest.weights(own)
         self.tail = weights.shared_bound(contest.mixture)
         self.rarity = weights.shared_rarity

@@ -83,7 +83,12 @@ def _fresh(index: NameIndex, type_at: Callable[[int], ColumnType], options: Read
 def _matched(index: NameIndex, layout: Layout, options: ReadOptions, header: bool) -> Columns:
     names = [name for name in layout.columns if name != layout.label]
     label = index.find(layout.label) if header and layout.header and layout.label else None
-    if header and layout.header:
+    if layout.label is None and (options.label or header):  # a model trained in memory knows no label column
+        label = index.resolve(options.label, "--label") if options.label else index.find("label")
+    others = [position for position, name in enumerate(index.names) if name and position != label]
+    if layout.label is None and len(others) == len(names) and (not header or list(layout.columns.values()) == ["string"]):
+        positions = others  # bare strings had no column name to match
+    elif header and layout.header:
         if label is None and all(index.find(name) is None for name in names):
             found = f"the first row is {listed(index.names)} (if that is data, pass --no-header)"
             raise InputError(f"missing column {listed(names)}; {found}")
