@@ -19,6 +19,7 @@ from ironsketch.cli.options import (
     check_output,
 )
 from ironsketch.cli.output import printable, progress, show, table
+from ironsketch.cli.scheduler import Scheduler, partitions
 from ironsketch.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def audit(
     train: Path | None = None,
     report: Path | None = None,
     min_accuracy: float | None = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     attacker: ThreatOptions = NO_THREAT,
     reading: DataOptions = DEFAULT_DATA,
@@ -45,10 +47,11 @@ def audit(
         min_accuracy: Exit with status 1 if the certified accuracy is below this share, such as 0.9.
     """
     from ironsketch.auditing.scene import Scene, Target, scene_of
+    from ironsketch.cluster.connection import connected
     from ironsketch.data.batch import LabelColumn
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
-    from ironsketch.studies.auditing import audit_scenes
+    from ironsketch.studies.auditing import audit_partitions, audit_scenes
     from ironsketch.threads import read_ahead
     from ironsketch.training.sample import read_sample
 
@@ -56,7 +59,7 @@ def audit(
     if min_accuracy is not None and not 0 <= min_accuracy <= 1:
         raise InputError(f"--min-accuracy is a share between 0 and 1, such as 0.9, not {min_accuracy:g}.")
     threat, loaded = attacker.required(), load_model(model)
-    with progress("Auditing") as advance:
+    with connected(scheduler) as client, progress("Auditing") as advance:
 
         def scenes() -> Iterator[Scene]:
             for batch in read_ahead(reading.open(data, loaded.file_layout).batches()):
@@ -65,9 +68,11 @@ def audit(
                 advance(len(scene.codes))
 
         known = None if train is None else read_sample(reading.open([train], loaded.file_layout))
-        result = audit_scenes(
-            scenes(), known and (known.inputs, LabelColumn(known.codes, list(known.labels.spellings)))
-        )
+        training = known and (known.inputs, LabelColumn(known.codes, list(known.labels.spellings)))
+        if client is None:
+            result = audit_scenes(scenes(), training)
+        else:
+            result = audit_partitions(client, loaded, partitions(data, reading, loaded.file_layout), threat, training)
         result = replace(result, command=_training_command(loaded, train, attacker, reading))
         summary = result.to_dict()
         if report:

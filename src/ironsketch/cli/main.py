@@ -13,10 +13,11 @@ from ironsketch.cli.inspect import inspect
 from ironsketch.cli.output import printable
 from ironsketch.cli.predict import predict
 from ironsketch.cli.reproduce import reproduce
+from ironsketch.cli.sweep import sweep
 from ironsketch.cli.train import train
 from ironsketch.errors import InputError
 
-COMMANDS = (train, predict, inspect, audit, geometry, reproduce)
+COMMANDS = (train, predict, inspect, audit, geometry, sweep, reproduce)
 
 
 def application() -> App:

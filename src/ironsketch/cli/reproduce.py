@@ -5,6 +5,7 @@ from typing import Any
 
 from ironsketch.cli.options import DEFAULT_DATA, DataOptions, Json, check_output, number_list
 from ironsketch.cli.output import progress, show, table
+from ironsketch.cli.scheduler import Scheduler
 from ironsketch.errors import InputError
 
 
@@ -21,6 +22,7 @@ def reproduce(
     clip: bool = False,
     bounds: str | None = None,
     threads: int | None = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     reading: DataOptions = DEFAULT_DATA,
 ) -> None:
@@ -53,7 +55,12 @@ def reproduce(
     check_output(out / "results.csv" if out.exists() else None, train, test)
     with progress("Training and attacking sketches"):
         run = reproduction.reproduce(
-            **grid, **_data(train, test, reading) if train and test else {}, n_seeds=n_seeds, seed=seed, threads=threads
+            **grid,
+            **_data(train, test, reading) if train and test else {},
+            n_seeds=n_seeds,
+            seed=seed,
+            threads=threads,
+            client=scheduler,
         )
         out.mkdir(parents=True, exist_ok=True)
         run.to_csv(out / "results.csv")

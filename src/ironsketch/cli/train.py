@@ -18,11 +18,13 @@ from ironsketch.cli.options import (
     check_output,
 )
 from ironsketch.cli.output import progress, show
+from ironsketch.cli.scheduler import Scheduler, partitions
 from ironsketch.errors import InputError
 
 if TYPE_CHECKING:
     from ironsketch.data.dataset import Dataset
     from ironsketch.model.model import Model
+    from ironsketch.training.settings import OnlineSettings
 
 Kind = Literal["auto", "linear", "wm", "awm", "compact", "spectral", "prototypes"]
 _WORDS = {"word_pairs", "word_counts"}
@@ -120,6 +122,7 @@ def train(
     output: Annotated[Path, Parameter(name=("--output", "-o"))],
     model: Kind = "auto",
     seed: Seed = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     reading: DataOptions = DEFAULT_DATA,
     attacker: ThreatOptions = NO_THREAT,
@@ -140,11 +143,12 @@ def train(
     kind = _kind(model, given)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     with progress("Training") as advance:
-        dataset = reading.open(data)
-        if kind in ("compact", "spectral", "prototypes"):
-            trained = _in_memory(kind, dataset, given, seed, reading)
+        if scheduler is not None:
+            trained = _on_cluster(scheduler, kind, data, given, seed, reading, output.parent, advance)
+        elif kind in ("compact", "spectral", "prototypes"):
+            trained = _in_memory(kind, reading.open(data), given, seed, reading)
         else:
-            trained = _online(kind, dataset, given, seed, reading, checkpoint, advance)
+            trained = _online(kind, reading.open(data), given, seed, reading, checkpoint, advance)
     save_model(trained, output)
     checkpoint.unlink(missing_ok=True)
     facts = describe(trained) | {"file": str(output)}
@@ -184,15 +188,43 @@ def _online(
 ) -> "Model":
     from ironsketch.training.checkpoint import Checkpoints
     from ironsketch.training.files import fit_files
-    from ironsketch.training.settings import OnlineSettings, draw_seed
 
     resume, classes = given.pop("resume", False), given.pop("classes", None)
     checkpoints = Checkpoints(checkpoint, dataset, (kind, given, classes, seed, reading))
+    settings = _settings(kind, dataset, given, seed)
+    return fit_files(
+        dataset, settings, classes=_listed(classes), checkpoints=checkpoints, resume=resume, on_rows=advance
+    )
+
+
+def _on_cluster(
+    scheduler: str, kind: str, data: list[Path], given: dict[str, Any], seed: int | None, reading: DataOptions,
+    scratch: Path, advance: Any,
+) -> "Model":  # fmt: skip
+    from ironsketch.cluster.connection import connected
+    from ironsketch.cluster.rounds import fit_partitions
+    from ironsketch.training.merging import check_averageable
+
+    check_averageable(kind)
+    if given.pop("resume", False):
+        raise InputError("--resume does not go with --scheduler: a run on a cluster keeps no checkpoint.")
+    files, classes = partitions(data, reading), _listed(given.pop("classes", None))
+    assert files.dataset is not None
+    settings = _settings(kind, files.dataset, given, seed)
+    with connected(scheduler) as client:
+        return fit_partitions(client, files, settings, classes=classes, scratch=scratch, on_rows=advance)
+
+
+def _settings(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None) -> "OnlineSettings":
+    from ironsketch.training.settings import OnlineSettings, draw_seed
+
     if "class_weight" in given:
         given["class_weight"] = _class_weights(given["class_weight"])
-    settings = OnlineSettings(kind=kind, random_state=draw_seed(seed), text=dataset.text_columns, **given)
-    listed = [label.strip() for label in classes.split(",")] if classes else ()
-    return fit_files(dataset, settings, classes=listed, checkpoints=checkpoints, resume=resume, on_rows=advance)
+    return OnlineSettings(kind=kind, random_state=draw_seed(seed), text=dataset.text_columns, **given)
+
+
+def _listed(classes: str | None) -> list[str]:
+    return [label.strip() for label in classes.split(",")] if classes else []
 
 
 def _class_weights(text: str) -> dict[str, float] | str:

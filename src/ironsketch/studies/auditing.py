@@ -19,6 +19,9 @@ from ironsketch.auditing.certificate import certify_scene
 from ironsketch.auditing.label_query import LabelQuery
 from ironsketch.auditing.scene import Scene, user_scene
 from ironsketch.auditing.tally import Tally, tally_of
+from ironsketch.cluster.auditing import certify_partitions
+from ironsketch.cluster.connection import connected
+from ironsketch.cluster.partitions import Partitions, is_dask_frame, partitions_of
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import check_inputs
 from ironsketch.model.kernel import KernelScore
@@ -186,28 +189,51 @@ class Audit:
         return f"Audit(certified_accuracy={self.certified_accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}, exact={self.exact})"
 
 
-def audit(model: Any, X: Any, y: Any, threat: Threat, *, train: tuple[Any, Any] | None = None) -> Audit:
+def audit(
+    model: Any, X: Any, y: Any, threat: Threat, *, train: tuple[Any, Any] | None = None, client: Any = None
+) -> Audit:
     """Certify every row, and run every adversary that applies.
 
     Args:
         model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
+        X: rows in memory, with their labels in `y`. Or files or a Dask data frame, with `y` naming the label column;
+            None means the one that the model remembers, or "label".
         train: `(X_train, y_train)`, which lets the transfer adversaries take part.
+        client: a `dask.distributed.Client` or a scheduler's address, to spread files or partitions over.
     """
     if train is not None and (not isinstance(train, tuple | list) or len(train) != 2):
         raise InputError("train must be a pair, (X_train, y_train).")
-    return audit_scenes([user_scene(model, X, y, threat)], train and (check_inputs(train[0]), train[1]))
+    train = train and (check_inputs(train[0]), train[1])
+    if is_dask_frame(X) or (isinstance(y, str | int | None) and not hasattr(X, "shape")):
+        layout = getattr(getattr(model, "model_", model), "file_layout", None)
+        with connected(client) as opened:
+            return audit_partitions(opened, model, partitions_of(X, y, layout=layout), threat, train)
+    if client is not None:
+        raise InputError("client goes with files or a Dask data frame; rows in memory are audited where they are.")
+    return audit_scenes([user_scene(model, X, y, threat)], train)
+
+
+def audit_partitions(
+    client: Any, model: Any, partitions: Partitions, threat: Threat, train: tuple[Any, Any] | None = None
+) -> Audit:
+    """Workers certify and sample the partitions. The attacks on the sample run here."""
+    return Audit(*certify_partitions(client, model, partitions, threat, _reservoir_for), train)
 
 
 def audit_scenes(scenes: Iterable[Scene], train: tuple[Any, Any] | None = None) -> Audit:
     """Audit batches of rows one at a time, in flat memory."""
     reservoir, tally = None, None
     for scene in scenes:
-        reservoir = reservoir or Reservoir(_sample_rows(scene), _SAMPLE_ENTRIES)
+        reservoir = reservoir or _reservoir_for(scene)
         reservoir.offer(scene.inputs, scene.codes)
         tally = tally_of(certify_scene(scene)).plus(tally)
     assert reservoir and tally
     inputs, codes = reservoir.sample()
     return Audit(tally, replace(scene, inputs=inputs, rows=scene.score.features.encode(inputs), codes=codes), train)
+
+
+def _reservoir_for(scene: Scene) -> Reservoir:
+    return Reservoir(_sample_rows(scene), _SAMPLE_ENTRIES)
 
 
 def _sample_rows(scene: Scene) -> int:

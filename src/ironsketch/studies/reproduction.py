@@ -80,7 +80,7 @@ class Reproduction:
 def reproduce(
     *, train: tuple[Any, Any] | None = None, test: tuple[Any, Any] | None = None, sizes: Sequence[int] = SIZES,
     depths: Sequence[int] = DEPTHS, deltas: Sequence[float] = DELTAS, n_seeds: int = 20, seed: int = 1,
-    clip: bool | tuple[float, float] = False, threads: int | None = None,
+    clip: bool | tuple[float, float] = False, threads: int | None = None, client: Any = None,
 ) -> Reproduction:  # fmt: skip
     """Train every sketch of the paper's grid and the uncompressed learner, and attack each at every delta.
 
@@ -91,6 +91,7 @@ def reproduce(
         seed: decides the order of the training rows and all hashes.
         clip: keep perturbed values within `(lower, upper)`; True means (0, 1). The paper does not clip.
         threads: how many cores to use. The result is the same for any number.
+        client: a `dask.distributed.Client` or a scheduler's address, in place of threads. The result is the same.
     """
     check_count("n_seeds", n_seeds, 2)
     check_count("seed", seed, 0)
@@ -105,9 +106,8 @@ def reproduce(
         for size, depth in shapes
     ]
     cells.append(Cell(width, 0, ()))
-    outcomes = dict(
-        zip([cell[:2] for cell in cells], run_cells(run_cell, experiment, cells, threads=threads), strict=True)
-    )
+    finished = run_cells(run_cell, experiment, cells, threads=threads, client=client)
+    outcomes = dict(zip([cell[:2] for cell in cells], finished, strict=True))
     totals = np.bincount(experiment.test_codes, minlength=2)
     results = [result for shape, outcome in outcomes.items() for result in _results(shape, outcome, budgets, totals)]
     shown = min(shapes, key=lambda shape: abs(np.log(np.divide(shape, _SHOWN_CELL))).sum())

@@ -58,6 +58,18 @@ class Reservoir:
         self._rows, self._size = len(notes), int(notes["size"].sum())
 
 
+def join_reservoirs(reservoirs: list[Reservoir]) -> Reservoir:
+    """A new reservoir, as if it had been offered all their rows. Each must have begun at its own `seen`."""
+    joined = Reservoir(reservoirs[0]._most_rows, reservoirs[0]._most_size)
+    joined.seen = reservoirs[-1].seen
+    joined._threshold = min(reservoir._threshold for reservoir in reservoirs)
+    joined._parts = [part for reservoir in reservoirs for part in reservoir._parts]
+    joined._notes = [notes for reservoir in reservoirs for notes in reservoir._notes]
+    if joined._parts:
+        joined._shrink()
+    return joined
+
+
 def join_inputs(parts: list[Checked]) -> Checked:
     if len(parts) == 1:
         return parts[0]
@@ -65,7 +77,7 @@ def join_inputs(parts: list[Checked]) -> Checked:
         return Matrix(stack([part.rows for part in parts]), parts[0].width)
     import pyarrow as pa
 
-    return pa.concat_tables(parts)
+    return pa.concat_tables(parts, promote_options="permissive")  # a frame's partitions may differ in types
 
 
 def _priorities(positions: np.ndarray) -> np.ndarray:

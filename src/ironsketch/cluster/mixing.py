@@ -1,0 +1,73 @@
+"""Mixing partitions by blocks, through a folder that all workers share."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ironsketch.atomic import atomic_file
+from ironsketch.data.rows import Rows
+from ironsketch.errors import InputError
+from ironsketch.features.matrices import stack
+from ironsketch.training.spill import Spill
+from ironsketch.training.stream import WINDOW_SIZE, Window
+
+
+class SharedSpill(Spill):
+    """One partition's shuffled windows, in a file that any worker can read and that outlives its writer."""
+
+    def __init__(self, path: Path, windows: Iterable[Window], seed: int) -> None:
+        if not path.parent.is_dir():
+            raise InputError(
+                f"The partitions must be mixed by class, and a worker cannot see {path.parent}. Use a folder that all "
+                "workers share: scratch= in Python, or the folder of --output."
+            )
+        with atomic_file(path) as file:
+            super().__init__(file, windows, seed)
+        del self._file
+        self.path = path
+        self.lengths = [stored[0].length for stored in self._windows]
+        self.entries = sum(stored[-1].length * int(np.prod(stored[-1].row_shape)) for stored in self._windows)
+
+    def blocks(self, spans: Iterator[tuple[int, int]]) -> list[tuple[Rows, np.ndarray]]:
+        """The rows and codes of one span of each window."""
+        reader = copy.copy(self)  # a worker's threads share this object
+        with self.path.open("rb") as reader._file:
+            return [
+                (reader._read_rows(stored[1:], *span), reader._read(stored[0], *span))
+                for stored, span in zip(self._windows, spans, strict=False)
+            ]
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """All partitions, cut anew into pieces that each hold a block of every stored window."""
+
+    spills: list[SharedSpill]
+    pieces: int
+
+    @property
+    def windows_a_piece(self) -> int:
+        size = sum(spill.entries + sum(spill.lengths) for spill in self.spills)
+        return -(-size // (WINDOW_SIZE * self.pieces))
+
+    def rows(self) -> list[int]:
+        """By piece."""
+        cuts = [self._cut(piece * self.windows_a_piece).sum() for piece in range(self.pieces + 1)]
+        return np.diff(cuts).tolist()
+
+    def windows(self, piece: int) -> Iterator[Window]:
+        for number in range(piece * self.windows_a_piece, (piece + 1) * self.windows_a_piece):
+            spans = zip(self._cut(number).tolist(), self._cut(number + 1).tolist(), strict=True)
+            rows, codes = zip(*(block for spill in self.spills for block in spill.blocks(spans)), strict=True)
+            if any(map(len, codes)):
+                yield Window(stack(rows), np.concatenate(codes), is_last=False)
+
+    def _cut(self, number: int) -> np.ndarray:
+        """Where a mixed window starts in each stored one. The phases spread the rounding."""
+        lengths, count = np.concatenate([spill.lengths for spill in self.spills]), self.pieces * self.windows_a_piece
+        return (number * lengths + np.arange(len(lengths)) % count) // count

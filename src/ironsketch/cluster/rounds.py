@@ -1,0 +1,141 @@
+"""Training over partitions: in each round several copies of the model learn apart, and are then averaged."""
+
+from __future__ import annotations
+
+import copy
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch.cluster.mixing import Mixture, SharedSpill
+from ironsketch.cluster.partitions import Partition, Partitions
+from ironsketch.cluster.survey import survey
+from ironsketch.cluster.tasks import Lazy, folded, result, results, shared, task
+from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.inputs import check_inputs
+from ironsketch.features.labels import Labels
+from ironsketch.learn.learner import Learner
+from ironsketch.learn.loop import Examples
+from ironsketch.model.model import Model
+from ironsketch.training.merging import average, check_averageable
+from ironsketch.training.online import learner_of, visiting_order, with_tally
+from ironsketch.training.settings import OnlineSettings, check_count
+from ironsketch.training.start import start_model
+from ironsketch.training.stream import Window, windows
+
+# Averaging removes noise but makes no headway, so each copy must take enough steps of its own.
+_STEPS_A_COPY = 2**16
+_MOST_COPIES = 256
+_MIXED_ROUNDS = 8
+
+
+class _Piece(NamedTuple):
+    """What one copy learns in one round."""
+
+    source: Lazy  # gives a Partition, or a Mixture
+    number: int
+    rows: int
+
+
+class _Trained(NamedTuple):
+    learner: Learner
+    rows: int
+    mistakes: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    """What all partitions share."""
+
+    settings: OnlineSettings
+    features: Featurizer
+    labels: Labels
+    class_weights: np.ndarray
+
+    def windows(self, partition: Partition) -> Iterator[Window]:
+        batches = ((check_inputs(X), self.labels.codes(y)) for X, y in partition.batches())
+        return windows(batches, self.features.encode)
+
+    def spill(self, folder: Path, number: int, partition: Partition) -> SharedSpill:
+        return SharedSpill(folder / f"{number}.rows", self.windows(partition), self.settings.random_state)
+
+    def learn(self, last_step: int, start: Learner, source: Partition | Mixture, number: int) -> _Trained:
+        learner, mistakes = copy.deepcopy(start), 0  # a worker gives the same object to each of its tasks
+        for rows, codes, _ in source.windows(number) if isinstance(source, Mixture) else self.windows(source):
+            examples = Examples(learner.prepare(rows), codes, self.class_weights[codes])
+            order = visiting_order(self.settings, len(codes), learner.steps)
+            mistakes += learner.learn(examples, order, last_step=last_step)
+        return _Trained(learner, learner.steps - start.steps, mistakes)
+
+
+def fit_partitions(
+    client: Any, partitions: Partitions, settings: OnlineSettings, *, classes: Sequence[str] = (),
+    copies: int | None = None, scratch: str | Path | None = None, on_rows: Callable[[int], None] = lambda rows: None,
+) -> Model:  # fmt: skip
+    """The schedule follows from the data and the settings alone, so any cluster gives the same model."""
+    check_averageable(settings.kind)
+    check_count("copies", 1 if copies is None else copies, 1)
+    found, dataset = survey(client, partitions, settings), partitions.dataset
+    labels = Labels.of_spellings(classes) if classes else found.labels(from_files=dataset is not None)
+    counts, sample, total = found.counts(labels), found.sample.sample()[0], sum(found.rows)
+    model = start_model(settings, found.features, labels, found.features.encode(sample))
+    job = _Job(settings, found.features, labels, settings.class_weights(labels, counts.sum(axis=0)))
+    epochs = settings.epochs_for(total)
+    copies = copies or int(np.clip(total * epochs // (2 * _STEPS_A_COPY) * 2, 2, _MOST_COPIES))
+    parts = zip(partitions.parts, found.rows, strict=True)
+    pieces = [_Piece(part, number, rows) for number, (part, rows) in enumerate(parts) if rows]
+    with ExitStack() as cleanup:
+        if not found.is_mixed(counts):
+            # Cleaning up may race with tasks that an error left running.
+            folder = tempfile.TemporaryDirectory(prefix="ironsketch-", dir=scratch, ignore_cleanup_errors=True)
+            spill = partial(job.spill, Path(cleanup.enter_context(folder)).absolute())
+            spills = list(results(client, [task(spill, piece.number, piece.source) for piece in pieces]))
+            pieces = _mixed_pieces(Mixture(spills, copies * max(_MIXED_ROUNDS // epochs, 1)))
+        schedule = [_rounds(pieces, copies, settings, epoch) for epoch in range(epochs)]
+        model = _train(client, job, model, schedule, on_rows)
+    return replace(
+        model,
+        names=found.names.with_words(found.features, learner_of(model), sample),
+        layout=dataset.layout if dataset else None,
+        training=model.training | {"epochs": epochs, "copies": copies, "rounds": sum(map(len, schedule))},
+    )
+
+
+def _mixed_pieces(mixture: Mixture) -> list[_Piece]:
+    source = shared(mixture)
+    return [_Piece(source, number, rows) for number, rows in enumerate(mixture.rows()) if rows]
+
+
+def _rounds(pieces: list[_Piece], copies: int, settings: OnlineSettings, epoch: int) -> list[list[_Piece]]:
+    """One epoch's pieces, in rounds of even width."""
+    order = visiting_order(settings, len(pieces), epoch)
+    return [[pieces[at] for at in chosen] for chosen in np.array_split(order, -(-len(pieces) // copies))]
+
+
+def _train(
+    client: Any, job: _Job, model: Model, schedule: list[list[list[_Piece]]], on_rows: Callable[[int], None]
+) -> Model:
+    # An average has taken as many steps as its longest copy.
+    last_step = sum(max(piece.rows for piece in pieces) for rounds in schedule for pieces in rounds)
+    learn = partial(job.learn, last_step)
+    for epoch, rounds in enumerate(schedule):
+        for pieces in rounds:
+            # Each average comes home, so that a lost worker costs one round at most.
+            start = shared(model.predictor)
+            copies = [task(learn, start, piece.source, piece.number) for piece in pieces]
+            trained = result(client, folded(_averaged, copies))
+            model = replace(model, predictor=trained.learner)
+            model = with_tally(model, trained.rows, trained.mistakes) if epoch == 0 else model
+            on_rows(trained.rows)
+    return model
+
+
+def _averaged(copies: list[_Trained]) -> _Trained:
+    learners, rows, mistakes = zip(*copies, strict=True)
+    return _Trained(average(learners, rows), sum(rows), sum(mistakes))

@@ -1,0 +1,102 @@
+"""The first pass over all partitions, which finds what they must share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ironsketch.cluster.partitions import Partition, Partitions
+from ironsketch.cluster.tasks import folded, result, task
+from ironsketch.data.batch import LabelColumn
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Positional
+from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
+from ironsketch.features.labels import Labels, distinct_labels
+from ironsketch.model.names import Names
+from ironsketch.training.files import _drifted
+from ironsketch.training.merging import joined_categories
+from ironsketch.training.online import name_sample, online_featurizer
+from ironsketch.training.reservoir import Reservoir, join_inputs, join_reservoirs
+from ironsketch.training.settings import OnlineSettings
+
+_STRETCH_ROWS = 8192
+_POSITIONS_A_PARTITION = 2**40
+_FEWEST_TO_JUDGE = 64  # rows; in a smaller partition, even a single class could be chance
+
+
+@dataclass(eq=False)
+class Survey:
+    features: Featurizer
+    rows: list[int]  # by partition
+    stretches: list[dict[Any, int]]  # the labels of each run of consecutive rows
+    names: Names  # categories only, since words are ranked by their weights
+    sample: Reservoir  # for the scaler and the words' names
+
+    def labels(self, *, from_files: bool) -> Labels:
+        found = list(dict.fromkeys(label for stretch in self.stretches for label in stretch))
+        if from_files:
+            return Labels.of_spellings(found)
+        is_text = any(isinstance(label, str) for label in found)
+        return Labels.of_values(distinct_labels(np.array(found, object if is_text else None))[0])
+
+    def counts(self, labels: Labels) -> np.ndarray:
+        """The rows by stretch and class."""
+        return np.array(
+            [np.bincount(labels.codes_of(seen), list(seen.values()), len(labels)) for seen in self.stretches]
+        )
+
+    def is_mixed(self, counts: np.ndarray) -> bool:
+        """Whether every stretch of rows shows the classes about as the whole data does."""
+        overall = counts.sum(axis=0)
+        can_judge = np.median([rows for rows in self.rows if rows]) >= _FEWEST_TO_JUDGE
+        return bool(can_judge) and not any(_drifted(overall, stretch).any() for stretch in counts)
+
+
+def survey(client: Any, partitions: Partitions, settings: OnlineSettings) -> Survey:
+    for part in partitions.parts:
+        if features := result(client, task(partial(_first_featurizer, settings), part)):
+            work = partial(_survey_partition, features, settings.kind == "linear")
+            return result(client, folded(_joined, [task(work, *entry) for entry in enumerate(partitions.parts)]))
+    raise InputError("The data has no rows.")
+
+
+def _first_featurizer(settings: OnlineSettings, partition: Partition) -> Featurizer | None:
+    head: list[Checked] = []
+    for X, _ in partition.batches():
+        head.append(check_inputs(X))
+        if isinstance(head[0], Matrix) or sum(map(input_count, head)) >= FIRST_ROWS:
+            break
+    return online_featurizer(settings, join_inputs(head)) if head else None
+
+
+def _survey_partition(features: Featurizer, holds_words: bool, number: int, partition: Partition) -> Survey:
+    sample = name_sample(features, holds_words=holds_words) or Reservoir(2048, 2**21)
+    sample.seen = number * _POSITIONS_A_PARTITION
+    found = Survey(features, [0], [], Names(), sample)
+    for X, y in partition.batches():
+        inputs = check_inputs(X)
+        width = Positional(inputs.width) if isinstance(inputs, Matrix) else None
+        if width != (features if isinstance(features, Positional) else None):
+            raise InputError(f"{partition} holds another kind or width of rows than the first file.")
+        sample.offer(inputs)
+        found.names = found.names.with_categories(features, inputs)
+        found.rows[0] += input_count(inputs)
+        values, codes = (np.array(y.spellings, object), y.codes) if isinstance(y, LabelColumn) else distinct_labels(y)
+        for first in range(0, len(codes), _STRETCH_ROWS):
+            present, counts = np.unique(codes[first : first + _STRETCH_ROWS], return_counts=True)
+            found.stretches.append(dict(zip(values[present].tolist(), counts.tolist(), strict=True)))
+    found.sample = join_reservoirs([sample])
+    return found
+
+
+def _joined(surveys: list[Survey]) -> Survey:
+    return Survey(
+        surveys[0].features,
+        [rows for part in surveys for rows in part.rows],
+        [stretch for part in surveys for stretch in part.stretches],
+        joined_categories([part.names for part in surveys]),
+        join_reservoirs([part.sample for part in surveys]),
+    )

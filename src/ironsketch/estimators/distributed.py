@@ -1,0 +1,45 @@
+"""Fitting an estimator on files or a Dask data frame."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ironsketch.cluster.connection import connected
+from ironsketch.cluster.partitions import partitions_of
+from ironsketch.cluster.rounds import fit_partitions
+from ironsketch.errors import InputError
+from ironsketch.estimators.base import Classifier
+from ironsketch.estimators.online import OnlineClassifier
+from ironsketch.training.merging import check_averageable
+
+Estimator = TypeVar("Estimator", bound=Classifier)
+
+
+def fit_distributed(
+    estimator: Estimator, data: Any, *, label: Any = None, client: Any = None, copies: int | None = None,
+    scratch: str | Path | None = None,
+) -> Estimator:  # fmt: skip
+    """Fit an `OnlineLinear` or `WMSketch` on partitions, by averaging copies of it in rounds, and return it.
+
+    With a `random_state`, the model is the same on any number of workers.
+
+    Args:
+        data: files that every worker can read under the same paths, or a Dask data frame.
+        label: the label column; by default the one named "label".
+        client: a `dask.distributed.Client` or a scheduler's address. None runs on this machine's threads.
+        copies: how many copies learn at once, which is the most workers that a round can use. By default one for
+            every 65,536 steps, from 2 to 256.
+        scratch: a folder that all workers share, used only if the partitions must be mixed by class. By default
+            the system's temporary folder, which serves for workers on this machine.
+    """
+    if isinstance(estimator, Classifier):
+        check_averageable(estimator.kind)
+    if not isinstance(estimator, OnlineClassifier):
+        raise InputError(f"fit_distributed takes an OnlineLinear or a WMSketch, not {type(estimator).__name__}.")
+    settings = estimator._settings()
+    partitions = partitions_of(data, label, text=settings.text)
+    if partitions.dataset:
+        settings = replace(settings, text=partitions.dataset.text_columns)
+    with connected(client) as opened:
+        estimator.model_ = fit_partitions(opened, partitions, settings, copies=copies, scratch=scratch)
+    return estimator

@@ -1,0 +1,55 @@
+"""A sweep on rows in memory, whose best model is an estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ironsketch.errors import InputError
+from ironsketch.estimators.base import Classifier, check_training
+from ironsketch.estimators.loading import estimator_for
+from ironsketch.studies.sweep import BUDGETS, Sweep, problem_of, run_sweep
+from ironsketch.studies.sweep_cells import Split
+from ironsketch.threats.threat import Threat
+from ironsketch.training.settings import draw_seed
+
+
+@dataclass(frozen=True, eq=False)
+class SweepResult(Sweep):
+    @cached_property
+    def best(self) -> Classifier:
+        """The fitted model with the best certified accuracy on the validation rows."""
+        return estimator_for(self.best_model)
+
+
+def sweep(
+    X: Any, y: Any, threat: Threat, *, budgets: Sequence[int | str] = BUDGETS, test: tuple[Any, Any] | None = None,
+    out: str | Path | None = None, n_seeds: int = 3, models: Sequence[str] | None = None, text: Sequence[str] = (),
+    random_state: int | None = 0, threads: int | None = None, client: Any = None,
+) -> SweepResult:  # fmt: skip
+    """Train and certify every suitable kind of model at each budget, and choose one on validation rows.
+
+    Args:
+        budgets: bytes, or sizes such as "2KB".
+        test: `(X_test, y_test)` to report on. By default a fifth of the rows is held out.
+        out: a folder for report.html, results.csv and best.isk. It keeps finished cells, so a stopped sweep goes on.
+        n_seeds: models of each kind and budget.
+        models: some of "wm", "awm", "hardened-awm", "compact" and "prototypes"; by default all.
+        text: columns of a frame to read as text, even if they look like categories.
+        random_state: decides the split and all seeds. None draws a fresh one, and so reuses no cells.
+        threads: how many cores to use. The result is the same for any number.
+        client: a `dask.distributed.Client` or a scheduler's address, in place of threads. The result is the same.
+    """
+    if test is not None and (not isinstance(test, tuple | list) or len(test) != 2):
+        raise InputError("test must be a pair, (X_test, y_test).")
+    seed, (inputs, labels, codes) = draw_seed(random_state), check_training(X, y)
+    held_out = None if test is None else Split(*check_training(*test, labels)[::2])
+    problem = problem_of(inputs, labels, codes, threat, test=held_out, text=text, seed=seed)
+    folder = None if out is None else Path(out)
+    found = run_sweep(
+        problem, budgets, seed=seed, n_seeds=n_seeds, kinds=models, out=folder, threads=threads, client=client
+    )
+    return SweepResult(**vars(found))

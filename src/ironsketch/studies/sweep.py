@@ -1,0 +1,209 @@
+"""Choosing a model: every suitable kind at every budget, over several seeds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch.atomic import write_atomically
+from ironsketch.data.batch import Layout
+from ironsketch.errors import InputError
+from ironsketch.features.inputs import Checked, input_count, take_inputs
+from ironsketch.features.labels import Labels
+from ironsketch.harden.compact import _stratified_folds
+from ironsketch.model.file import save_model
+from ironsketch.model.model import Model
+from ironsketch.sizes import parse_bytes
+from ironsketch.studies.cells import run_cells
+from ironsketch.studies.sweep_cells import KINDS, Cell, KeptCells, Problem, Scores, Split, Trial, run_cell
+from ironsketch.threats.catalogue import threat_to_dict
+from ironsketch.threats.threat import Threat
+from ironsketch.training.settings import check_choice, check_count
+
+BUDGETS = (64, 256, "1KB", "4KB")
+OUTPUTS = ("report.html", "results.csv", "best.isk")
+
+
+class Result(NamedTuple):
+    """A kind at a budget: means and standard deviations over the seeds, on held-out rows unless named otherwise."""
+
+    model: str
+    budget: int
+    nbytes: int  # the largest over the seeds
+    clean_accuracy: float
+    certified_accuracy: float
+    clean_accuracy_sd: float
+    certified_accuracy_sd: float
+    validation_clean_accuracy: float
+    validation_certified_accuracy: float
+    exact: bool
+    frontier: bool = False  # nothing of at most its size does better on the validation rows
+    chosen: bool = False
+
+
+class Skipped(NamedTuple):
+    model: str
+    budget: int
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The results of a sweep. `best_scores` are those of the one model that it chose."""
+
+    results: list[Result] = field(repr=False)
+    skipped: list[Skipped] = field(repr=False)
+    best_model: Model = field(repr=False)
+    best_scores: Scores
+    settings: dict[str, Any]
+    reused: int  # cells that an earlier run had finished
+
+    @property
+    def chosen(self) -> Result:
+        return next(result for result in self.results if result.chosen)
+
+    def to_dict(self) -> dict[str, Any]:
+        best = {
+            "model": self.chosen.model, "budget": self.chosen.budget, "nbytes": self.best_model.nbytes,
+            "seed": self.best_model.settings["random_state"], "exact": self.best_scores.exact,
+            "clean_accuracy": self.best_scores.clean, "certified_accuracy": self.best_scores.certified,
+        }  # fmt: skip
+        results, skipped = [row._asdict() for row in self.results], [row._asdict() for row in self.skipped]
+        return {"settings": self.settings, "best": best, "results": results, "skipped": skipped, "reused": self.reused}
+
+    def to_csv(self, path: str | Path) -> None:
+        lines = [
+            ",".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in row)
+            for row in [Result._fields, *self.results]
+        ]
+        write_atomically(path, "\n".join([*lines, ""]))
+
+    def to_html(self, path: str | Path) -> None:
+        """Write the report: one file that needs no network."""
+        from ironsketch.report.sweep import sweep_page
+
+        write_atomically(path, sweep_page(self))
+
+
+def problem_of(
+    inputs: Checked, labels: Labels, codes: np.ndarray, threat: Threat, *, test: Split | None, text: Sequence[str],
+    seed: int,
+) -> Problem:  # fmt: skip
+    """Set a fifth of each class aside for validation and, unless `test` is given, another fifth as held-out rows."""
+    if threat_to_dict(threat) is None:
+        raise InputError("A sweep needs a threat, such as Linf(0.1) or Words(add=10).")
+    threat.attacking(labels)  # refuses an unknown attacker before any training
+    if test and input_count(test.inputs) != len(test.codes):
+        raise InputError(f"The test data has {input_count(test.inputs)} rows, but {len(test.codes)} labels.")
+
+    def split(chosen: np.ndarray) -> Split:
+        if not chosen.any():
+            raise InputError(f"{len(codes)} rows are too few to split; a sweep needs five or more of some class.")
+        return Split(take_inputs(inputs, np.flatnonzero(chosen)), codes[chosen])
+
+    folds = _stratified_folds(codes, seed)
+    validating, testing = folds == 0, (folds == folds.max()) & (test is None)
+    return Problem(
+        split(~validating & ~testing), split(validating), test or split(testing), labels, threat, tuple(text)
+    )
+
+
+def run_sweep(
+    problem: Problem, budgets: Sequence[int | str], *, seed: int, n_seeds: int, kinds: Sequence[str] | None = None,
+    out: Path | None = None, layout: Layout | None = None, threads: int | None = None, client: Any = None,
+    on_rows: Callable[[int], None] = lambda rows: None,
+) -> Sweep:  # fmt: skip
+    """Run the cells that `out` does not hold yet, choose, and write the outputs there."""
+    check_count("threads", 1 if threads is None else threads, 1)
+    cells = _cells(budgets, KINDS if kinds is None else kinds, seed, n_seeds)
+    kept = KeptCells(out / "cells", problem) if out else None
+    outcomes: dict[Cell, Trial | str] = {cell: trial for cell in cells if kept and (trial := kept.load(cell))}
+    missing = [cell for cell in cells if cell not in outcomes]
+    for cell, outcome in zip(
+        missing, run_cells(run_cell, problem, missing, threads=threads, client=client), strict=True
+    ):
+        outcomes[cell] = outcome
+        if isinstance(outcome, Trial):
+            on_rows(len(problem.train.codes))
+            if kept:
+                kept.save(cell, outcome)
+
+    trials, skipped = _grouped(cells, outcomes)
+    results = _marked([_result(*shape, group) for shape, group in trials.items()])
+    chosen = next(result for result in results if result.chosen)
+    best = max(trials[chosen[:2]], key=lambda one: (one.scores.validation_certified, one.scores.validation_clean))
+    sizes = zip(("train_rows", "validation_rows", "test_rows"), problem.splits, strict=True)
+    settings = {"threat": problem.threat.describe(), "attackers": _attackers(problem), "n_seeds": n_seeds, "seed": seed}
+    settings |= {name: len(split.codes) for name, split in sizes}
+    sweep = Sweep(
+        results, skipped, replace(best.model, layout=layout), best.scores, settings, len(cells) - len(missing)
+    )
+    if out:
+        report, table, model = (out / name for name in OUTPUTS)
+        save_model(sweep.best_model, model)
+        sweep.to_csv(table)
+        sweep.to_html(report)
+    return sweep
+
+
+def _cells(budgets: Sequence[int | str], kinds: Sequence[str], seed: int, n_seeds: int) -> list[Cell]:
+    check_count("n_seeds", n_seeds, 1)
+    listed = budgets.split(",") if isinstance(budgets, str) else [budgets] if np.ndim(budgets) == 0 else budgets
+    sizes, kinds = sorted(set(map(parse_bytes, listed))), kinds.split(",") if isinstance(kinds, str) else kinds  # type: ignore[arg-type]
+    for kind in kinds:
+        check_choice("A model", kind, KINDS)
+    if not sizes or not kinds:
+        raise InputError("A sweep needs at least one budget and one kind of model.")
+    seeds = np.random.default_rng([seed, 3]).integers(2**63, size=n_seeds).tolist()
+    return [Cell(kind, size, one) for size in sizes for kind in KINDS if kind in kinds for one in seeds]
+
+
+def _grouped(
+    cells: list[Cell], outcomes: dict[Cell, Trial | str]
+) -> tuple[dict[tuple[str, int], list[Trial]], list[Skipped]]:
+    """The trials by kind and budget, without those for which any seed was refused."""
+    reasons = {cell[:2]: outcome for cell in cells if isinstance(outcome := outcomes[cell], str)}
+    trials: dict[tuple[str, int], list[Trial]] = {}
+    for cell in cells:
+        if isinstance(outcome := outcomes[cell], Trial) and cell[:2] not in reasons:
+            trials.setdefault(cell[:2], []).append(outcome)
+    skipped = [Skipped(*shape, reason) for shape, reason in reasons.items()]
+    if not trials:
+        # Compact models suit the most data and the least room, so their reason is the telling one.
+        telling = max(skipped, key=lambda skip: (skip.model == "compact", skip.budget))
+        raise InputError(f"No model suits this data, threat and budget. {telling.reason}")
+    return trials, skipped
+
+
+def _result(kind: str, budget: int, trials: list[Trial]) -> Result:
+    scores = np.array([trial.scores for trial in trials], np.float64)
+    mean, spread = Scores(*scores.mean(axis=0).tolist()), Scores(*scores.std(axis=0).tolist())
+    return Result(
+        kind, budget, max(trial.model.nbytes for trial in trials), mean.clean, mean.certified, spread.clean,
+        spread.certified, mean.validation_clean, mean.validation_certified, mean.exact == 1,
+    )  # fmt: skip
+
+
+def _marked(results: list[Result]) -> list[Result]:
+    """Mark the frontier and the choice. No held-out figure has a say."""
+
+    def merit(result: Result) -> tuple[float, float, int]:
+        return result.validation_certified_accuracy, result.validation_clean_accuracy, -result.nbytes
+
+    def best_within(nbytes: float) -> Result:
+        return max((result for result in results if result.nbytes <= nbytes), key=merit)
+
+    return [
+        result._replace(frontier=result is best_within(result.nbytes), chosen=result is best_within(np.inf))
+        for result in results
+    ]
+
+
+def _attackers(problem: Problem) -> list[str]:
+    """The labels that attack; none listed if all do."""
+    attacking = problem.threat.attacking(problem.labels)
+    return [] if attacking.all() else [problem.labels.spellings[code] for code in np.flatnonzero(attacking)]

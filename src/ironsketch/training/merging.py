@@ -1,0 +1,136 @@
+"""Averaging models that were trained apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.featurizer import Tabular
+from ironsketch.learn.active import active_set
+from ironsketch.learn.learner import Learner, Store, fresh_progress
+from ironsketch.learn.loop import TYPICAL_NORM
+from ironsketch.learn.sketch import Sketch
+from ironsketch.learn.vector import Vector
+from ironsketch.model.model import Model
+from ironsketch.model.names import MOST_CATEGORIES, Names
+from ironsketch.training.online import learner_of
+
+_WHY_NOT = {
+    "awm": "each copy chooses its own active set, and their union outgrows the budget",
+    "compact": "each copy chooses its own features and rounds their weights",
+    "spectral": "each copy has its own graph and eigenvectors",
+    "prototypes": "the prototypes of one copy do not correspond to those of another",
+}
+
+
+def check_averageable(kind: str) -> None:
+    if kind in _WHY_NOT:
+        raise UnsupportedError(
+            f"Models of the kind {kind} cannot be averaged: {_WHY_NOT[kind]}. Only linear and wm models can."
+        )
+
+
+def merge_models(models: Sequence[Model], weights: Sequence[float] | None = None) -> Model:
+    """The weighted average; by default each model counts by the rows that it learned from."""
+    if not models:
+        raise InputError("There are no models to merge.")
+    first = models[0]
+    for number, model in enumerate(models):
+        check_averageable(model.kind)
+        for (name, ours), theirs in zip(_traits(first).items(), _traits(model).values(), strict=False):
+            if ours != theirs:
+                raise InputError(f"The models differ in {name}: model 0 has {ours}, and model {number} has {theirs}.")
+    shares = np.array([model.training["rows"] for model in models] if weights is None else weights, np.float64)
+    if shares.shape != (len(models),) or not np.isfinite(shares).all() or (shares < 0).any() or not shares.any():
+        raise InputError(f"weights must hold {len(models)} finite numbers of at least 0, not all of them 0.")
+    learner = average([learner_of(model) for model in models], shares.tolist())
+    tally = {name: sum(model.training[name] for model in models) for name in ("rows", "mistakes")}
+    return replace(
+        first, predictor=learner, names=_joined_names([model.names for model in models], learner), training=tally
+    )
+
+
+def _traits(model: Model) -> dict[str, Any]:
+    """What must be equal for weights to mean the same."""
+    features, learner = model.features, learner_of(model)
+    traits = {"kind": model.kind, "classes": model.labels.values.tolist()}
+    if isinstance(features, Tabular):
+        traits |= {"columns": list(features.types.items()), "text": list(features.texts)}
+        traits |= {"word_pairs": features.word_pairs, "word_counts": features.word_counts}
+    else:
+        traits["columns"] = features.width or "open-ended ids"
+    traits |= {name: model.settings[name] for name in ("loss", "fit_intercept")}
+    if isinstance(learner.store, Sketch):
+        traits["size"] = learner.store.table.shape[1]
+        traits |= {name: model.settings[name] for name in ("depth", "mode", "random_state")}
+    return traits
+
+
+def average(learners: Sequence[Learner], weights: Sequence[float]) -> Learner:
+    """A learner with the mean of their weights, in the first one's scaling and ready to train on."""
+    first, shares = learners[0], np.divide(weights, sum(weights))
+
+    def mean(value_of: Any) -> Any:
+        return sum(share * np.asarray(value_of(one), np.float64) for share, one in zip(shares, learners, strict=True))
+
+    progress, scaler = fresh_progress(len(first.progress.intercept)), first.scaler
+    progress.steps[0] = max(one.steps for one in learners)
+    progress.gauges[TYPICAL_NORM] = mean(
+        lambda one: one.progress.gauges[TYPICAL_NORM] * (scaler.gain / one.scaler.gain) ** 2
+    )
+    store: Store
+    if isinstance(first.store, Sketch):
+        _check_same_columns(learners)
+        table = mean(lambda one: one.store.table * np.float64(one.scale / scaler.gain))
+        store = first.store._replace(table=table.astype(np.float32))
+    else:
+        ids = np.unique(np.concatenate([one.own_ids for one in learners]))
+        stored = mean(lambda one: one.weights(ids)) / (scaler.of_ids(ids)[1] * scaler.gain)
+        store = (
+            Vector(stored)
+            if isinstance(first.store, Vector)
+            else active_set(ids, stored, len(ids) + 1, first.store.sketch, predicts=True)
+        )
+    merged = replace(first, store=store, progress=progress)
+    # With 0 stored, `merged.intercept` is only what shifted columns add.
+    progress.intercept[:] = mean(lambda one: one.intercept) - merged.intercept
+    return merged
+
+
+def _check_same_columns(learners: Sequence[Learner]) -> None:
+    first = learners[0].scaler
+    for scaler in (one.scaler for one in learners):
+        if not (np.array_equal(scaler.ids, first.ids) and np.array_equal(scaler.factors, first.factors)):
+            raise InputError(
+                'The sketches differ in how learning_rate="auto" rescaled their columns, and shared cells cannot be '
+                "rescaled apart. Train with a number as learning_rate, or use fit_distributed."
+            )
+
+
+def joined_categories(tables: Sequence[Names]) -> Names:
+    known: dict[str, dict[str, str]] = {}
+    for table in tables:
+        for column, values in table.categories.items():
+            for value in values:
+                known.setdefault(column, {}).setdefault(value.casefold(), value)
+    unlisted = {column for table in tables for column in table.unlisted}
+    unlisted |= {column for column, values in known.items() if len(values) > MOST_CATEGORIES}
+    categories = {column: tuple(values.values())[:MOST_CATEGORIES] for column, values in known.items()}
+    return Names(categories=categories, unlisted=tuple(sorted(unlisted)))
+
+
+def _joined_names(tables: Sequence[Names], learner: Learner) -> Names:
+    names = joined_categories(tables)
+    seen = np.concatenate([table.ids for table in tables])
+    if not len(seen):
+        return names
+    everything = replace(names, ids=seen, counts=np.concatenate([table.counts for table in tables]))
+    ids, counts = everything._heaviest(learner, seen[:0])
+    distinct, first = np.unique(seen, return_index=True)
+    kept, words = first[np.searchsorted(distinct, ids)], [word for table in tables for word in table.words]
+    columns = np.concatenate([table.columns for table in tables])[kept]
+    return replace(names, ids=ids, counts=counts, columns=columns, words=tuple(words[at] for at in kept))
