@@ -33,6 +33,7 @@ from ironsketch.training.settings import OnlineSettings
 KINDS = ("wm", "awm", "hardened-awm", "compact", "prototypes")
 _MOST_PROTOTYPES = 500
 _PROTOTYPE_EPOCHS = 15
+_PROTOTYPE_SCALARS = 32  # bytes
 
 
 class Split(NamedTuple):
@@ -133,7 +134,7 @@ def _fit_prototypes(problem: Problem, budget: int, seed: int) -> Model:
     inputs, labels = with_fixed_widths([split.inputs for split in problem.splits])[0], problem.labels
     X, features = points(inputs)
     each = X.shape[1] + 5  # a byte a column, a coefficient and a class
-    count = min((budget - features.nbytes) // each, _MOST_PROTOTYPES)
+    count = min((budget - features.nbytes - _PROTOTYPE_SCALARS) // each, _MOST_PROTOTYPES)
     while count >= len(labels):
         model = fit_prototype_model(
             inputs, labels, problem.train.codes,
@@ -142,7 +143,7 @@ def _fit_prototypes(problem: Problem, budget: int, seed: int) -> Model:
         if model.nbytes <= budget:
             return model
         # Only a fit shows whether the columns need offsets, or more than a byte.
-        count = min(count - -(-(model.nbytes - budget) // each), count * budget // model.nbytes)
+        count = min(count + (budget - model.nbytes) // each, count * budget // model.nbytes)
     raise InputError("The budget does not hold one prototype of each class.")
 
 

@@ -89,14 +89,14 @@ def average(learners: Sequence[Learner], weights: Sequence[float]) -> Learner:
         store = first.store._replace(table=table.astype(np.float32))
     else:
         ids = np.unique(np.concatenate([one.own_ids for one in learners]))
-        stored = mean(lambda one: one.weights(ids)) / (scaler.of_ids(ids)[1] * scaler.gain)
+        stored = mean(lambda one: one.weights(ids)) / scaler.of_ids(ids)[1] / scaler.gain
         store = (
             Vector(stored)
             if isinstance(first.store, Vector)
             else active_set(ids, stored, len(ids) + 1, first.store.sketch, predicts=True)
         )
     merged = replace(first, store=store, progress=progress)
-    # With 0 stored, `merged.intercept` is only what shifted columns add.
+    # So far `merged.intercept` holds only what the shifted columns add.
     progress.intercept[:] = mean(lambda one: one.intercept) - merged.intercept
     return merged
 
