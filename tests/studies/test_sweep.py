@@ -105,7 +105,9 @@ def test_refusals(change, message):
 def test_the_command_sweeps_text_without_scikit_learn(tmp_path):
     lines = [f"<b>spam,win a prize {row}" if row % 2 else f"ham,lunch at noon {row}" for row in range(60)]
     (tmp_path / "mail.csv").write_text("\n".join(["label,text", *lines]))
-    script = "import sys; from ironsketch.cli.main import main; sys.exit(main(sys.argv[1:]) or 'sklearn' in sys.modules)"
+    script = (
+        "import sys; from ironsketch.cli.main import main; sys.exit(main(sys.argv[1:]) or 'sklearn' in sys.modules)"
+    )
     options = "--threat words:add=1 --attackers <b>spam --budgets 256 --n-seeds 1 --models compact,prototypes --json"
     command = [sys.executable, "-c", script, "sweep", tmp_path / "mail.csv", "--out", tmp_path, *options.split()]
     summary = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)

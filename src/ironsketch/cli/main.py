@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -17,13 +17,14 @@ from ironsketch.cli.sweep import sweep
 from ironsketch.cli.train import train
 from ironsketch.errors import InputError
 
-COMMANDS = (train, predict, inspect, audit, geometry, sweep, reproduce)
+COMMANDS: tuple[Callable[..., int | None], ...] = (train, predict, inspect, audit, geometry, sweep, reproduce)
 
 
 def application() -> App:
     app = App(
         name="ironsketch",
-        help="Train linear classifiers that fit a memory budget, prove what an attacker can do to them, and harden them.",
+        help="Train linear classifiers that fit a memory budget, prove what an attacker can do to them, "
+        "and harden them.",
         version=__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),

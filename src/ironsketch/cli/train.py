@@ -250,7 +250,7 @@ def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int |
     else:
         from ironsketch.training import kernel
 
-        rows, threat = (*with_fixed_widths([sample.inputs]), sample.labels, sample.codes), given.get("threat")
+        rows, threat = (with_fixed_widths([sample.inputs])[0], sample.labels, sample.codes), given.get("threat")
         if kind == "prototypes":
             epochs = given.get("epochs", "auto")
             trained = kernel.fit_prototype_model(

@@ -100,7 +100,8 @@ class Audit:
         names = ", ".join(label for label, attacks in zip(labels.spellings, attacking, strict=True) if attacks)
         who = "An attacker" if attacking.all() else f"An attacker who controls the rows labelled {names}"
         kept = f"{'exactly' if self.exact else 'at least'} {self.certified_accuracy:.1%}"
-        text = f"{who} may {threat.describe()}. At worst the model keeps {kept} accuracy, against {self.clean_accuracy:.1%} on untouched rows."
+        text = f"{who} may {threat.describe()}. At worst the model keeps {kept} accuracy,"
+        text += f" against {self.clean_accuracy:.1%} on untouched rows."
         worst = int(
             np.argmin(
                 np.where(attacking & (self.tally.rows > 0), self.tally.robust / np.maximum(self.tally.rows, 1), 2)
@@ -110,7 +111,8 @@ class Audit:
             robust, correct = (
                 counts[worst] / self.tally.rows[worst] for counts in (self.tally.robust, self.tally.correct)
             )
-            text += f" Recall of {labels.spellings[worst]} goes from {correct:.1%} to {'' if self.exact else 'at least '}{robust:.1%}."
+            least = "" if self.exact else "at least "
+            text += f" Recall of {labels.spellings[worst]} goes from {correct:.1%} to {least}{robust:.1%}."
         return text
 
     def hardening(self) -> dict[str, str]:
@@ -186,7 +188,8 @@ class Audit:
         return self.verdict()
 
     def __repr__(self) -> str:
-        return f"Audit(certified_accuracy={self.certified_accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}, exact={self.exact})"
+        shares = f"certified_accuracy={self.certified_accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}"
+        return f"Audit({shares}, exact={self.exact})"
 
 
 def audit(
