@@ -143,7 +143,7 @@ def _fit_prototypes(problem: Problem, budget: int, seed: int) -> Model:
         if model.nbytes <= budget:
             return model
         # Only a fit shows whether the columns need offsets, or more than a byte.
-        count = min(count + (budget - model.nbytes) // each, count * budget // model.nbytes)
+        count = count * budget // model.nbytes
     raise InputError("The budget does not hold one prototype of each class.")
 
 
