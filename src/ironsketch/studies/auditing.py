@@ -19,6 +19,9 @@ from ironsketch.auditing.certificate import certify_scene
 from ironsketch.auditing.label_query import LabelQuery
 from ironsketch.auditing.scene import Scene, user_scene
 from ironsketch.auditing.tally import Tally, tally_of
+from ironsketch.cluster.auditing import certify_partitions
+from ironsketch.cluster.connection import connected
+from ironsketch.cluster.partitions import Partitions, is_dask_frame, partitions_of
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import check_inputs
 from ironsketch.model.kernel import KernelScore
@@ -97,7 +100,8 @@ class Audit:
         names = ", ".join(label for label, attacks in zip(labels.spellings, attacking, strict=True) if attacks)
         who = "An attacker" if attacking.all() else f"An attacker who controls the rows labelled {names}"
         kept = f"{'exactly' if self.exact else 'at least'} {self.certified_accuracy:.1%}"
-        text = f"{who} may {threat.describe()}. At worst the model keeps {kept} accuracy, against {self.clean_accuracy:.1%} on untouched rows."
+        text = f"{who} may {threat.describe()}. At worst the model keeps {kept} accuracy,"
+        text += f" against {self.clean_accuracy:.1%} on untouched rows."
         worst = int(
             np.argmin(
                 np.where(attacking & (self.tally.rows > 0), self.tally.robust / np.maximum(self.tally.rows, 1), 2)
@@ -107,7 +111,8 @@ class Audit:
             robust, correct = (
                 counts[worst] / self.tally.rows[worst] for counts in (self.tally.robust, self.tally.correct)
             )
-            text += f" Recall of {labels.spellings[worst]} goes from {correct:.1%} to {'' if self.exact else 'at least '}{robust:.1%}."
+            least = "" if self.exact else "at least "
+            text += f" Recall of {labels.spellings[worst]} goes from {correct:.1%} to {least}{robust:.1%}."
         return text
 
     def hardening(self) -> dict[str, str]:
@@ -183,31 +188,55 @@ class Audit:
         return self.verdict()
 
     def __repr__(self) -> str:
-        return f"Audit(certified_accuracy={self.certified_accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}, exact={self.exact})"
+        shares = f"certified_accuracy={self.certified_accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}"
+        return f"Audit({shares}, exact={self.exact})"
 
 
-def audit(model: Any, X: Any, y: Any, threat: Threat, *, train: tuple[Any, Any] | None = None) -> Audit:
+def audit(
+    model: Any, X: Any, y: Any, threat: Threat, *, train: tuple[Any, Any] | None = None, client: Any = None
+) -> Audit:
     """Certify every row, and run every adversary that applies.
 
     Args:
         model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
+        X: rows in memory, with their labels in `y`. Or files or a Dask data frame, with `y` naming the label column;
+            None means the one that the model remembers, or "label".
         train: `(X_train, y_train)`, which lets the transfer adversaries take part.
+        client: a `dask.distributed.Client` or a scheduler's address, to spread files or partitions over.
     """
     if train is not None and (not isinstance(train, tuple | list) or len(train) != 2):
         raise InputError("train must be a pair, (X_train, y_train).")
-    return audit_scenes([user_scene(model, X, y, threat)], train and (check_inputs(train[0]), train[1]))
+    train = train and (check_inputs(train[0]), train[1])
+    if is_dask_frame(X) or (isinstance(y, str | int | None) and not hasattr(X, "shape")):
+        layout = getattr(getattr(model, "model_", model), "file_layout", None)
+        with connected(client) as opened:
+            return audit_partitions(opened, model, partitions_of(X, y, layout=layout), threat, train)
+    if client is not None:
+        raise InputError("client goes with files or a Dask data frame; rows in memory are audited where they are.")
+    return audit_scenes([user_scene(model, X, y, threat)], train)
+
+
+def audit_partitions(
+    client: Any, model: Any, partitions: Partitions, threat: Threat, train: tuple[Any, Any] | None = None
+) -> Audit:
+    """Workers certify and sample the partitions. The attacks on the sample run here."""
+    return Audit(*certify_partitions(client, model, partitions, threat, _reservoir_for), train)
 
 
 def audit_scenes(scenes: Iterable[Scene], train: tuple[Any, Any] | None = None) -> Audit:
     """Audit batches of rows one at a time, in flat memory."""
     reservoir, tally = None, None
     for scene in scenes:
-        reservoir = reservoir or Reservoir(_sample_rows(scene), _SAMPLE_ENTRIES)
+        reservoir = reservoir or _reservoir_for(scene)
         reservoir.offer(scene.inputs, scene.codes)
         tally = tally_of(certify_scene(scene)).plus(tally)
     assert reservoir and tally
     inputs, codes = reservoir.sample()
     return Audit(tally, replace(scene, inputs=inputs, rows=scene.score.features.encode(inputs), codes=codes), train)
+
+
+def _reservoir_for(scene: Scene) -> Reservoir:
+    return Reservoir(_sample_rows(scene), _SAMPLE_ENTRIES)
 
 
 def _sample_rows(scene: Scene) -> int:
