@@ -27,7 +27,9 @@ def test_example(example, product, cli):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, cli):
     for name, seed in (("train", 0), ("test", 1)):
-        pd.DataFrame(dict(zip(("text", "label"), messages(1000, seed), strict=True))).to_csv(f"messages-{name}.csv", index=False)
+        pd.DataFrame(dict(zip(("text", "label"), messages(1000, seed), strict=True))).to_csv(
+            f"messages-{name}.csv", index=False
+        )
         frame, y = payments(seed=seed)
         frame.assign(label=y).to_csv(f"payments-{name}.csv", index=False)
     write_libsvm(Path("rows.svm"), *blobs())

@@ -1,23 +1,21 @@
 from . import datasets as datasets
-from .auditing.adversaries import WhiteBox as WhiteBox
-from .auditing.adversaries import SketchTransfer as SketchTransfer
-from .auditing.adversaries import LearnerTransfer as LearnerTransfer
-from .auditing.adversaries import MeanTransfer as MeanTransfer
+from .auditing.adversaries import (
+    LearnerTransfer as LearnerTransfer,
+    MeanTransfer as MeanTransfer,
+    SketchTransfer as SketchTransfer,
+    WhiteBox as WhiteBox,
+)
 from .auditing.attacks import attack as attack
 from .auditing.ceiling import error_floor as error_floor
 from .auditing.certificate import certify as certify
 from .auditing.label_query import LabelQuery as LabelQuery
-from .errors import InputError as InputError
-from .errors import UnsupportedError as UnsupportedError
+from .errors import InputError as InputError, UnsupportedError as UnsupportedError
 from .estimators.compact import CompactClassifier as CompactClassifier
 from .estimators.distributed import fit_distributed as fit_distributed
-from .estimators.kernel import SpectralClassifier as SpectralClassifier
-from .estimators.kernel import PrototypeClassifier as PrototypeClassifier
+from .estimators.kernel import PrototypeClassifier as PrototypeClassifier, SpectralClassifier as SpectralClassifier
 from .estimators.loading import load as load
 from .estimators.merging import merge as merge
-from .estimators.online import OnlineLinear as OnlineLinear
-from .estimators.online import WMSketch as WMSketch
-from .estimators.online import AWMSketch as AWMSketch
+from .estimators.online import AWMSketch as AWMSketch, OnlineLinear as OnlineLinear, WMSketch as WMSketch
 from .estimators.spectral_features import SpectralFeatures as SpectralFeatures
 from .estimators.sweeping import sweep as sweep
 from .exporting.files import export as export
@@ -25,12 +23,8 @@ from .spectral.bounds import feature_bounds as feature_bounds
 from .studies.auditing import audit as audit
 from .studies.reproduction import reproduce as reproduce
 from .threats.catalogue import read_rules as read_rules
-from .threats.columns import Columns as Columns
-from .threats.columns import Rule as Rule
-from .threats.norms import Linf as Linf
-from .threats.norms import L2 as L2
-from .threats.norms import L1 as L1
-from .threats.norms import L0 as L0
+from .threats.columns import Columns as Columns, Rule as Rule
+from .threats.norms import L0 as L0, L1 as L1, L2 as L2, Linf as Linf
 from .threats.words import Words as Words
 
 __version__: str

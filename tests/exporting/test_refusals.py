@@ -34,7 +34,7 @@ def test_models_that_cannot_be_matched(tmp_path):
     path, (X, y) = tmp_path / "model.h", numbers(2)
     with pytest.raises(isk.UnsupportedError, match="Only linear"):
         isk.export(isk.PrototypeClassifier(n_prototypes=4, random_state=0).fit(X[:40], y[:40]), path)
-    with pytest.raises(isk.UnsupportedError, match="own linear classifiers"):
+    with pytest.raises(isk.UnsupportedError, match="cannot be exported"):
         isk.export(object(), path)
     with pytest.raises(isk.InputError, match="not fitted"):
         isk.export(isk.WMSketch(), path)

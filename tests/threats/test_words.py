@@ -27,7 +27,9 @@ def truly_robust(model, text, label, add, remove):
     words, rival_sign = words_of(text), -1 if label == model.classes_[1] else 1
     single = rival_sign * model.decision_function(STRINGS)
     ranked = np.argsort(-single, kind="stable")
-    useful = [STRINGS[at] for _, equals in itertools.groupby(ranked, single.round(9).item) for at in list(equals)[:4]][:40]
+    useful = [STRINGS[at] for _, equals in itertools.groupby(ranked, single.round(9).item) for at in list(equals)[:4]][
+        :40
+    ]
     removals = [set(gone) for size in range(remove + 1) for gone in itertools.combinations(set(words), size)]
     texts = np.array([" ".join(word for word in words if word not in gone) for gone in removals], object)
     for _ in range(add):

@@ -16,7 +16,7 @@ from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Positional
 from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.names import Names
-from ironsketch.training.files import _drifted
+from ironsketch.training.files import drifted_classes
 from ironsketch.training.merging import joined_categories
 from ironsketch.training.online import name_sample, online_featurizer
 from ironsketch.training.reservoir import Reservoir, join_inputs, join_reservoirs
@@ -52,7 +52,7 @@ class Survey:
         """Whether every stretch of rows shows the classes about as the whole data does."""
         overall = counts.sum(axis=0)
         can_judge = np.median([rows for rows in self.rows if rows]) >= _FEWEST_TO_JUDGE
-        return bool(can_judge) and not any(_drifted(overall, stretch).any() for stretch in counts)
+        return bool(can_judge) and not any(drifted_classes(overall, stretch).any() for stretch in counts)
 
 
 def survey(client: Any, partitions: Partitions, settings: OnlineSettings) -> Survey:

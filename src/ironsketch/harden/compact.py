@@ -62,7 +62,7 @@ class CompactSettings:
 def fit_compact(settings: CompactSettings, inputs: Checked, labels: Labels, codes: np.ndarray) -> Model:
     positive = check_operating_point(settings.positive, settings.max_false_alarms, labels)
     job = _Job(settings, inputs, labels, codes)
-    folds = _stratified_folds(codes, settings.random_state)
+    folds = stratified_folds(codes, settings.random_state)
     recipe, trial = RECIPES[0], None
     if (folds == 0).any() and (folds != 0).any():
         trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), RECIPES))
@@ -171,7 +171,7 @@ def _pooled_ids(rows: Rows, features: Featurizer) -> np.ndarray:
     return ids[counts >= least].astype(np.uint64) if len(ids) else np.zeros(1, np.uint64)
 
 
-def _stratified_folds(codes: np.ndarray, seed: int) -> np.ndarray:
+def stratified_folds(codes: np.ndarray, seed: int) -> np.ndarray:
     """Each row's fold. A class's first rows are held out last, so a tiny class still trains."""
     order = np.random.default_rng([seed, 2]).permutation(len(codes))
     order = order[np.argsort(codes[order], kind="stable")]

@@ -85,7 +85,7 @@ class Names:
             seen = to_sparse(features.encode(sample)).ids.astype(np.uint64)
         else:
             return self
-        ids, counts = self._heaviest(weights, seen)
+        ids, counts = self.heaviest(weights, seen)
         spelled = dict(zip(self.ids.tolist(), zip(self.columns.tolist(), self.words, strict=True), strict=True))
         if isinstance(features, Tabular):
             spelled = _spell(features, table, np.setdiff1d(ids, self.ids)) | spelled
@@ -95,7 +95,7 @@ class Names:
         columns = np.array([column for column, _ in entries], np.uint16)
         return replace(self, ids=ids, counts=counts, columns=columns, words=tuple(word for _, word in entries))
 
-    def _heaviest(self, weights: Weights, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def heaviest(self, weights: Weights, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         new_ids, new_counts = np.unique(seen, return_counts=True)
         ids, position = np.unique(np.concatenate([self.ids, new_ids]), return_inverse=True)
         counts = np.bincount(position, np.concatenate([self.counts, new_counts]), len(ids))

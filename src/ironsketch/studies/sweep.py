@@ -14,7 +14,7 @@ from ironsketch.data.batch import Layout
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import Checked, input_count, take_inputs
 from ironsketch.features.labels import Labels
-from ironsketch.harden.compact import _stratified_folds
+from ironsketch.harden.compact import stratified_folds
 from ironsketch.model.file import save_model
 from ironsketch.model.model import Model
 from ironsketch.sizes import parse_bytes
@@ -105,7 +105,7 @@ def problem_of(
             raise InputError(f"{len(codes)} rows are too few to split; a sweep needs five or more of some class.")
         return Split(take_inputs(inputs, np.flatnonzero(chosen)), codes[chosen])
 
-    folds = _stratified_folds(codes, seed)
+    folds = stratified_folds(codes, seed)
     validating, testing = folds == 0, (folds == folds.max()) & (test is None)
     return Problem(
         split(~validating & ~testing), split(validating), test or split(testing), labels, threat, tuple(text)

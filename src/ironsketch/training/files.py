@@ -150,7 +150,7 @@ class _Run:
             is_first_pass
             and settings.shuffle
             and not note["surveyed"]
-            and (drifted := _drifted(first_counts, counts)).any()
+            and (drifted := drifted_classes(first_counts, counts)).any()
         ):
             code = int(drifted.argmax())
             shares = f"{first_counts[code] / first_counts.sum():.0%} to {counts[code] / counts.sum():.0%}"
@@ -177,7 +177,7 @@ class _Run:
         return codes
 
 
-def _drifted(first: np.ndarray, later: np.ndarray) -> np.ndarray:
+def drifted_classes(first: np.ndarray, later: np.ndarray) -> np.ndarray:
     """The classes whose share has changed a lot, and by more than chance would."""
     before, after = first / first.sum(), later / later.sum()
     pooled = (first + later) / (first.sum() + later.sum())

@@ -129,7 +129,7 @@ def _joined_names(tables: Sequence[Names], learner: Learner) -> Names:
     if not len(seen):
         return names
     everything = replace(names, ids=seen, counts=np.concatenate([table.counts for table in tables]))
-    ids, counts = everything._heaviest(learner, seen[:0])
+    ids, counts = everything.heaviest(learner, seen[:0])
     distinct, first = np.unique(seen, return_index=True)
     kept, words = first[np.searchsorted(distinct, ids)], [word for table in tables for word in table.words]
     columns = np.concatenate([table.columns for table in tables])[kept]

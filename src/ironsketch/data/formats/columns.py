@@ -86,7 +86,11 @@ def _matched(index: NameIndex, layout: Layout, options: ReadOptions, header: boo
     if layout.label is None and (options.label or header):  # a model trained in memory knows no label column
         label = index.resolve(options.label, "--label") if options.label else index.find("label")
     others = [position for position, name in enumerate(index.names) if name and position != label]
-    if layout.label is None and len(others) == len(names) and (not header or list(layout.columns.values()) == ["string"]):
+    if (
+        layout.label is None
+        and len(others) == len(names)
+        and (not header or list(layout.columns.values()) == ["string"])
+    ):
         positions = others  # bare strings had no column name to match
     elif header and layout.header:
         if label is None and all(index.find(name) is None for name in names):
