@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ironsketch import __version__
 from ironsketch.cli.audit import audit
+from ironsketch.cli.export import export
 from ironsketch.cli.geometry import geometry
 from ironsketch.cli.inspect import inspect
 from ironsketch.cli.output import printable
@@ -17,7 +18,7 @@ from ironsketch.cli.sweep import sweep
 from ironsketch.cli.train import train
 from ironsketch.errors import InputError
 
-COMMANDS: tuple[Callable[..., int | None], ...] = (train, predict, inspect, audit, geometry, sweep, reproduce)
+COMMANDS: tuple[Callable[..., int | None], ...] = (train, predict, inspect, audit, export, sweep, geometry, reproduce)
 
 
 def application() -> App:

@@ -68,7 +68,7 @@ class _Job:
     def learn(self, last_step: int, start: Learner, source: Partition | Mixture, number: int) -> _Trained:
         learner, mistakes = copy.deepcopy(start), 0  # a worker gives the same object to each of its tasks
         for rows, codes, _ in source.windows(number) if isinstance(source, Mixture) else self.windows(source):
-            examples = Examples(learner.prepare(rows), codes, self.class_weights[codes])
+            examples = Examples(learner.scaler.apply(rows), codes, self.class_weights[codes])
             order = visiting_order(self.settings, len(codes), learner.steps)
             mistakes += learner.learn(examples, order, last_step=last_step)
         return _Trained(learner, learner.steps - start.steps, mistakes)

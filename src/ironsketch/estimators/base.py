@@ -152,11 +152,13 @@ class LinearClassifier(Classifier):
         return super()._scores(X)
 
 
-def check_training(X: Any, y: Any, labels: Labels | None = None) -> tuple[Checked, Labels, np.ndarray]:
+def check_training(
+    X: Any, y: Any, labels: Labels | None = None, *, finite: bool = True
+) -> tuple[Checked, Labels, np.ndarray]:
     """The checked inputs, the classes, and each row's class."""
     if y is None:
         raise InputError("Training requires y to be passed, but the target y is None.")
-    inputs, y = check_inputs(X), np.asarray(y)
+    inputs, y = check_inputs(X, finite=finite), np.asarray(y)
     if y.ndim == 2 and y.shape[1] == 1:
         y = column_or_1d(y, warn=True)
     if labels is None:

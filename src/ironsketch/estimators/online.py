@@ -13,6 +13,7 @@ import scipy.sparse
 
 from ironsketch.errors import InputError
 from ironsketch.estimators.base import LinearClassifier, check_sample_weight, check_training
+from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.learn.sketch import Sketch, cells_and_signs
 from ironsketch.threats.threat import Threat
@@ -27,8 +28,13 @@ class OnlineClassifier(LinearClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from scratch. If that fails, an earlier fit stays as it was."""
         settings = self._settings()
-        inputs, labels, codes = check_training(X, y)
-        self.model_ = fit_online(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
+        # At a fixed rate nothing reads the values before the loop, which stops at a score that is not finite.
+        inputs, labels, codes = check_training(X, y, finite=settings.update.automatic)
+        try:
+            self.model_ = fit_online(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
+        except InputError:
+            check_inputs(X)  # names a NaN or infinity, if that was the cause
+            raise
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:

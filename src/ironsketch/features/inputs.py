@@ -45,21 +45,25 @@ def is_texts(X: Any) -> bool:
     return is_texts(np.asarray(X[:100]).tolist())
 
 
-def check_inputs(X: Any) -> Checked:
-    """Bring an array, a sparse matrix, a frame or a sequence of strings to one of two checked forms."""
+def check_inputs(X: Any, *, finite: bool = True) -> Checked:
+    """Bring an array, a sparse matrix, a frame or a sequence of strings to one of two checked forms.
+
+    A caller that would notice NaN and infinity by itself can save a pass over the values with `finite=False`.
+    """
     if isinstance(X, Matrix):
         return X
     if isinstance(X, SparseRows):  # from a reader, which has checked them
         return Matrix(X, None)
     if isinstance(X, str | bytes):
         raise InputError("X must be a sequence of strings, not one string: pass [text].")
-    if is_sparse(X):
-        return _check_sparse(X)
     if is_frame(X) or is_texts(X):
         from ironsketch.data.frames import as_table
 
         return as_table(X)
-    return _check_dense(X)
+    matrix = _check_sparse(X) if is_sparse(X) else _check_dense(X)
+    if finite:
+        check_finite(matrix.rows.values)
+    return matrix
 
 
 def input_count(inputs: Checked) -> int:
@@ -116,7 +120,6 @@ def _floats(values: np.ndarray) -> np.ndarray:
         raise InputError("Complex data not supported." if values.dtype.kind == "c" else "X must hold numbers.")
     fits_single = values.dtype == np.float32 or values.dtype.itemsize <= 2
     values = np.ascontiguousarray(values, np.float32 if fits_single else np.float64)
-    check_finite(values)
     return values if values.flags.writeable else values.copy()
 
 

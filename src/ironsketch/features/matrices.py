@@ -83,13 +83,15 @@ def summed(rows: Rows, width: int) -> Rows:
     return SparseRows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint64), matrix.data)
 
 
-def to_sparse(rows: Rows) -> SparseRows:
+def to_sparse(rows: Rows, order: np.ndarray | None = None) -> SparseRows:
+    """The rows, or those in `order`, with the zeros of dense ones left out."""
     if isinstance(rows, SparseRows):
-        return rows
-    room = rows.values.size + 1  # pages that are never written cost nothing
-    indptr = np.zeros(len(rows.values) + 1, np.int64)
+        return rows if order is None else take_sparse(rows, order)
+    order = np.arange(len(rows.values)) if order is None else order
+    room = len(order) * rows.values.shape[1] + 1  # pages that are never written cost nothing
+    indptr = np.zeros(len(order) + 1, np.int64)
     sparse = SparseRows(indptr, np.empty(room, np.uint32), np.empty(room, rows.values.dtype))
-    _drop_zeros(rows.values, sparse)
+    _drop_zeros(rows.values, order, sparse)
     return SparseRows(indptr, sparse.ids[: indptr[-1]], sparse.values[: indptr[-1]])
 
 
@@ -102,11 +104,12 @@ def to_dense(rows: Rows, width: int) -> np.ndarray:
 
 
 @kernel()
-def _drop_zeros(dense: np.ndarray, sparse: SparseRows) -> None:
+def _drop_zeros(dense: np.ndarray, order: np.ndarray, sparse: SparseRows) -> None:
     kept = np.uint64(0)
-    for row in range(dense.shape[0]):
-        for column in range(np.uint64(dense.shape[1])):
-            value = dense[np.uint64(row), column]
+    for row in range(len(order)):
+        values = dense[order[row]]
+        for column in range(np.uint64(len(values))):
+            value = values[column]
             sparse.ids[kept], sparse.values[kept] = column, value
             kept += np.uint64(value != 0)
         sparse.indptr[row + 1] = kept

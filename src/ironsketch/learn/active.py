@@ -7,12 +7,24 @@ import numpy as np
 
 from ironsketch.data.rows import Rows
 from ironsketch.features.index import KeyIndex, build_index
-from ironsketch.jit import Integer, compiled_methods
+from ironsketch.jit import Integer, compiled_methods, inline
 from ironsketch.learn.sketch import Sketch, load_values, score_estimates
 from ironsketch.learn.vector import multiply
 from ironsketch.learn.workspace import Workspace
 
 _ONE = np.uint64(1)
+_PLACE = np.uint64(2**32 - 1)
+_HIGHEST = np.uint64(0x7F800000 << 32)  # infinity
+
+
+@inline()
+def _tagged(size: np.float32, place: Integer) -> np.uint64:
+    return np.uint64(np.float32(size).view(np.uint32)) << np.uint64(32) | place
+
+
+@inline()
+def _size(tagged: np.uint64) -> np.float32:
+    return np.uint32(tagged >> np.uint64(32)).view(np.float32)
 
 
 @compiled_methods
@@ -53,7 +65,7 @@ class ActiveSet(NamedTuple):
             return
         for output in range(len(self.weights)):
             weights, total = self.weights[output], 0.0
-            for at in range(count):
+            for at in range(count):  # slot 0 weighs nothing
                 total += weights[work.slots[at]] * work.values[at]
             work.scores[output] = total
 
@@ -78,34 +90,35 @@ class ActiveSet(NamedTuple):
         floor = np.float32(0)
         for place in range(count - held):
             at = work.sorted_entries[count - _ONE - place]
-            if work.sizes[at] > floor:
-                slot, floor = self.weakest(work.sizes[at])
-                if work.sizes[at] > floor and self.keys.slot_of(rows.id_at(start, at)) == 0:
+            if work.sizes[at] > floor and self.keys.slot_of(rows.id_at(start, at)) == 0:  # a row may repeat an id
+                slot, floor = self.vacate(work.sizes[at])
+                if slot:
                     self.promote(slot, rows.id_at(start, at), at, floor, work)
-        self.sketch.sign_values(count, work)
         self.sketch.write(rows, start, count, gain, work)
 
-    def weakest(self, rival: np.float32) -> tuple[np.uint64, np.float32]:
-        """The slot with the smallest weight and that size, or any bound on the size that `rival` does not pass."""
-        slots = np.uint64(self.weights.shape[1])
+    def vacate(self, rival: np.float32) -> tuple[np.uint64, np.float32]:
+        """The slot with the smallest weight and its size, if `rival` is larger; else 0 and a bound on all sizes."""
+        slots, bits = np.uint64(self.weights.shape[1]), np.uint64(self.block_bits)
         if self.used[0] + _ONE < slots:
             return self.used[0] + _ONE, np.float32(0)
         while True:
-            block: Integer = np.uint64(0)
+            # Sizes order as their bits do, so a size and its place fit one integer, and a minimum needs no branch.
+            lowest = _HIGHEST
             for other in range(np.uint64(len(self.floors))):
-                block = other if self.floors[other] < self.floors[block] else block
+                lowest = min(lowest, _tagged(self.floors[other], other))
+            block = lowest & _PLACE
             if self.floors[block] >= rival:
                 return np.uint64(0), self.floors[block]
-            weakest: Integer = np.uint64(0)
-            least, bits = np.float32(np.inf), np.uint64(self.block_bits)
+            least = second = _HIGHEST
             for slot in range(max(block << bits, _ONE), min((block + _ONE) << bits, slots)):
                 size = abs(self.weights[0, slot])
                 for output in range(1, len(self.weights)):
                     size = max(size, abs(self.weights[output, slot]))
-                weakest, least = (slot, size) if size < least else (weakest, least)
-            if least <= self.floors[block]:
-                return weakest, least
-            self.floors[block] = least
+                second, least = min(second, max(least, _tagged(size, slot))), min(least, _tagged(size, slot))
+            if _size(least) <= self.floors[block]:
+                self.floors[block] = min(_size(second), rival)
+                return least & _PLACE, _size(least)
+            self.floors[block] = _size(least)
 
     def promote(self, slot: np.uint64, key: np.uint64, at: int, floor: np.float32, work: Workspace) -> None:
         share = 1.0
@@ -116,6 +129,7 @@ class ActiveSet(NamedTuple):
             for output in range(len(self.weights)):
                 step = max(step, abs(work.steps[output] * work.values[at]))
             share = min(max(floor, step) / work.sizes[at], 1.0)
+            self.floors[slot >> np.uint64(self.block_bits)] = 0
         elif slot <= self.used[0]:
             self.set_estimate(self.id_in(slot), slot, work)
         self.used[0] = max(self.used[0], slot)

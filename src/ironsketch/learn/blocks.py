@@ -8,8 +8,10 @@ from numba import types
 from numba.extending import intrinsic
 
 from ironsketch.jit import kernel
+from ironsketch.learn.workspace import aligned_zeros
 
 BLOCK = 64
+_CACHE_LINE = 64  # blocks start on one, so that no vector load straddles two
 
 
 class ColumnBlocks(NamedTuple):
@@ -25,7 +27,10 @@ def column_blocks(X: np.ndarray) -> ColumnBlocks:
     blocks = -(-len(X) // BLOCK)
     room = blocks * X.shape[1]
     packed = ColumnBlocks(
-        len(X), np.zeros(blocks + 1, np.int64), np.empty(room, np.uint32), _aligned((room, BLOCK), X.dtype)
+        len(X),
+        np.zeros(blocks + 1, np.int64),
+        np.empty(room, np.uint32),
+        aligned_zeros((room, BLOCK), X.dtype, _CACHE_LINE),
     )
     _transpose(X, packed)
     return packed._replace(columns=packed.columns[: packed.starts[-1]], values=packed.values[: packed.starts[-1]])
@@ -37,7 +42,10 @@ def project(blocks: ColumnBlocks, cells: np.ndarray, entries: np.ndarray, size: 
     Column i of sketch j's R has `entries[j, :, i]` in the rows `cells[j, :, i]`.
     """
     dtype = blocks.values.dtype
-    projected, sums = np.empty((len(cells), blocks.row_count, size), dtype), _aligned((size, BLOCK), dtype)
+    projected, sums = (
+        np.empty((len(cells), blocks.row_count, size), dtype),
+        aligned_zeros((size, BLOCK), dtype, _CACHE_LINE),
+    )
     _project(
         blocks,
         np.ascontiguousarray(cells.swapaxes(1, 2)),
@@ -46,12 +54,6 @@ def project(blocks: ColumnBlocks, cells: np.ndarray, entries: np.ndarray, size: 
         projected,
     )
     return projected
-
-
-def _aligned(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
-    """An array that starts on a cache line, so that no vector load straddles two."""
-    memory = np.empty(shape[0] * shape[1] * dtype.itemsize + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][: len(memory) - 64].view(dtype).reshape(shape)
 
 
 @intrinsic

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
-from ironsketch.data.rows import Rows, SparseRows
+from ironsketch.data.rows import SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.matrices import row_lengths, rows_per_block, to_sparse
 from ironsketch.jit import kernel
 from ironsketch.learn.active import ActiveSet, held_features, trimmed, with_room
 from ironsketch.learn.loop import DECAY, Examples, Progress, Unguarded, Update, run_steps
+from ironsketch.learn.projection import projected_rows
 from ironsketch.learn.scaling import Scaler
 from ironsketch.learn.sketch import Sketch, largest_weight
 from ironsketch.learn.vector import Vector
 from ironsketch.learn.workspace import Workspace, workspace
+from ironsketch.threads import read_ahead
 
 Store: TypeAlias = Vector | Sketch | ActiveSet
 
 _WORK_PER_CALL = 2**23  # a kernel call cannot be interrupted, so each gets some milliseconds of work
+_STAGED_PER_CALL = 2**18
 _NEWCOMERS_PER_CALL = 2**16
 _LOOKUP_BLOCK = 512
 
@@ -28,6 +31,15 @@ _LOOKUP_BLOCK = 512
 def array_bytes(record: tuple[Any, ...]) -> int:
     """The bytes in a tuple's arrays, those of nested tuples included."""
     return sum(array_bytes(part) if isinstance(part, tuple) else getattr(part, "nbytes", 0) for part in record)
+
+
+def all_finite(record: Any) -> bool:
+    """Whether all arrays in some nested tuples and dataclasses are finite."""
+    if is_dataclass(record):
+        record = tuple(getattr(record, field.name) for field in fields(record))
+    if isinstance(record, tuple):
+        return all(map(all_finite, record))
+    return not isinstance(record, np.ndarray) or record.dtype.kind != "f" or bool(np.isfinite(record).all())
 
 
 def fresh_progress(outputs: int) -> Progress:
@@ -60,30 +72,45 @@ class Learner:
         store = self.store
         return store.sketch if isinstance(store, ActiveSet) else store if isinstance(store, Sketch) else None
 
-    def prepare(self, rows: Rows) -> Rows:
-        """The rows as `learn` takes them. Hashed stores skip zeros."""
-        scaled = self.scaler.apply(rows)
-        return scaled if isinstance(self.store, Vector) else to_sparse(scaled)
-
     def learn(self, examples: Examples, order: np.ndarray, *, last_step: int = 0, guard: Any = None) -> int:
-        """Take one step on each prepared row in `order`, and return how many were predicted wrongly beforehand."""
-        lengths = row_lengths(examples.rows)
+        """Take one step on each scaled row in `order`, and return how many were predicted wrongly beforehand."""
+        lengths, depth = row_lengths(examples.rows), len(self.sketch.keys) if self.sketch else 0
         work = self._workspace(int(lengths.max(initial=0)))
-        cost = len(work.scores) * (len(work.cells) // len(work.values) or 1)
-        block = rows_per_block(examples.rows, _NEWCOMERS_PER_CALL if self.grows else _WORK_PER_CALL // cost)
+        entries = _NEWCOMERS_PER_CALL if self.grows else _STAGED_PER_CALL // depth if depth else _WORK_PER_CALL
+        block = rows_per_block(examples.rows, min(entries, _WORK_PER_CALL // len(work.scores)))
         guard, block = (Unguarded(), block) if guard is None else (guard, min(block, guard.rows_per_call))
+        staged = (self._stage(examples, order[first : first + block]) for first in range(0, len(order), block))
         mistakes = 0
-        for first in range(0, len(order), block):
-            part = order[first : first + block]
+        for part, visits, gain in read_ahead(staged) if len(order) > block and depth else staged:
             if self.grows and isinstance(self.store, ActiveSet):
-                self.store = with_room(self.store, int(lengths[part].sum()))
-            gain = self.scaler.gain
-            made = run_steps(examples, part, self.store, guard, self.update, self.progress, gain, last_step, work)
+                self.store = with_room(self.store, int(row_lengths(part.rows)[visits].sum()))
+            store = Vector(self.store.table) if self._projects(self.store) else self.store
+            made = run_steps(part, visits, store, guard, self.update, self.progress, gain, last_step, work)
             if made < 0:
-                advice = "A value is too large." if self.update.automatic else 'Lower learning_rate, or use "auto".'
-                raise InputError(f"Training diverged at step {self.steps + 1:,}. {advice}")
+                raise self._divergence()
             mistakes += made
+        if not self.update.automatic and not all_finite(self.store):  # a last step can overflow unseen
+            raise self._divergence()
         return mistakes
+
+    def _stage(self, examples: Examples, order: np.ndarray) -> tuple[Examples, np.ndarray, float]:
+        """Rows as the store takes them, the order to visit, and the gain. This can run ahead on another thread."""
+        (rows, codes, weights), store, gain = examples, self.store, self.scaler.gain
+        if isinstance(store, Vector) or (isinstance(rows, SparseRows) and not self._projects(store)):
+            return examples, order, gain
+        in_turn = np.arange(len(order))
+        sparse, visits = (rows, order) if isinstance(rows, SparseRows) else (to_sparse(rows, order), in_turn)
+        if self._projects(store):
+            sparse, gain = projected_rows(store, sparse, visits, gain), 1.0
+        return Examples(sparse, codes[order], weights[order]), in_turn, gain
+
+    @staticmethod
+    def _projects(store: Store) -> TypeGuard[Sketch]:
+        return isinstance(store, Sketch) and not store.median
+
+    def _divergence(self) -> InputError:
+        advice = "A value is too large." if self.update.automatic else 'Lower learning_rate, or use "auto".'
+        return InputError(f"Training diverged by step {self.steps + 1:,}. {advice}")
 
     def trim(self) -> None:
         """Give back the room that a growing store has kept for newcomers."""

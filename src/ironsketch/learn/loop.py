@@ -12,7 +12,7 @@ from ironsketch.learn.workspace import Workspace
 
 DECAY, TYPICAL_NORM = range(2)
 _FOLD_BELOW = 1e-6
-_HUGE = 1e24  # steps of this size cannot add up to a float32 overflow
+_DIVERGED_SCORE = 1e24
 _DIVERGED_PULL = 1e6
 _STRONGEST_PULL = 8.0
 # The automatic rate, for rows of typical length 1. Chosen on training rows of text, image and table data.
@@ -93,14 +93,14 @@ def run_steps(
         store.read(rows, start, count, gain, work)
         for output in range(len(scores)):
             scores[output] = scores[output] * decay + progress.intercept[output]
-            if not abs(scores[output]) < (np.inf if update.automatic else _HUGE):
+            if not abs(scores[output]) < (np.inf if update.automatic else _DIVERGED_SCORE):
                 return -1
         mistakes += predicted_class(scores) != code
         guard.worsen(store, rows, row, code, decay * gain, work)
         fill_pulls(update.loss, scores, code, steps)
 
-        norm = _squared_norm(rows, start, count, gain)
         if update.automatic:
+            norm = _squared_norm(rows, start, count, gain)
             rate = _automatic_rate(update, progress, norm, last_step)
             intercept_size = AUTO_INTERCEPT * progress.gauges[TYPICAL_NORM]
             for output in range(len(steps)):  # only the squared hinge pulls harder, and then on an outlier
@@ -112,10 +112,9 @@ def run_steps(
             rate = update.rate / (1 + update.rate * update.l2 * progress.steps[0])
             stride, intercept_size = rate * weight, 1.0
             decay *= 1 - rate * update.l2
-        for output in range(len(steps)):
-            runaway = not update.automatic and abs(steps[output]) > _DIVERGED_PULL
-            if runaway or not (steps[output] * stride) ** 2 * (norm + 1) < (_HUGE * decay) ** 2:
-                return -1
+            for output in range(len(steps)):
+                if abs(steps[output]) > _DIVERGED_PULL:
+                    return -1
 
         for output in range(len(steps)):
             if update.fit_intercept:

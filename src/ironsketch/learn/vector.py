@@ -15,7 +15,7 @@ from ironsketch.learn.workspace import Workspace
 
 @inline(reorder=True)
 def dot(rows: Rows, start: np.uint64, count: np.uint64, weights: np.ndarray) -> float:
-    total = 0.0
+    total = weights.dtype.type(0)
     for at in range(count):
         total += weights[rows.id_at(start, at)] * rows.value_at(start, at)
     return total
@@ -30,7 +30,7 @@ def multiply(weights: np.ndarray, factor: float) -> None:
 
 @compiled_methods
 class Vector(NamedTuple):
-    weights: np.ndarray  # float64, by output and column
+    weights: np.ndarray  # by output and column: float64, or a sketch's float32 cells
 
     def read(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
         for output in range(len(work.scores)):
@@ -38,7 +38,7 @@ class Vector(NamedTuple):
 
     def write(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
         for output in range(len(work.steps)):
-            weights, step = self.weights[output], work.steps[output] * gain
+            weights, step = self.weights[output], self.weights.dtype.type(work.steps[output] * gain)
             if step != 0:
                 for at in range(count):
                     weights[rows.id_at(start, at)] += step * rows.value_at(start, at)

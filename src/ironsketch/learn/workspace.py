@@ -1,5 +1,6 @@
 """Scratch space for one row. Each call has its own, so threads share nothing."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,3 +35,10 @@ def workspace(outputs: int, longest_row: int, depth: int) -> Workspace:
         np.empty(depth * entries, np.float32),
         np.zeros(1, np.uint64),
     )
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype, boundary: int, *, least_bytes: int = 0) -> np.ndarray:
+    """An array that starts on a multiple of `boundary` bytes, inside an allocation of at least `least_bytes`."""
+    nbytes = math.prod(shape) * dtype.itemsize
+    memory = np.zeros(max(nbytes + boundary, least_bytes), np.uint8)
+    return memory[-memory.ctypes.data % boundary :][:nbytes].view(dtype).reshape(shape)

@@ -1,14 +1,10 @@
 """Checking that a model's parts fit together, since kernels check no bounds."""
 
-import dataclasses
 from collections.abc import Iterator
-from typing import Any
-
-import numpy as np
 
 from ironsketch.errors import InputError
 from ironsketch.learn.active import ActiveSet
-from ironsketch.learn.learner import Learner
+from ironsketch.learn.learner import Learner, all_finite
 from ironsketch.learn.losses import LOSSES
 from ironsketch.learn.vector import Vector
 from ironsketch.model.model import Model
@@ -16,20 +12,10 @@ from ironsketch.model.weights import Quantised
 
 
 def check_consistent(model: Model) -> None:
-    if not all(np.isfinite(array).all() for array in _arrays(model.predictor)):
+    if not all_finite(model.predictor):
         raise InputError("the model holds numbers that are not finite")
     if not all(_conditions(model)):
         raise InputError("the model's parts do not fit together")
-
-
-def _arrays(record: Any) -> Iterator[np.ndarray]:
-    if isinstance(record, np.ndarray):
-        yield record
-    elif isinstance(record, tuple):
-        for part in record:
-            yield from _arrays(part)
-    elif dataclasses.is_dataclass(record):
-        yield from _arrays(tuple(getattr(record, field.name) for field in dataclasses.fields(record)))
 
 
 def _conditions(model: Model) -> Iterator[bool]:

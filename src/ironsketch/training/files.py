@@ -161,7 +161,7 @@ class _Run:
             can_repeat = self.stream.dataset.rereadable or self.only_window
             note.update(rows=position, last_step=position * (settings.epochs_for(position) if can_repeat else 1))
         examples = Examples(
-            learner.prepare(window.rows), codes, settings.class_weights(model.labels, first_counts)[codes]
+            learner.scaler.apply(window.rows), codes, settings.class_weights(model.labels, first_counts)[codes]
         )
         order, guard = visiting_order(settings, len(codes), learner.steps), model_guard(model, settings)
         mistakes = learner.learn(examples, order, last_step=note.get("last_step", 0), guard=guard)

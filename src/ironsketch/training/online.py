@@ -98,7 +98,7 @@ def row_weights(settings: OnlineSettings, labels: Labels, codes: np.ndarray, wei
 def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, streaming: bool = False) -> Model:
     """Train the model's learner in place on encoded rows."""
     learner, guard, count = learner_of(model), model_guard(model, settings), len(examples.codes)
-    examples = examples._replace(rows=learner.prepare(examples.rows))
+    examples = examples._replace(rows=learner.scaler.apply(examples.rows))
     epochs, mistakes = 1 if streaming else settings.epochs_for(count), []
     for _ in range(epochs):
         order = visiting_order(settings, count, learner.steps)
