@@ -51,7 +51,7 @@ def hashing(pairs: bool = False) -> HashingVectorizer:
 
 
 def table_steps() -> object:
-    return make_column_transformer((OneHotEncoder(), ["c0", "c1", "c2"]), remainder=StandardScaler())
+    return make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["c0", "c1", "c2"]), remainder=StandardScaler())
 
 
 def fitting(rows: int, data: Callable, ours: object, peer: object) -> Pair:

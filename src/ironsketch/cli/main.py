@@ -1,5 +1,6 @@
 """The entry point: the commands, and how errors end."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -52,3 +53,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"ironsketch: {printable(' '.join(cause.splitlines())) or 'out of memory'}", file=sys.stderr)
         return 2
     return status or 0
+
+
+def run() -> int:
+    """`main` for a process of its own, in which start-up is most of a small job."""
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    if len(sys.argv) > 2 and not {"--help", "-h"} & set(sys.argv):
+        _load_numba_without_blas()
+    status = main()
+    gc.freeze()  # the exit need not collect them either
+    return status
+
+
+def _load_numba_without_blas() -> None:
+    """Numba imports SciPy's linear algebra, a seventh of a second, just to see if it is there. No kernel uses it."""
+    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+    try:
+        import numba.np.arraymath  # noqa: F401
+    finally:
+        del sys.modules["scipy.linalg"]
