@@ -347,7 +347,7 @@ def main() -> None:
     rows = []
     for job, peer, count, build in CASES:
         if os.environ.get("ONLY", "") in job:
-            print(job, file=sys.stderr)
+
             (small, small_peer), (large, large_peer) = (race(*build(size), seconds=0.5) for size in (count, 10 * count))
             ratios = small_peer.seconds / small.seconds, large_peer.seconds / large.seconds
             times = f"{duration(small.seconds)}, {duration(large.seconds)}"
@@ -362,6 +362,7 @@ def main() -> None:
                     f"{small.megabytes:.0f}, {large.megabytes:.0f}",
                 )
             )
+            print(*rows[-1][1:], sep=" | ", file=sys.stderr)
     print_header("Every feature, at n and 10 n rows", ["Job", "Peer or baseline", "n", "Ours", "Ratio", "Peak MB"])
     for _, *cells in sorted(rows):
         print_row(*cells)
