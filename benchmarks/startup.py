@@ -50,7 +50,7 @@ def main() -> None:
             def run(words: str = words, env: dict[str, str] = env) -> object:
                 return command(*IRONSKETCH, *words.format(fresh=tempfile.mkdtemp(dir=folder)).split(), env=env)()
 
-            first, (later,) = run(), race(run, rounds=3)
+            first, (later,) = run(), race(run, rounds=2)
             print_row(
                 f"`{words.format(fresh='out')}`",
                 duration(first.seconds),

@@ -51,7 +51,9 @@ def hashing(pairs: bool = False) -> HashingVectorizer:
 
 
 def table_steps() -> object:
-    return make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["c0", "c1", "c2"]), remainder=StandardScaler())
+    return make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["c0", "c1", "c2"]), remainder=StandardScaler()
+    )
 
 
 def fitting(rows: int, data: Callable, ours: object, peer: object) -> Pair:
@@ -174,14 +176,19 @@ def written(rows: int, suffix: str) -> tuple[Path, str]:
     labels.write_bytes(np.array([0x801, rows], ">u4").tobytes() + y.astype(np.uint8).tobytes())
     return (
         path,
-        f"import numpy as n; X, y = n.fromfile(path, 'u1', offset=12).reshape(-1, 20), n.fromfile({str(labels)!r}, 'u1', offset=8)",
+        "from numpy import fromfile; X = fromfile(path, 'u1', offset=12).reshape(-1, 20); "
+        f"y = fromfile({str(labels)!r}, 'u1', offset=8)",
     )
 
 
 def on_files(rows: int, verb: str, suffix: str) -> Pair:
     (path, reader), model = written(rows, suffix), Path(SCRATCH.name, "m.isk")
     start = f"import joblib; path = {str(path)!r}; kept = path + '.joblib'; {reader}; "
-    fit = "from sklearn import linear_model as m, pipeline as p, preprocessing as s; model = p.make_pipeline(s.StandardScaler(), m.SGDClassifier('log_loss', max_iter=1, tol=None)).fit(X, y); joblib.dump(model, kept)"
+    fit = (
+        "from sklearn import linear_model as m, pipeline as p, preprocessing as s; model = "
+        "p.make_pipeline(s.StandardScaler(), m.SGDClassifier('log_loss', max_iter=1, tol=None)).fit(X, y); "
+        "joblib.dump(model, kept)"
+    )
     train = (
         command(*IRONSKETCH, "train", path, "--epochs", "1", "-o", model),
         command(sys.executable, "-c", start + fit),
@@ -205,7 +212,7 @@ def list_cases() -> None:
     case("One pass, ten classes, `WMSketch`", sgd, 6000, fitting, ten, isk.WMSketch(**PAPER), one_pass_sgd())
     case("One pass, dense rows, `WMSketch`", sgd, 6000, fitting, garments, isk.WMSketch(**PAPER), one_pass_sgd())
     case("`predict`, ten classes", sgd, 6000, predicting, ten, isk.OnlineLinear(), one_pass_sgd())
-    case("Default fit, ten classes", sgd, 2000, fitting, ten, isk.OnlineLinear(), SGDClassifier(n_jobs=-1))
+    case("Default fit, ten classes", sgd, 1000, fitting, ten, isk.OnlineLinear(), SGDClassifier(n_jobs=-1))
     case("`partial_fit`, 100 rows a call", sgd, 2000, in_small_batches)
     for name, rows, columns in (("narrow", 10**5, 8), ("wide", 200, 20_000)):
         peer = make_pipeline(StandardScaler(), one_pass_sgd(**shuffled))
@@ -295,7 +302,7 @@ def list_cases() -> None:
         case(
             f"`CompactClassifier`, {classes} classes, hardened",
             "SGDClassifier, four L1 penalties",
-            1000,
+            500,
             compacting,
             classes,
         )
@@ -320,7 +327,7 @@ def list_cases() -> None:
     case(
         "`PrototypeClassifier`",
         "KMeans, 500 centres",
-        2000,
+        1000,
         fitting,
         ten,
         isk.PrototypeClassifier(threat=isk.L2(1.0)),
@@ -347,8 +354,7 @@ def main() -> None:
     rows = []
     for job, peer, count, build in CASES:
         if os.environ.get("ONLY", "") in job:
-
-            (small, small_peer), (large, large_peer) = (race(*build(size), seconds=0.5) for size in (count, 10 * count))
+            (small, small_peer), (large, large_peer) = (race(*build(size), seconds=1) for size in (count, 10 * count))
             ratios = small_peer.seconds / small.seconds, large_peer.seconds / large.seconds
             times = f"{duration(small.seconds)}, {duration(large.seconds)}"
             rows.append(

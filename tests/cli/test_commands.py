@@ -179,7 +179,10 @@ def test_bad_input_ends_with_one_message(cli, table, texts, command, message):
 )
 def test_commands_import_only_what_they_need(cli, table, command, absent):
     cli("train", "pay.csv", "-o", "m.isk")
-    script = f"import sys; from ironsketch.cli.main import main; assert main({command.split()}) == 0; print(*sys.modules, file=sys.stderr)"
+    script = (
+        f"import sys; from ironsketch.cli.main import main; assert main({command.split()}) == 0; print(*sys.modules, "
+        "file=sys.stderr)"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script], input=Path("pay.csv").read_text(), capture_output=True, text=True
     )

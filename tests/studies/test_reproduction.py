@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import ironsketch as isk
-from ironsketch.studies.claims import Curves, judge_claims
+from ironsketch.report.curves import Curves
+from ironsketch.studies.claims import judge_claims
 from tests.samples import PAPER, blobs
 
 # Ranges over eight shuffles from an independent NumPy implementation, for k = 8, 16, 32, 64.

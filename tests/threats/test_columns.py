@@ -107,7 +107,8 @@ def test_any_category_means_those_seen_in_training():
 
 def test_toml(tmp_path):
     (path := tmp_path / "rules.toml").write_text(
-        'attackers = ["fraud"]\n[amount]\ndown = 45\nup = 10\nstep = 20\nmin = 150\n[logins]\nup = 2.5\nstep = 1\nmax = 6\n'
+        'attackers = ["fraud"]\n[amount]\ndown = 45\nup = 10\nstep = 20\nmin = 150\n'
+        "[logins]\nup = 2.5\nstep = 1\nmax = 6\n"
         '[channel.to]\nweb = ["shop", "phone"]\nshop = "web"\n'
     )
     assert isk.read_rules(path) == isk.Columns(RULES, attackers=["fraud"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -144,10 +145,10 @@ class LinearClassifier(Classifier):
 
     def _scores(self, X: Any) -> np.ndarray:
         score = self._score
-        is_one_row = type(X) is np.ndarray and X.shape == (1, score.features.width) and X.dtype in _PLAIN_FLOATS
-        if is_one_row and X.flags.c_contiguous and X.flags.writeable:
-            scores = score.row_values(X)
-            if abs(scores.item(0)) < np.inf:  # a NaN or infinity in the row shows in every score
+        is_plain = type(X) is np.ndarray and X.shape[1:] == (score.features.width,) and X.dtype in _PLAIN_FLOATS
+        if is_plain and len(X) and X.flags.forc and X.flags.writeable:
+            scores = score.array_values(X)
+            if math.isfinite(scores.item(0) if len(X) == 1 else scores.sum()):  # else let the checks name the cause
                 return scores
         return super()._scores(X)
 

@@ -75,6 +75,8 @@ def select_features(rows: Rows, ids: np.ndarray) -> Rows:
 
 
 def select_sparse(rows: SparseRows, ids: np.ndarray) -> SparseRows:
+    if rows.ids.max(initial=0) < len(ids) and np.array_equal(ids, np.arange(len(ids))):
+        return rows
     slots = find_slots(build_index(ids), rows.ids)
     return keep_entries(rows, slots > 0, slots - np.uint32(1))
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ironsketch.data.rows import DenseRows, Rows, SparseRows
+from ironsketch.errors import InputError
 from ironsketch.jit import kernel
 
 
@@ -19,6 +20,14 @@ def row_lengths(rows: Rows) -> np.ndarray:
 def rows_per_block(rows: Rows, entries: int) -> int:
     """How many rows hold about that many entries."""
     return max(1, entries * row_count(rows) // max(rows.values.size, row_count(rows), 1))
+
+
+def id_counts(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ids in order, and how often each occurs."""
+    if ids.max(initial=0) > len(ids):
+        return np.unique(ids, return_counts=True)
+    counts = np.bincount(ids.astype(np.int64))
+    return np.flatnonzero(counts).astype(ids.dtype), counts[counts > 0]
 
 
 def indptr_of(lengths: np.ndarray) -> np.ndarray:
@@ -98,8 +107,10 @@ def to_sparse(rows: Rows, order: np.ndarray | None = None) -> SparseRows:
 def to_dense(rows: Rows, width: int) -> np.ndarray:
     if isinstance(rows, DenseRows):
         return rows.values
+    if rows.ids.max(initial=0) >= max(width, 1):
+        raise InputError(f"X has the feature id {rows.ids.max()}, but only {width} columns are expected.")
     dense = np.zeros((row_count(rows), width), rows.values.dtype)
-    np.add.at(dense, (np.repeat(np.arange(len(dense)), row_lengths(rows)), rows.ids.astype(np.int64)), rows.values)
+    _scatter(rows, dense)
     return dense
 
 
@@ -134,3 +145,11 @@ def _repeats_an_id(rows: SparseRows, last_row: np.ndarray) -> bool:
                 return True
             last_row[rows.id_at(start, at)] = row
     return False
+
+
+@kernel()
+def _scatter(rows: SparseRows, dense: np.ndarray) -> None:
+    for row in range(len(dense)):
+        start, count = rows.span(row)
+        for at in range(count):
+            dense[row, rows.id_at(start, at)] += rows.value_at(start, at)

@@ -16,7 +16,7 @@ from ironsketch.features.featurizer import FILL_BYTES, Featurizer, Tabular, fit_
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Checked, take_inputs
 from ironsketch.features.labels import Labels
-from ironsketch.features.matrices import summed, take
+from ironsketch.features.matrices import id_counts, summed, take
 from ironsketch.harden.operating_point import alarm_threshold, check_operating_point, folds_needed
 from ironsketch.harden.pruning import Pool, Recipe, column_moments, pruned_weights
 from ironsketch.harden.quantising import features_within, quantise, with_bias
@@ -163,7 +163,7 @@ def _pooled_ids(rows: Rows, features: Featurizer) -> np.ndarray:
     """Every column of a narrow set; else the ids that occur most, and more than once where the rows are many."""
     if isinstance(rows, DenseRows) or (features.width or np.inf) <= 4096:
         return np.arange(features.width or rows.values.shape[1], dtype=np.uint64)
-    ids, counts = np.unique(rows.ids, return_counts=True)
+    ids, counts = id_counts(rows.ids)
     least = max(
         1 + (len(rows.indptr) > 1000 and counts.max(initial=0) > 1),
         np.sort(counts)[-_MOST_POOLED:].min(initial=counts.max(initial=0)),

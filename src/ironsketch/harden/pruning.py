@@ -24,7 +24,8 @@ from ironsketch.training.guard import build_guard
 _MOST_GUARDED = 1024  # the guard's work grows with the features, so wider pools are first cut down without it
 _STAGE_STEPS = 40_000
 _FINAL_STEPS = 120_000
-_MOST_EPOCHS = 200
+_STAGE_EPOCHS = 10
+_LEAST_STEPS = 3000
 _STAGE_WORK = 3e8  # weights that the guard may visit in a stage
 
 
@@ -88,7 +89,9 @@ def _train(
         limits = pool.threat.limits(pool.features, ids, pool.categories)
         guard = build_guard(limits, pool.threat.attacking(pool.labels), *pool.scaler.of_ids(ids), len(ids))
         steps = min(steps, max(int(_STAGE_WORK / (len(ids) * pool.labels.outputs)), 10_000))
-    epochs = min(-(-steps // len(chosen)), _MOST_EPOCHS)
+    # Few rows need fewer steps: ten passes in a stage, but some thousands of steps however few they are.
+    steps = min(steps, max(len(chosen) * _STAGE_EPOCHS, min(_LEAST_STEPS, 200 * len(chosen))) * (3 if is_final else 1))
+    epochs = -(-steps // len(chosen))
     order = np.concatenate([rng.permutation(chosen) for _ in range(epochs)])
     order = order[:steps] if guarded else order
     learner.learn(examples, order, last_step=len(order), guard=guard)

@@ -8,10 +8,19 @@ import numpy as np
 
 from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.features.index import KeyIndex, build_index, find_slots, select_features
-from ironsketch.features.matrices import keep_entries, row_count, row_lengths, rows_per_block, take, to_dense, to_sparse
+from ironsketch.features.matrices import (
+    id_counts,
+    keep_entries,
+    row_count,
+    row_lengths,
+    take,
+    to_dense,
+    to_sparse,
+)
 from ironsketch.jit import kernel
 
 _SAMPLE_ROWS = 2048
+_LEAST_SAMPLE_ROWS = 24
 _SAMPLE_ENTRIES = 2**19
 _MOST_SPARSE_COLUMNS = 1024
 _UNLIKE = 8.0  # columns this many times off the usual spread call for a scaler
@@ -74,16 +83,26 @@ def fit_scaler(rows: Rows, *, columns: int | None, centre: bool, nbytes: int | N
             kept = np.sort(np.argsort(-oddness, kind="stable")[:most])
             factors = np.clip(usual / spreads[kept], 1e-37, 1e37).astype(np.float32)
             scaler = Scaler(1.0, ids[kept].astype(id_type), offsets[kept], factors)
-    return Scaler(_gain(scaler.apply(sample)), scaler.ids, scaler.offsets, scaler.factors)
+    return Scaler(_gain(scaler.apply(_thinned(sample))), scaler.ids, scaler.offsets, scaler.factors)
 
 
 def _sample(rows: Rows) -> SparseRows:
     """Evenly spaced rows with no explicit zeros, the same whether they came dense or sparse."""
-    count = row_count(rows)
-    spaced = to_sparse(take(rows, np.linspace(0, count - 1, min(count, _SAMPLE_ROWS)).astype(np.int64)))
-    spaced = keep_entries(spaced, spaced.values != 0)
-    stride = -(-row_count(spaced) // max(rows_per_block(spaced, _SAMPLE_ENTRIES), 64))
-    return to_sparse(take(spaced, np.arange(0, row_count(spaced), stride))) if stride > 1 else spaced
+
+    def spaced(count: int) -> SparseRows:
+        last = row_count(rows) - 1
+        return to_sparse(rows, np.linspace(0, last, min(count, last + 1)).astype(np.int64))
+
+    few = spaced(8)
+    length = max(int(np.count_nonzero(few.values)) // row_count(few), 1)
+    sample = spaced(min(max(_SAMPLE_ENTRIES // length, _LEAST_SAMPLE_ROWS), _SAMPLE_ROWS))
+    return sample if sample.values.all() else keep_entries(sample, sample.values != 0)
+
+
+def _thinned(sample: SparseRows) -> Rows:
+    """A part of the sample that is enough to find the median row."""
+    stride = min(len(sample.ids) * 8 // _SAMPLE_ENTRIES, row_count(sample) // 8)
+    return take(sample, np.arange(0, row_count(sample), stride)) if stride > 1 else sample
 
 
 def _has_others(sample: SparseRows, columns: int) -> bool:
@@ -93,7 +112,7 @@ def _has_others(sample: SparseRows, columns: int) -> bool:
 def _frequent_ids(sample: SparseRows, columns: int | None) -> np.ndarray:
     if columns == 0 or not len(sample.values) or sample.values.min() == sample.values.max():
         return np.zeros(0, np.uint64)
-    ids, counts = np.unique(sample.ids if columns is None else sample.ids[sample.ids < columns], return_counts=True)
+    ids, counts = id_counts(sample.ids if columns is None else sample.ids[sample.ids < columns])
     frequent = np.argsort(-counts, kind="stable")[: max(_MOST_SPARSE_COLUMNS, row_lengths(sample).max())]
     return np.sort(ids[frequent[counts[frequent] >= row_count(sample) / 100]])
 

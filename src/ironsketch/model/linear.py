@@ -71,7 +71,7 @@ class LinearScore:
                 numbered = part._replace(ids=np.arange(len(part.ids), dtype=np.uint32))
                 _add_up(numbered, self.weights.weights(part.ids), absolute, sums[block])
 
-        entries = (2**18 if coef is None else 2**21) // self.labels.outputs
+        entries = 2**18 // self.labels.outputs if coef is None else 2**22 // min(self.labels.outputs, 4)
         map_blocks(add_up, len(sums), rows_per_block(rows, entries))
         return sums
 
@@ -80,10 +80,17 @@ class LinearScore:
         sizes = self.weighted_sums(rows, absolute=True) + np.abs(self.intercept)
         return sizes, 2.0**-52 * (int(row_lengths(rows).max(initial=0)) + 4096)
 
-    def row_values(self, row: np.ndarray) -> np.ndarray:
-        """The scores of one dense row, unchecked: a bad value shows as a score that is not finite."""
-        sums = np.empty((1, len(self.intercept)))
-        _add_up(DenseRows(row), self.coef, False, sums)
+    def array_values(self, X: np.ndarray) -> np.ndarray:
+        """The scores of a float array in C or Fortran order, unchecked: a bad value shows in its row's scores."""
+        if len(X) == 1:
+            sums = np.empty((1, len(self.intercept)))
+            _add_up(DenseRows(X), self.coef, False, sums)
+        elif X.flags.c_contiguous:
+            sums = self.weighted_sums(DenseRows(X))
+        else:
+            by_output = np.zeros((len(self.intercept), len(X)))
+            map_blocks(lambda rows: _add_up_columns(X.T, self.coef, rows.start, rows.stop, by_output), len(X), 2048)
+            sums = np.ascontiguousarray(by_output.T)
         sums += self.intercept
         return sums
 
@@ -165,3 +172,13 @@ def _add_up(rows: Rows, weights: np.ndarray, absolute: bool, sums: np.ndarray) -
                 sums[row, output] = _absolute_dot(rows, start, count, weights[output])
             else:
                 sums[row, output] = dot(rows, start, count, weights[output])
+
+
+@kernel(reorder=True)
+def _add_up_columns(columns: np.ndarray, weights: np.ndarray, first: int, stop: int, sums: np.ndarray) -> None:
+    for column in range(len(columns)):
+        values = columns[column, first:stop]
+        for output in range(len(weights)):
+            weight, part = weights[output, column], sums[output, first:stop]
+            for row in range(len(values)):
+                part[row] += weight * values[row]

@@ -9,8 +9,8 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
+from ironsketch.report.curves import Curves
 from ironsketch.report.page import render
-from ironsketch.studies.claims import Curves
 
 if TYPE_CHECKING:
     from ironsketch.studies.reproduction import Reproduction

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from ironsketch.errors import InputError
 from ironsketch.spectral.centres import k_means_by_group, pack, standardised
@@ -11,7 +12,8 @@ from ironsketch.spectral.embedding import embed
 from ironsketch.spectral.graph import GraphSettings, automatic_scales
 from ironsketch.spectral.machine import Frame, KernelMachine, weighted_means
 
-_HEAD_ROWS = 15_000
+_HEAD_ROWS = 2000  # plenty for a head of some hundred weights; each costs a pass over all rows
+_HEAD_ROWS_A_CLASS = 50  # so that a rare class is not left out
 
 
 def fit_spectral(
@@ -44,7 +46,9 @@ def fit_spectral(
         gamma = automatic_scales(Cloud(rows, "l2")).extension_gamma
 
     frame = Frame(rows.astype(np.float64, order="C"), gamma)
-    teachers = rng.permutation(len(X))[:_HEAD_ROWS]
+    shuffled = rng.permutation(len(X))
+    firsts = [shuffled[codes[shuffled] == code][:_HEAD_ROWS_A_CLASS] for code in range(n_classes)]
+    teachers = np.unique(np.concatenate([shuffled[:_HEAD_ROWS], *firsts]))
     head, bias = _fit_head(_left_out_features(frame, rows, embedding.features, teachers), codes[teachers], n_classes)
     # The bias folds into every centre because the weights sum to 1.
     votes = embedding.features @ head + bias
@@ -86,6 +90,7 @@ def _fit_head(features: np.ndarray, codes: np.ndarray, n_classes: int) -> tuple[
         return loss / len(codes), (inputs.T @ errors + penalties * weights).ravel() / len(codes)
 
     start = np.zeros(inputs.shape[1] * n_classes)
-    weights = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
+    with threadpool_limits(1):  # NumPy's and SciPy's BLAS threads would spin against each other
+        weights = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
     weights = weights.reshape(-1, n_classes)
     return weights[:-1], weights[-1]

@@ -18,8 +18,9 @@ from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.learn.blocks import column_blocks
+from ironsketch.report.curves import Curves
 from ironsketch.studies.cells import run_cells
-from ironsketch.studies.claims import Claim, Curves, judge_claims
+from ironsketch.studies.claims import Claim, judge_claims
 from ironsketch.studies.paper_grid import ADVERSARIES, Cell, Experiment, Outcome, paper_weights, run_cell
 from ironsketch.threats.norms import Linf
 from ironsketch.training.points import points
