@@ -18,7 +18,7 @@ check: .venv/group-check
 	$(BIN)/lint-imports
 
 docs: .venv/group-check
-	$(BIN)/mkdocs build --strict --quiet
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict --quiet
 
 wheel-check: .venv/group-check
 	PYTHON=$(PYTHON) scripts/check_wheel.sh

@@ -25,5 +25,5 @@ if __name__ == "__main__":
     as_shares(panel, "certified accuracy")
     panel.set(xlabel="how far the attacker may move every pixel (MNIST 3 against 7)", xlim=(0, 0.3))
     panel.spines[["top", "right"]].set_visible(False)
-    panel.legend(frameon=False, loc="center right")
+    panel.legend(frameon=False, loc="center")
     figure.savefig(Path(__file__).parents[1] / "docs/images/hardening.png", dpi=110)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import ironsketch as isk
 from tests.samples import blobs, messages, payments, write_libsvm
 
 ROOT = Path(__file__).parents[1]
@@ -25,7 +26,7 @@ def test_example(example, product, cli):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, cli):
+def test_page(page, cli, digits):
     for name, seed in (("train", 0), ("test", 1)):
         pd.DataFrame(dict(zip(("text", "label"), messages(1000, seed), strict=True))).to_csv(
             f"messages-{name}.csv", index=False
@@ -33,6 +34,9 @@ def test_page(page, cli):
         frame, y = payments(seed=seed)
         frame.assign(label=y).to_csv(f"payments-{name}.csv", index=False)
     write_libsvm(Path("rows.svm"), *blobs())
+    X, y = (part[:500] for part in digits[:2])
+    isk.CompactClassifier(budget=256, random_state=0).fit(X, y).save("digits.isk")
+    isk.WMSketch(size=64, random_state=0).fit(*messages()).save("spam.isk")
     names = {}
     for language, title, code in BLOCK.findall(page.read_text()):
         if title and language == "toml":

@@ -51,7 +51,7 @@ def test_a_model_from_python_reads_files(cli, texts, header):
     isk.WMSketch(random_state=0).fit(*texts).save("m.isk")
     pd.DataFrame({"message": texts[0], "label": texts[1]}).to_csv("rows.csv", index=False, header=header)
     Path("lines.txt").write_text("free cash\nlunch tomorrow\n")
-    label = [] if header else ["--label", "-1"]
+    label = ["--text", "message"] if header else ["--label", "-1"]
     assert cli("predict", "m.isk", "lines.txt").out == "spam\nham\n"
     assert cli("predict", "m.isk", "rows.csv", *label).out.split() == isk.load("m.isk").predict(texts[0]).tolist()
     assert cli("audit", "m.isk", "rows.csv", *label, "--threat", "words:add=1", "--json").json["clean_accuracy"] > 0.95
@@ -108,7 +108,7 @@ def test_open_ended_ids(cli):
 def test_every_kind_trains_and_audits(cli, kind):
     write_libsvm(Path("rows.svm"), *blobs(150, 5, 3, seed=5))
     assert cli("train", "rows.svm", "-o", "m.isk", "--model", kind, "--seed", "0", "--json").json["model"] == kind
-    summary = cli("audit", "m.isk", "rows.svm", "--threat", "l2:0.2", "--mask", "1-5", "--json").json
+    summary = cli("audit", "m.isk", "rows.svm", "--threat", "l2:0.6", "--mask", "1-5", "--json").json
     assert 0.6 < summary["certified_accuracy"] < summary["clean_accuracy"]
 
 
@@ -188,3 +188,22 @@ def test_commands_import_only_what_they_need(cli, table, command, absent):
     )
     assert done.returncode == 0, done.stderr
     assert not set(absent) & set(done.stderr.split())
+
+
+def test_dates_flags_and_numbered_categories_mean_the_same_in_python_and_in_files(cli):
+    days, codes = pd.date_range("2024-01-01", periods=200), np.resize([1, 2, 3, np.nan], 200)
+    frame, y = pd.DataFrame({"day": days, "code": pd.Categorical(codes)}), (codes == 2) | (days > "2024-06-01")
+    frame.assign(label=y).to_csv("rows.csv", index=False)
+    isk.OnlineLinear(random_state=0).fit(frame, y).save("python.isk")
+    assert cli("train", "rows.csv", "--category", "code", "-o", "file.isk", "--json").json["categories"] == ["code"]
+    for path in ("python.isk", "file.isk"):
+        assert isk.load(path).score(frame, y) > 0.97
+        assert cli("predict", path, "rows.csv").out.split() == list(map(str, isk.load(path).predict(frame)))
+
+
+def test_ids_that_a_loader_has_shifted_are_refused(cli):
+    X, y = blobs()
+    cli("train", write_libsvm(Path("rows.svm"), X, y), "-o", "m.isk")
+    assert isk.load("m.isk").score(np.pad(X, ((0, 0), (1, 0))), y) > 0.95
+    with pytest.raises(isk.InputError, match="zero_based=True"):
+        isk.load("m.isk").predict(X)

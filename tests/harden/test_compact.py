@@ -112,3 +112,12 @@ def test_the_operating_point_holds_on_new_rows(classes, positive):
 def test_refusals(settings, message):
     with pytest.raises(isk.InputError, match=message):
         isk.CompactClassifier(**settings).fit(*blobs())
+
+
+def test_a_column_whose_gaps_the_attacker_may_fill_is_left_out():
+    frame, y = payments(2000)
+    frame.loc[::3, "amount"] = np.nan
+    threat = isk.Columns({"amount": isk.Rule(up=2)})
+    assert (
+        isk.certify(isk.CompactClassifier(threat=threat, random_state=0).fit(frame, y), frame, y, threat).accuracy > 0.8
+    )

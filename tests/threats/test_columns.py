@@ -129,3 +129,35 @@ def test_a_rule_must_suit_its_column(rules, message):
     frame, y = payments()
     with pytest.raises(isk.InputError, match=message):
         isk.certify(isk.OnlineLinear().fit(frame, y), frame, y, isk.Columns(rules))
+
+
+@pytest.mark.parametrize("values", [[False, True], [1.0, 2.0], ["", "NA"], [None, "x"]])
+@pytest.mark.parametrize("ours", [False, True])
+def test_rules_spell_categories_as_the_column_does(values, ours):
+    y = np.arange(40) % 2
+    cells = pd.Series(np.array(values)[y], dtype=object if None in values else None)
+    frame = pd.DataFrame({"c": cells.astype("category") if ours else cells, "n": 0.0})
+    encoded = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["c"]))
+    model = (isk.OnlineLinear(random_state=0) if ours else make_pipeline(encoded, LogisticRegression())).fit(frame, y)
+    for to in ({values[0]: [values[1]], values[1]: [values[0]]}, values, "any"):
+        threat = isk.Columns({"c": isk.Rule(to=to)})
+        certificate = isk.certify(model, frame, y, threat)
+        assert (certificate.clean_accuracy, certificate.accuracy) == (1, 0)
+        assert model.score(isk.attack(model, frame, y, threat).X, y) == 0
+    with pytest.raises(isk.InputError, match="no category 'typo'"):
+        isk.certify(model, frame, y, isk.Columns({"c": isk.Rule(to={"typo": values})}))
+
+
+def test_positions_in_a_reordered_frame_are_refused():
+    frame, y = payments()
+    model, reordered = isk.OnlineLinear().fit(frame, y), frame[frame.columns[::-1]]
+    for threat in (isk.Linf(1, mask=[True, False, False, False]), isk.Columns({0: isk.Rule(up=1)})):
+        with pytest.raises(isk.InputError, match="another order"):
+            isk.certify(model, reordered, y, threat)
+
+
+def test_float32_rounding_does_not_cost_the_attacker_a_step():
+    threat = isk.Columns({0: isk.Rule(up=1, step=0.1, max=1)})
+    model, X = linear_model([1], -0.95), np.float32([[0.1]])
+    assert not isk.certify(model, X, [0], threat).robust.any()
+    assert isk.attack(model, X, [0], threat).X[0, 0] == 1

@@ -129,3 +129,10 @@ def test_a_deep_sketch_gets_a_sound_bound():
 def test_no_guarantee_is_given_where_none_holds(model, reason):
     with pytest.raises(isk.UnsupportedError, match=reason):
         isk.certify(model.fit(TEXTS, Y), TEXTS, Y, isk.Words(add=1))
+
+
+def test_a_word_that_does_not_spell_itself_can_still_be_added():
+    bold = "𝐅𝐑𝐄𝐄"
+    model = logistic(CountVectorizer(strip_accents="unicode")).fit([f"{bold} {bold}", "hello now"] * 20, [1, 0] * 20)
+    assert model.predict([f"hello now {bold} {bold} {bold}"]) == [1]
+    assert not isk.certify(model, ["hello now"], [0], isk.Words(add=3)).robust.any()

@@ -67,7 +67,7 @@ def _descend(scene: Scene) -> Checked:
 
     score, arena, threat = scene.score, scene.arena, scene.threat
     assert isinstance(score, KernelScore) and isinstance(arena, NormArena) and isinstance(threat, Norm)
-    X = to_dense(scene.rows, score.machine.width).copy()
+    X = to_dense(scene.rows, score.machine.width).astype(np.float64)  # rounding to float32 could leave the ball
     if scene.attacking.any():
         rows = scene.attacking
         X[rows] = attack_rows(score.machine, X[rows], scene.codes[rows], ball_of(threat, score.features), 0)

@@ -10,7 +10,8 @@ import numpy as np
 
 from ironsketch.data.rows import Rows
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.inputs import Checked, check_inputs, input_count
+from ironsketch.features.featurizer import Tabular
+from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
 from ironsketch.model.kernel import KernelScore
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model, Score
@@ -66,6 +67,13 @@ def check_threat(score: Score, threat: Threat) -> None:
 
 def scene_of(target: Target, inputs: Checked, y: Any, threat: Threat) -> Scene:
     check_threat(target.score, threat)
+    features = target.score.features
+    if threat.uses_positions and isinstance(features, Tabular) and not isinstance(inputs, Matrix):
+        given = [name.strip().casefold() for name in inputs.column_names[: len(features.types)]]
+        if given != [name.strip().casefold() for name in features.types]:
+            raise InputError(
+                "The threat picks columns by position, but X has them in another order than the model. Name them instead."
+            )
     codes = target.score.labels.codes(y)
     if len(codes) != input_count(inputs) or not len(codes):
         raise InputError(f"X has {input_count(inputs)} rows, but y has {len(codes)} labels.")

@@ -94,6 +94,7 @@ def _training_command(model: "Model", train: Path | None, attacker: ThreatOption
     options = [
         ("label", label),
         *(("text", column) for column in texts),
+        *(("category", column) for column in reading.category),
         ("format", reading.format),
         ("encoding", reading.encoding),
     ]

@@ -27,6 +27,7 @@ class DataOptions:
     Args:
         label: The label column: a name, or a position from 0 (-1 is the last).
         text: A column to read as text. Repeat it for several.
+        category: A column of numbers to read as categories. Repeat it for several.
         format: libsvm, csv, tsv, parquet, jsonl, npz, idx or text, if the file does not show it.
         encoding: The text encoding, if not UTF-8.
         header: Whether the first row names the columns, if the file does not show it.
@@ -34,6 +35,7 @@ class DataOptions:
 
     label: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     text: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    category: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
     format: str | None = None
     encoding: str | None = None
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
@@ -43,7 +45,10 @@ class DataOptions:
         from ironsketch.data.dataset import Dataset, ReadOptions
 
         return Dataset(
-            paths, ReadOptions(self.label, self.text, self.format, self.encoding, self.header, labelled, layout)
+            paths,
+            ReadOptions(
+                self.label, self.text, self.format, self.encoding, self.header, labelled, layout, self.category
+            ),
         )
 
 

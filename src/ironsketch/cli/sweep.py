@@ -52,8 +52,8 @@ def sweep(
         dataset, held_out = reading.open(data), None
         rows = read_sample(dataset)
         if test:
-            other = read_sample(reading.open([test], dataset.layout))
-            held_out = Split(other.inputs, rows.labels.codes_of(other.labels.spellings)[other.codes])
+            other = read_sample(reading.open([test], dataset.layout), rows.labels)
+            held_out = Split(other.inputs, other.codes)
         found = run_sweep(
             problem_of(*rows[:3], threat, test=held_out, text=dataset.text_columns, seed=seed), budgets.split(","),
             seed=seed, n_seeds=n_seeds, kinds=None if models is None else models.split(","), out=out,

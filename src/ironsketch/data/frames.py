@@ -14,7 +14,21 @@ from ironsketch.data.names import NameIndex
 from ironsketch.errors import InputError
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_DAYS = {b"ironsketch": b"days"}
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def table_of(columns: list[Any], types: dict[str, ColumnType]) -> pa.Table:
+    """Converted columns as a table, with dates marked, since as days they look like any number."""
+    marks = [_DAYS if kind == "date" else None for kind in types.values()]
+    fields = [
+        pa.field(name, column.type, metadata=mark) for name, column, mark in zip(types, columns, marks, strict=True)
+    ]
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def _holds_days(field: pa.Field) -> bool:
+    return field.metadata == _DAYS and field.type == pa.float64()
 
 
 def as_table(X: Any) -> pa.Table:
@@ -56,17 +70,22 @@ def typed(table: pa.Table, types: dict[str, ColumnType] | None = None) -> tuple[
         types = {field.name: declared_type(field) for field in table.schema}
     positions = NameIndex(table.column_names).require(types)
     try:
-        columns = [convert(table[at], name, types[name]) for name, at in zip(types, positions, strict=True)]
+        columns = [
+            convert(
+                table[at], name, "number" if types[name] == "date" and _holds_days(table.field(at)) else types[name]
+            )
+            for name, at in zip(types, positions, strict=True)
+        ]
     except RowError as error:
         raise InputError(f"row {error.index}: {error}") from None
-    return pa.Table.from_arrays(columns, names=list(types)), types
+    return table_of(columns, types), types
 
 
 def declared_type(field: pa.Field) -> ColumnType:
     kind, types = field.type, pa.types
     if kind in _STRING_TYPES or types.is_dictionary(kind):
         return "string"
-    if types.is_timestamp(kind) or types.is_date(kind):
+    if types.is_timestamp(kind) or types.is_date(kind) or _holds_days(field):
         return "date"
     numeric = (
         types.is_floating,

@@ -12,10 +12,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, column_or_1d
 
+from ironsketch.data.rows import DenseRows
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import Tabular
+from ironsketch.features.featurizer import ID_ADVICE, Tabular
 from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
 from ironsketch.features.labels import Labels, distinct_labels
+from ironsketch.learn.learner import Learner
 from ironsketch.model.file import save_model
 from ironsketch.model.linear import Feature, LinearScore, decide, probabilities
 from ironsketch.model.model import Model
@@ -102,7 +104,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"X has {inputs.width} features, but {type(self).__name__} is expecting {width} features as input."
             )
+        if width is None and isinstance(inputs, Matrix) and self._has_never_seen_id_zero():
+            rows = inputs.rows
+            if (rows.values[:, 0] if isinstance(rows, DenseRows) else rows.values[rows.ids == 0]).any():
+                raise InputError(f"X has values in column 0, but the model's ids start at 1. {ID_ADVICE}")
         return inputs
+
+    def _has_never_seen_id_zero(self) -> bool:
+        predictor = self._model.predictor
+        return isinstance(predictor, Learner) and predictor.grows and predictor.own_ids.min(initial=2) == 1
 
     def _refresh(self) -> None:
         """Forget the weights that were worked out before the store changed."""

@@ -30,7 +30,7 @@ def with_numbers(features: Featurizer, inputs: Checked, rows: Rows, ids: np.ndar
                 else int(ids[place])
             )
             column = _numbers_like(inputs[at], new[:, place], new[:, place] != old[:, place])
-            inputs = inputs.set_column(at, inputs.column_names[at], column)
+            inputs = inputs.set_column(at, inputs.field(at).with_type(column.type), column)
         return inputs
     original = inputs.rows
     if isinstance(original, DenseRows):
@@ -65,8 +65,8 @@ def with_strings(features: Tabular, inputs: Checked, column: str, cells: Mapping
     old = inputs[at]
     kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
     kind = pa.string() if pa.types.is_null(kind) else kind
-    is_category = column not in features.texts
-    written = pa.array([cell or None if is_category else cell for cell in cells.values()], pa.string()).cast(kind)
+    blank = None if features.blank_is_missing(column) else ""
+    written = pa.array([cell or blank for cell in cells.values()], pa.string()).cast(kind)
     values = old.to_pylist()
     for row, value in zip(cells, written.to_pylist(), strict=True):
         values[row] = value

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 FILL_BYTES = 6  # a float32 and its column
 FIRST_ROWS = 8192  # what a table's featurizer is frozen from
+ID_ADVICE = "LIBSVM ids are never shifted: in Python, read such files with load_svmlight_file(..., zero_based=True)."
 BLANKS = " \t\n\r\v\f"  # trimmed from categories
 _TEXT_BLOCK_BYTES = 2**20
 
@@ -136,6 +137,10 @@ class Tabular:
         keys = replace(self, bits=63).word_rows(column, cells).ids >> shift
         keys = np.where(keys < space.reserved, keys + space.reserved, keys)
         return bool(np.isin(keys, ids).sum() != np.isin(self.word_rows(column, cells).ids, ids).sum())
+
+    def blank_is_missing(self, column: str) -> bool:
+        """Whether an empty string in this column stands for a missing cell."""
+        return column not in self.texts
 
     def may_be_words(self, column: str, ids: np.ndarray) -> np.ndarray:
         """Which ids some string in this column could hash to."""
@@ -255,7 +260,9 @@ def _of_width(inputs: Matrix, width: int | None) -> Rows:
     if inputs.width is not None:
         raise InputError(f"X has {inputs.width} features, but the model is expecting {width} features as input.")
     if isinstance(inputs.rows, SparseRows) and inputs.rows.ids.max(initial=0) >= width:
-        raise InputError(f"X has the feature id {inputs.rows.ids.max()}, but the model's ids end at {width - 1}.")
+        raise InputError(
+            f"X has the feature id {inputs.rows.ids.max()}, but the model's ids end at {width - 1}. {ID_ADVICE}"
+        )
     return inputs.rows
 
 

@@ -104,7 +104,13 @@ def restore_kind(inputs: Checked, like: Any) -> Any:
             return type(like)(texts, index=like.index, name=like.name)
         return np.array(texts, object) if isinstance(like, np.ndarray) else texts
     if library == "pandas":
-        return inputs.to_pandas().set_axis(like.index).set_axis(like.columns, axis=1)
+        frame = inputs.to_pandas()
+        for at, (_, cells) in enumerate(like.items()):
+            if cells.dtype == object and any(
+                cell is None for cell in cells[cells.isna()][:1]
+            ):  # None is not NaN to scikit-learn
+                frame.isetitem(at, frame.iloc[:, at].astype(object).where(frame.iloc[:, at].notna(), None))
+        return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)
     return sys.modules["polars"].from_arrow(inputs) if library == "polars" else inputs
 
 
@@ -119,7 +125,10 @@ def _floats(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind not in "biufO":
         raise InputError("Complex data not supported." if values.dtype.kind == "c" else "X must hold numbers.")
     fits_single = values.dtype == np.float32 or values.dtype.itemsize <= 2
-    values = np.ascontiguousarray(values, np.float32 if fits_single else np.float64)
+    try:
+        values = np.ascontiguousarray(values, np.float32 if fits_single else np.float64)
+    except ValueError as error:
+        raise InputError(f"An array must hold numbers ({error}); pass mixed columns as a data frame.") from None
     return values if values.flags.writeable else values.copy()
 
 

@@ -64,6 +64,8 @@ class Labels:
         numeric = not any(isinstance(key, str) for key in first)
         keys = sorted(first) if numeric else sorted(first, key=lambda key: first[key].casefold())
         ordered = tuple(first[key] for key in keys)
+        if keys == ["false", "true"]:
+            return Labels(np.array([False, True]), ordered)
         return Labels(np.array(keys) if numeric else np.array(ordered, object), ordered)
 
     def positions(self, labels: Iterable[Any]) -> np.ndarray:

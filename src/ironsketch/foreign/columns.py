@@ -43,6 +43,7 @@ class Unwinder:
         self.categories: dict[str, tuple[list[str], bool, Affine]] = {}  # the values, then any unknown one
         self.texts: dict[str, tuple[Any, Affine]] = {}
         self.fills: dict[str, float] = {}
+        self.blanks: set[str] = set()
 
     def unwind(self, steps: list[Any], columns: list[str], score: Affine) -> None:
         names = [name_of(step) for step in steps]
@@ -95,7 +96,7 @@ class Unwinder:
         encoders, vocabularies, first = {}, {}, len(parts)
         for column, (values, takes_unknown, part) in self.categories.items():
             ids = {value: first + at for at, value in enumerate(values)}
-            encoders[column] = Categories(ids, first + len(values) if takes_unknown else None)
+            encoders[column] = Categories(ids, first + len(values) if takes_unknown else None, column in self.blanks)
             parts.append(part)
             first += part.weights.shape[1]
         for column, (vectorizer, part) in self.texts.items():
@@ -152,6 +153,9 @@ class Unwinder:
                 values, spelled = [*values, imputer.statistics_[position]], [*spelled, ""]
                 if values[-1] not in values[:-1]:
                     refuse(imputer, "it fills in a category that the encoder does not know")
+            if len(set(spelled)) < len(spelled):
+                refuse(encoder, f"it tells blank from missing cells in {column!r}")
+            self.blanks |= {column} if "" in known.tolist() else set()
             if takes_unknown:
                 values.append(_UNSEEN if any(isinstance(value, str) for value in values) else -123456789)
             probes = np.repeat(base, len(values), axis=0)

@@ -20,6 +20,7 @@ from ironsketch.foreign.vectorizers import IGNORED, Vocabulary
 class Categories(NamedTuple):
     ids: dict[str, int]  # a missing cell is ""
     unknown: int | None  # None if the encoder refuses unknown values
+    knows_blank: bool = False  # "" is a category of its own
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,9 @@ class PipelineFeatures(Tabular):
         return vocabulary.hashed and len(vocabulary.word_by_word(cells.to_pylist()).ids) != len(
             self.word_rows(column, cells).ids
         )
+
+    def blank_is_missing(self, column: str) -> bool:
+        return column in self.encoders and not self.encoders[column].knows_blank
 
     def may_be_words(self, column: str, ids: np.ndarray) -> np.ndarray:
         return self.vocabularies[column].can_reach(ids)

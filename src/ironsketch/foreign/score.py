@@ -59,8 +59,13 @@ class ForeignScore(LinearScore):
         if isinstance(inputs, Matrix) or not is_frame(self.like):
             return restore_kind(inputs, self.like if isinstance(inputs, Matrix) else [])
         if hasattr(self.like, "iloc"):
-            return inputs.to_pandas().set_axis(self.like.columns, axis=1)
-        return restore_kind(inputs.rename_columns(getattr(self.like, "column_names", self.like.columns)), self.like)
+            frame = restore_kind(inputs, self.like)
+        else:
+            frame = restore_kind(
+                inputs.rename_columns(getattr(self.like, "column_names", self.like.columns)), self.like
+            )
+        fitted = [str(name) for name in getattr(self.estimator, "feature_names_in_", ())]
+        return frame if not fitted else frame.select(fitted) if isinstance(frame, pa.Table) else frame[fitted]
 
 
 def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:

@@ -61,9 +61,9 @@ class Vocabulary:
         return (self.first + (2 * buckets + (hashed.data < 0) if self.signed else buckets)).astype(np.uint64)
 
     def can_reach(self, ids: np.ndarray) -> np.ndarray:
-        if not self.hashed:
-            return np.isin(ids, self.ids(self.known_words([])))
-        return (self.first <= ids) & (ids < self.first + self.vectorizer.n_features * (1 + self.signed))
+        # Every entry counts, even one that does not spell itself: stripping accents can make capitals.
+        count = self.vectorizer.n_features * (1 + self.signed) if self.hashed else len(self.vectorizer.vocabulary_)
+        return (self.first <= ids) & (ids < self.first + count)
 
     def fresh_ids(self, block: int) -> np.ndarray:
         endings = [fresh_word(number)[-2:] for number in range(26**2)]

@@ -28,6 +28,7 @@ from ironsketch.model.weights import Quantised
 from ironsketch.sizes import parse_bytes
 from ironsketch.threads import ordered_map
 from ironsketch.threats.catalogue import threat_to_dict
+from ironsketch.threats.columns import Columns
 from ironsketch.threats.threat import Threat
 from ironsketch.training.online import names_from
 from ironsketch.training.start import scaler_for
@@ -65,9 +66,10 @@ def fit_compact(settings: CompactSettings, inputs: Checked, labels: Labels, code
     folds = stratified_folds(codes, settings.random_state)
     recipe, trial = RECIPES[0], None
     if (folds == 0).any() and (folds != 0).any():
-        trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), RECIPES))
+        recipes = job.recipes()
+        trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), recipes))
         merits = [job.merit(model, np.flatnonzero(folds == 0)) for model in trials]
-        recipe, trial = RECIPES[int(np.argmax(merits))], trials[int(np.argmax(merits))]
+        recipe, trial = recipes[int(np.argmax(merits))], trials[int(np.argmax(merits))]
     if positive is None or settings.max_false_alarms is None:
         return job.finished(job.model(recipe, np.ones(len(codes), bool)))
 
@@ -108,6 +110,16 @@ class _Job:
             rows, codes, ids, scaler, self.features, labels, self.names.categories, self.threat, settings.random_state
         )
         self.count = self._feature_count(int(ids.max(initial=0)))
+
+    def recipes(self) -> list[Recipe]:
+        """An attacker may fill a gap at will, which training on filled rows cannot see; so also try without."""
+        if not isinstance(self.threat, Columns) or not isinstance(self.features, Tabular):
+            return list(RECIPES)
+        table, numbers = self.features.table(self.inputs), self.features.numbers
+        ruled = self.threat.number_rules(self.features).ids.tolist()
+        gappy = tuple(key for key in ruled if table[numbers[key]].null_count)
+        is_choice = 0 < len(gappy) < len(self.pool.ids)
+        return [*RECIPES, *(recipe._replace(avoids=gappy) for recipe in RECIPES if is_choice)]
 
     def model(self, recipe: Recipe, chosen: np.ndarray) -> Model:
         exact = pruned_weights(self.pool, np.flatnonzero(chosen), recipe, self.count)

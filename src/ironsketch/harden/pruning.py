@@ -35,6 +35,7 @@ class Recipe(NamedTuple):
     loss: int
     l2: float
     rate: float = 1.0
+    avoids: tuple[int, ...] = ()  # ids to leave out
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,9 @@ class Pool:
 def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -> Listed:
     """Train on the chosen rows, and keep at most `count` features. The weights are in the input's units."""
     rows, ids, outputs = pool.rows, pool.ids, pool.labels.outputs
+    if recipe.avoids:
+        allowed = np.flatnonzero(~np.isin(ids, recipe.avoids))
+        rows, ids = select_features(rows, allowed.astype(np.uint64)), ids[allowed]
     spreads, weights, intercept = _spreads(rows, len(ids)), np.zeros((outputs, len(ids))), np.zeros(outputs)
     rng = np.random.default_rng(pool.seed)
     while True:

@@ -19,6 +19,7 @@ from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.learn.blocks import column_blocks
 from ironsketch.report.curves import Curves
+from ironsketch.report.tables import results_csv
 from ironsketch.studies.cells import run_cells
 from ironsketch.studies.claims import Claim, judge_claims
 from ironsketch.studies.paper_grid import ADVERSARIES, Cell, Experiment, Outcome, paper_weights, run_cell
@@ -66,11 +67,7 @@ class Reproduction:
         return {"settings": self.settings, "claims": claims, "results": results}
 
     def to_csv(self, path: str | Path) -> None:
-        lines = [
-            ",".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in row)
-            for row in self.results
-        ]
-        write_atomically(path, "\n".join([",".join(Result._fields), *lines, ""]))
+        write_atomically(path, results_csv(Result._fields, self.results))
 
     def to_html(self, path: str | Path) -> None:
         from ironsketch.report.reproduction import reproduction_page

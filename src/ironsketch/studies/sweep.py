@@ -17,6 +17,7 @@ from ironsketch.features.labels import Labels
 from ironsketch.harden.compact import stratified_folds
 from ironsketch.model.file import save_model
 from ironsketch.model.model import Model
+from ironsketch.report.tables import results_csv
 from ironsketch.sizes import parse_bytes
 from ironsketch.studies.cells import run_cells
 from ironsketch.studies.sweep_cells import KINDS, Cell, KeptCells, Problem, Scores, Split, Trial, run_cell
@@ -76,11 +77,7 @@ class Sweep:
         return {"settings": self.settings, "best": best, "results": results, "skipped": skipped, "reused": self.reused}
 
     def to_csv(self, path: str | Path) -> None:
-        lines = [
-            ",".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in row)
-            for row in [Result._fields, *self.results]
-        ]
-        write_atomically(path, "\n".join([*lines, ""]))
+        write_atomically(path, results_csv(Result._fields, self.results))
 
     def to_html(self, path: str | Path) -> None:
         """Write the report: one file that needs no network."""

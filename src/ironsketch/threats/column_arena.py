@@ -15,7 +15,7 @@ from ironsketch.features.inputs import Checked, Matrix
 from ironsketch.features.matrices import take, to_dense
 from ironsketch.jit import inline, kernel
 from ironsketch.threads import map_blocks
-from ironsketch.threats.moves import GRID_TOLERANCE, on_grid
+from ironsketch.threats.moves import GRID_TOLERANCE, ROOM_TOLERANCE, on_grid
 from ironsketch.threats.threat import Plan
 
 
@@ -123,7 +123,8 @@ def _amount(options: Options, row: int, column: int, scale: float) -> float:
     if options.missing[row, column]:
         return room if scale >= 1 else 0.0
     reach = reach * scale if reach < np.inf else reach if scale >= 1 else 0.0
-    return on_grid(min(reach, room), options.steps[column], GRID_TOLERANCE)
+    step = options.steps[column]
+    return min(on_grid(reach, step, GRID_TOLERANCE), on_grid(room, step, ROOM_TOLERANCE))
 
 
 @inline()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from ironsketch.data.rows import Rows
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Tabular, column_named, number_ids
 from ironsketch.features.inputs import Checked
+from ironsketch.features.labels import meaning
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Score
 from ironsketch.threats.column_arena import ColumnArena, NumberRules, Swaps
@@ -54,7 +55,7 @@ class Rule:
         if self.reach == (0, 0) and (self.step or self.limits != (-np.inf, np.inf)):
             raise InputError("This rule lets nothing change: give down or up too (None, or inf in TOML, for no limit).")
         if isinstance(self.to, Mapping):
-            object.__setattr__(self, "to", {str(old): _strings(new) for old, new in self.to.items()})
+            object.__setattr__(self, "to", {_spelling(old): _strings(new) for old, new in self.to.items()})
         elif self.to is not None and not (isinstance(self.to, str) and self.to == "any"):
             object.__setattr__(self, "to", _strings(self.to))
 
@@ -83,8 +84,21 @@ class Rule:
         )
 
 
+def _spelling(value: object) -> str:
+    """A category as a table's cell spells it, where 1.0 is "1" and a missing value is empty."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None or value != value else str(meaning(value))
+
+
 def _strings(values: object) -> tuple[str, ...]:
-    return tuple(map(str, values)) if isinstance(values, list | tuple | set | np.ndarray) else (str(values),)
+    return tuple(map(_spelling, values if isinstance(values, list | tuple | set | np.ndarray) else [values]))
+
+
+def _speller(known: Sequence[str]) -> Callable[[str], str]:
+    """From a category as a rule writes it, such as "1.0" or "True", to the model's own spelling."""
+    exact, by_meaning = set(known), {meaning(value): value for value in known}
+    return lambda value: value if value in exact else by_meaning.get(meaning(value), value)
 
 
 @dataclass(frozen=True)
@@ -121,6 +135,10 @@ class Columns(Threat):
     def with_budget(self, budget: float) -> Self:
         return replace(self, scale=budget)
 
+    @property
+    def uses_positions(self) -> bool:
+        return any(isinstance(key, int) for key in self.rules)
+
     def describe(self) -> str:
         listed = [f"{column} ({rule.describe()})" for column, rule in self.rules.items()]
         more = f" and {len(listed) - 8} more columns" if len(listed) > 8 else ""
@@ -128,14 +146,21 @@ class Columns(Threat):
 
     def arena(self, score: Score, inputs: Checked, rows: Rows) -> ColumnArena:
         assert isinstance(score, LinearScore)
-        for column in score.names.unlisted:
-            if isinstance(score.features, Tabular) and self._category_rules(score.features).get(column) == "any":
+        names = score.names
+        for column, to in self._category_rules(score.features).items() if isinstance(score.features, Tabular) else ():
+            if to == "any" and column in names.unlisted:
                 raise UnsupportedError(f'{column!r} has too many categories for to="any"; list the ones allowed.')
+            known = {meaning(value) for value in names.categories.get(column, ())}
+            strangers = [old for old in to if meaning(old) not in known] if isinstance(to, Mapping) else []
+            if strangers and column not in names.unlisted:  # a misspelt category would silently be frozen
+                raise InputError(
+                    f"{column!r} had no category {strangers[0]!r} in training. To cover all, make `to` a list."
+                )
         swaps = self._swaps(score.features, score.names.categories)
-        return ColumnArena(self.scale, self._number_rules(score.features), swaps, score.features, inputs, rows)
+        return ColumnArena(self.scale, self.number_rules(score.features), swaps, score.features, inputs, rows)
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
-        rules = self._number_rules(features)
+        rules = self.number_rules(features)
         lower, upper, down, up = (
             np.full(len(ids), -np.inf),
             np.full(len(ids), np.inf),
@@ -162,7 +187,7 @@ class Columns(Threat):
             unlisted.append(not np.isin(targets, ids).all())
         return Limits(LINF, np.inf, 0.0, lower, upper, down, up, group, is_target, np.array(unlisted, bool))
 
-    def _number_rules(self, features: Featurizer) -> NumberRules:
+    def number_rules(self, features: Featurizer) -> NumberRules:
         chosen = {key: rule for key, rule in self.rules.items() if rule.reach != (0, 0)}
         if isinstance(features, Tabular):
             for key in self.rules:  # a misspelt column is refused even if its rule freezes it
@@ -188,12 +213,15 @@ class Columns(Threat):
             return []
         found = []
         for column, to in self._category_rules(features).items():
+            known = categories.get(column, ())
+            spelled = _speller(known)
             routes: dict[int | None, Sequence[str]] = {}
             if isinstance(to, Mapping):
-                for key, new in zip(features.ids_of_categories(column, list(to)).tolist(), to.values(), strict=True):
-                    routes[key] = (*routes.get(key, ()), *new)
+                sources = features.ids_of_categories(column, list(map(spelled, to))).tolist()
+                for key, new in zip(sources, to.values(), strict=True):
+                    routes[key] = (*routes.get(key, ()), *map(spelled, new))
             else:
-                routes[None] = categories.get(column, ()) if to == "any" else to
+                routes[None] = known if to == "any" else tuple(map(spelled, to))
             choices = {old: (new, features.ids_of_categories(column, new)) for old, new in routes.items() if new}
             found += [Swaps(column, choices)] if choices else []
         return found

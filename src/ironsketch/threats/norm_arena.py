@@ -82,6 +82,9 @@ class NormArena:
         """How far each row has moved, in this norm."""
         import scipy.sparse
 
+        if not len(self.region.ids):
+            return np.zeros(row_count(self.rows))
+
         def matrix(rows: Rows) -> Any:
             if isinstance(rows, DenseRows):
                 return scipy.sparse.csr_array(rows.values, dtype=float)

@@ -60,6 +60,12 @@ class Norm(Threat):
     def with_budget(self, budget: float) -> Self:
         return replace(self, eps=budget)
 
+    @property
+    def uses_positions(self) -> bool:
+        keys = [*(self.mask or ()), *(self.bounds if isinstance(self.bounds, dict) else ())]
+        is_by_column = isinstance(self.bounds, tuple) and any(isinstance(side, tuple) for side in self.bounds)
+        return is_by_column or any(isinstance(key, int) for key in keys)
+
     def describe(self) -> str:
         parts = [self.wording.format(f"{self.eps:g}")]
         if isinstance(self.bounds, tuple) and np.ndim(self.bounds[0]) == np.ndim(self.bounds[1]) == 0:

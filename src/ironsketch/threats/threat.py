@@ -110,6 +110,11 @@ class Threat(ABC):
     def describe(self) -> str:
         """What the attacker may do, as a phrase that follows "may"."""
 
+    @property
+    def uses_positions(self) -> bool:
+        """Whether it picks columns by their order."""
+        return False
+
     def budgets(self, steps: int = 8) -> np.ndarray:
         """Sizes for a curve, from 0 to twice this threat's and with its own among them."""
         return np.unique(self.budget * (np.arange(steps + 1) / (steps // 2)))

@@ -26,13 +26,15 @@ class Sample(NamedTuple):
     total: int  # the rows in the whole data
 
 
-def read_sample(dataset: Dataset, *, most_rows: int = MOST_ROWS, most_entries: int = MOST_ENTRIES) -> Sample:
-    """All the rows if they fit the limits; else a uniform sample."""
+def read_sample(
+    dataset: Dataset, labels: Labels | None = None, *, most_rows: int = MOST_ROWS, most_entries: int = MOST_ENTRIES
+) -> Sample:
+    """All the rows if they fit the limits; else a uniform sample. Held-out files take the training file's `labels`."""
     stream, reservoir = Stream(dataset), Reservoir(most_rows, most_entries)
     for inputs, arrivals in stream.batches():
         reservoir.offer(inputs, arrivals)
-    (inputs, arrivals), labels = reservoir.sample(), stream.labels()
-    return Sample(inputs, labels, labels.positions(stream.spellings)[arrivals], reservoir.seen)
+    (inputs, arrivals), labels = reservoir.sample(), labels or stream.labels()
+    return Sample(inputs, labels, labels.codes_of(stream.spellings)[arrivals], reservoir.seen)
 
 
 def read_unlabelled(dataset: Dataset) -> Checked:

@@ -13,7 +13,7 @@ from ironsketch.data.batch import Batch, ColumnType, LabelColumn, Layout
 from ironsketch.data.cells import MISSING, Notation, all_plain
 from ironsketch.data.faults import RowError, quoted
 from ironsketch.data.formats.source import Source
-from ironsketch.data.frames import convert
+from ironsketch.data.frames import convert, table_of
 from ironsketch.data.names import NameIndex, listed
 from ironsketch.data.options import ReadOptions
 from ironsketch.errors import InputError
@@ -41,7 +41,7 @@ class Columns(NamedTuple):
             array = convert(read[position], name, self.layout.columns[name], notation)
             arrays.append(_tidy(single(array)) if self.layout.columns[name] == "string" else array)
         labels = None if self.label is None else _labels(convert(read[self.label], "label", "string"))
-        return Batch(pa.Table.from_arrays(arrays, names=list(self.inputs)), labels)
+        return Batch(table_of(arrays, {name: self.layout.columns[name] for name in self.inputs}), labels)
 
 
 def choose_columns(
@@ -67,15 +67,16 @@ def _fresh(index: NameIndex, type_at: Callable[[int], ColumnType], options: Read
         lack = "no column is named 'label'" if header else "there is no header"
         raise InputError(f"{lack}; choose the label with --label, by name or position, from {listed(index.names)}")
     text = [index.resolve(column, "--text") for column in options.text]
-    if label in text:
-        raise InputError("--text names the label column")
-    used = [position for position, name in enumerate(index.names) if name or position == label or position in text]
+    strings = text + [index.resolve(column, "--category") for column in options.categories]
+    if label in strings:
+        raise InputError("--text or --category names the label column")
+    used = [position for position, name in enumerate(index.names) if name or position == label or position in strings]
     names = {position: index.names[position] or str(position) for position in used}
     NameIndex(list(names.values())).require(names.values())  # refuses repeated names
     inputs = {name: position for position, name in names.items() if position != label}
     if not inputs:
         raise InputError("there is no column besides the label")
-    types = {name: "string" if at == label or at in text else type_at(at) for at, name in names.items()}
+    types = {name: "string" if at == label or at in strings else type_at(at) for at, name in names.items()}
     layout = Layout(types, None if label is None else names[label], header)
     return Columns(layout, inputs, label if options.labelled else None, tuple(names[position] for position in text))
 
@@ -86,11 +87,10 @@ def _matched(index: NameIndex, layout: Layout, options: ReadOptions, header: boo
     if layout.label is None and (options.label or header):  # a model trained in memory knows no label column
         label = index.resolve(options.label, "--label") if options.label else index.find("label")
     others = [position for position, name in enumerate(index.names) if name and position != label]
-    if (
-        layout.label is None
-        and len(others) == len(names)
-        and (not header or list(layout.columns.values()) == ["string"])
-    ):
+    is_bare = layout.label is None and list(layout.columns.values()) == ["string"]
+    if is_bare and options.text:
+        others = [index.resolve(options.text[0], "--text")]
+    if layout.label is None and len(others) == len(names) and (not header or is_bare):
         positions = others  # bare strings had no column name to match
     elif header and layout.header:
         if label is None and all(index.find(name) is None for name in names):
@@ -113,13 +113,16 @@ def _matched(index: NameIndex, layout: Layout, options: ReadOptions, header: boo
         if label is None or label in positions:
             raise InputError(f"missing the label column {quoted(layout.label or 'label')} among {listed(index.names)}")
     inputs = dict(zip(names, positions, strict=True))
-    text = [list(layout.columns)[NameIndex(list(layout.columns)).resolve(column, "--text")] for column in options.text]
+    known = list(layout.columns)
+    text = names if is_bare else [known[NameIndex(known).resolve(column, "--text")] for column in options.text]
     return Columns(layout, inputs, label if options.labelled else None, tuple(text))
 
 
 def _tidy(strings: pa.Array) -> Any:
     """Trim, and join letters with their accents, so that cells which look the same are the same."""
     strings = pc.utf8_trim_whitespace(strings)
+    if pc.any(pc.ends_with(strings, ".0")).as_py():  # pandas writes the category 2 so once its column has a gap
+        strings = pc.replace_substring_regex(strings, r"^(-?\d+)\.0$", r"\1")
     content = np.frombuffer(strings.buffers()[2] or b"", np.uint8)
     high = np.flatnonzero(content[:-1] >= _FIRST_COMBINING_BYTE)
     only_punctuation = np.all((content[high] == 0xE2) & (content[high + 1] == 0x80))  # curly quotes and dashes
