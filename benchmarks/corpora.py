@@ -44,7 +44,7 @@ def reviews() -> tuple:
 
 @functools.cache
 def word_pairs() -> tuple[scipy.sparse.csr_matrix, np.ndarray]:
-    """The reviews as tf-idf of words and pairs: 7.7 million non-zeros."""
+    """The reviews as tf-idf of words and pairs: 7.0 million non-zeros."""
     texts, y, *_ = reviews()
     X = TfidfVectorizer(ngram_range=(1, 2)).fit_transform(texts)
     X.sort_indices()

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,25 +36,15 @@ def training() -> None:
         target="3x",
     )
     X, y = corpora.word_pairs()
-    hashed = (X @ isk.WMSketch(**PAPER).fit(X, y).projection_matrix(X.shape[1]).T).tocsr()
-    hashed.sort_indices()
-    hashed32 = hashed.astype(np.float32)
-    sgd = (
-        "SGDClassifier, hashed beforehand",
-        lambda: one_pass_sgd().fit(hashed, y),
-        lambda: one_pass_sgd().fit(hashed32, y),
-    )
-    shallow, deep = isk.WMSketch(**PAPER), isk.WMSketch(depth=4, **PAPER)
-    compare("`WMSketch`, one sparse pass", lambda: shallow.fit(X, y), *sgd, target="2x", rounds=40)
-    compare(
-        "The same at depth 4", lambda: deep.fit(X, y), "depth 1", lambda: shallow.fit(X, y), target="0.25x", rounds=40
-    )
-    compare(
-        "`AWMSketch(size=1024, active=512)`",
-        lambda: isk.AWMSketch(size=1024, active=512, **PAPER).fit(X, y),
-        *sgd,
-        target="0.2x",
-    )
+    for size in (2**16, 2**18):  # the smaller fits a core's L2 cache; the larger is the default
+        shallow = isk.WMSketch(size=size, **PAPER)
+        hashed = (X @ shallow.fit(X, y).projection_matrix(X.shape[1]).T).tocsr().sorted_indices()
+        passes = [lambda rows=rows: one_pass_sgd().fit(rows, y) for rows in (hashed, hashed.astype(np.float32))]
+        sgd, one_pass = ("SGDClassifier, hashed beforehand", *passes), partial(shallow.fit, X, y)
+        compare(f"`WMSketch(size={size})`, one sparse pass", one_pass, *sgd, target="2x", rounds=40)
+    deep, active = isk.WMSketch(depth=4, **PAPER), isk.AWMSketch(size=1024, active=512, **PAPER)
+    compare("The same at depth 4", lambda: deep.fit(X, y), "depth 1", one_pass, target="0.25x", rounds=40)
+    compare("`AWMSketch(size=1024, active=512)`", lambda: active.fit(X, y), *sgd, target="0.2x")
     texts, labels, *_ = corpora.reviews()
     vectorizer = HashingVectorizer(n_features=2**18, binary=True, norm=None, dtype=np.float32)
     peer = "HashingVectorizer + SGDClassifier", lambda: one_pass_sgd().fit(vectorizer.transform(texts), labels)
@@ -133,7 +124,7 @@ def big_files() -> None:
             own, *peers = race(
                 train,
                 *[command(*vw), command(*vw, "--sgd")] * (gigabytes < 10),
-                rounds=2 + (gigabytes < 10),
+                rounds=3,
                 seconds=10,
             )
             best = min((cost.seconds for cost in peers), default=0)

@@ -72,7 +72,8 @@ def scene_of(target: Target, inputs: Checked, y: Any, threat: Threat) -> Scene:
         given = [name.strip().casefold() for name in inputs.column_names[: len(features.types)]]
         if given != [name.strip().casefold() for name in features.types]:
             raise InputError(
-                "The threat picks columns by position, but X has them in another order than the model. Name them instead."
+                "The threat picks columns by position, but X has them in another order than the model. Name them "
+                "instead."
             )
     codes = target.score.labels.codes(y)
     if len(codes) != input_count(inputs) or not len(codes):

@@ -16,4 +16,4 @@ class ReadOptions:
     header: bool | None = None
     labelled: bool = True  # False when predicting: labels are optional and ignored
     layout: Layout | None = None  # the training file's layout, when a model reads later files
-    categories: tuple[str, ...] = ()  # columns to read as strings although they look like numbers
+    category: tuple[str, ...] = ()  # columns to read as strings although they look like numbers

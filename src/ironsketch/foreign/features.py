@@ -40,7 +40,7 @@ class PipelineFeatures(Tabular):
         return self.ids_of_categories(column, values)[codes]
 
     def ids_of_categories(self, column: str, values: Sequence[str]) -> np.ndarray:
-        known, unknown = self.encoders.get(column, Categories({}, IGNORED))
+        known, unknown, _ = self.encoders.get(column, Categories({}, IGNORED))
         ids = [known.get(value, unknown) for value in values]
         if None in ids:
             raise InputError(f"The pipeline refuses the category {values[ids.index(None)]!r} in column {column!r}.")

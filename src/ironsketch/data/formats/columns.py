@@ -67,7 +67,7 @@ def _fresh(index: NameIndex, type_at: Callable[[int], ColumnType], options: Read
         lack = "no column is named 'label'" if header else "there is no header"
         raise InputError(f"{lack}; choose the label with --label, by name or position, from {listed(index.names)}")
     text = [index.resolve(column, "--text") for column in options.text]
-    strings = text + [index.resolve(column, "--category") for column in options.categories]
+    strings = text + [index.resolve(column, "--category") for column in options.category]
     if label in strings:
         raise InputError("--text or --category names the label column")
     used = [position for position, name in enumerate(index.names) if name or position == label or position in strings]
