@@ -26,7 +26,7 @@ def defaults() -> None:
         "heart_scale": corpora.heart_scale,
     }.items():
         X, y, *test = load()
-        baseline = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y).score(*test)
+        baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)).fit(X, y).score(*test)
         print_row(
             name,
             "`OnlineLinear()`",

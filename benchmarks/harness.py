@@ -54,8 +54,18 @@ def race(*jobs: Callable[[], object], rounds: int = 7, seconds: float = 3.0) -> 
     for _ in range(rounds):
         for job, own in zip(jobs, costs, strict=True):
             if sum(cost.seconds for cost in own) < seconds:
+                _wait_for_idle()
                 own.append(once(job))
     return [Cost(min(cost.seconds for cost in own), max(cost.megabytes for cost in own)) for own in costs]
+
+
+def _wait_for_idle() -> None:
+    """BLAS threads spin for a while after a job, and would take a core from the next."""
+    for _ in range(50):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.002:
+            return
 
 
 def _status(field: str) -> float:

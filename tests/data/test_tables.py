@@ -76,7 +76,7 @@ def test_spellings_give_the_same_rows(read, case, layout):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN + "12x,Lima,2024-02-02,ok\n", "line 5: '12x' in column 'amount' is not a number.*--text"),
+        (CLEAN + "12x,Lima,2024-02-02,ok\n", "line 5: '12x' in column 'amount' is not a number.*--category"),
         (CLEAN + "\ninf,Lima,2024-02-02,ok\n", "line 6: column 'amount' is infinite"),
         (CLEAN + "1,Lima,2024-02-30,ok\n", "line 5: '2024-02-30' in column 'day' is not a date"),
         (CLEAN + '1,"Two\nlines",2024-02-02,ok\n1,Lima,2024-02-02, \n', "line 7: the label is empty"),

@@ -52,7 +52,7 @@ def read_cell(cell: str, kind: ColumnType, notation: Notation) -> float:
     if convention is None and len(set(readings.values())) == 1:
         return readings.popitem()[1]
     if not readings:
-        raise ValueError(f"is not a {kind}; correct it, leave the cell empty, or train with --text for this column")
+        raise ValueError(f"is not a {kind}; correct it, leave the cell empty, or train with --category for this column")
     fix = "write dates as 2024-01-31" if kind == "date" else "write numbers as 1234.5, with no thousands separator"
     raise ValueError(f"{'is ambiguous' if convention is None else f'is written unlike the other {kind}s'}; {fix}")
 

@@ -164,12 +164,12 @@ class LinearClassifier(Classifier):
 
 
 def check_training(
-    X: Any, y: Any, labels: Labels | None = None, *, finite: bool = True
+    X: Any, y: Any, labels: Labels | None = None, *, finite: bool = True, ids: bool = True
 ) -> tuple[Checked, Labels, np.ndarray]:
     """The checked inputs, the classes, and each row's class."""
     if y is None:
         raise InputError("Training requires y to be passed, but the target y is None.")
-    inputs, y = check_inputs(X, finite=finite), np.asarray(y)
+    inputs, y = check_inputs(X, finite=finite, ids=ids), np.asarray(y)
     if y.ndim == 2 and y.shape[1] == 1:
         y = column_or_1d(y, warn=True)
     if labels is None:

@@ -29,11 +29,13 @@ class OnlineClassifier(LinearClassifier):
         """Train from scratch. If that fails, an earlier fit stays as it was."""
         settings = self._settings()
         # At a fixed rate nothing reads the values before the loop, which stops at a score that is not finite.
-        inputs, labels, codes = check_training(X, y, finite=settings.update.automatic)
+        # A projection sketch checks the indices too, as it hashes them.
+        is_raw, projects = not settings.update.automatic, self.kind == "wm" and settings.mode == "projection"
+        inputs, labels, codes = check_training(X, y, finite=not is_raw, ids=not (is_raw and projects))
         try:
             self.model_ = fit_online(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
         except InputError:
-            check_inputs(X)  # names a NaN or infinity, if that was the cause
+            check_inputs(X)  # names a NaN, an infinity or a stray index, if that was the cause
             raise
         return self
 

@@ -45,10 +45,11 @@ def is_texts(X: Any) -> bool:
     return is_texts(np.asarray(X[:100]).tolist())
 
 
-def check_inputs(X: Any, *, finite: bool = True) -> Checked:
+def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Checked:
     """Bring an array, a sparse matrix, a frame or a sequence of strings to one of two checked forms.
 
     A caller that would notice NaN and infinity by itself can save a pass over the values with `finite=False`.
+    Likewise `ids=False` is for one that refuses a sparse index past the width before it uses it.
     """
     if isinstance(X, Matrix):
         return X
@@ -60,7 +61,7 @@ def check_inputs(X: Any, *, finite: bool = True) -> Checked:
         from ironsketch.data.frames import as_table
 
         return as_table(X)
-    matrix = _check_sparse(X) if is_sparse(X) else _check_dense(X)
+    matrix = _check_sparse(X, ids) if is_sparse(X) else _check_dense(X)
     if finite:
         check_finite(matrix.rows.values)
     return matrix
@@ -146,17 +147,17 @@ def _check_dense(X: Any) -> Matrix:
     return Matrix(DenseRows(_floats(values)), values.shape[1])
 
 
-def _check_sparse(X: Any) -> Matrix:
+def _check_sparse(X: Any, check_ids: bool) -> Matrix:
     _check_shape(X.shape)
     if X.format == "csc":  # SciPy's conversion trusts the indices
-        _check_structure(X.indptr, X.indices, len(X.data), X.shape[::-1])
+        _check_structure(X.indptr, X.indices, len(X.data), X.shape[::-1], True)
     X = X.tocsr()
-    indptr, ids = _check_structure(X.indptr, X.indices, len(X.data), X.shape)
+    indptr, ids = _check_structure(X.indptr, X.indices, len(X.data), X.shape, check_ids)
     return Matrix(SparseRows(indptr, ids, _floats(X.data[: len(ids)])), X.shape[1])
 
 
 def _check_structure(
-    indptr: np.ndarray, indices: np.ndarray, entries: int, shape: tuple[int, int]
+    indptr: np.ndarray, indices: np.ndarray, entries: int, shape: tuple[int, int], check_ids: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Kernels check no bounds, and SciPy builds matrices whose indices point anywhere."""
     indptr = indptr.astype(np.int64)
@@ -166,7 +167,11 @@ def _check_structure(
         raise InputError("X is a malformed sparse matrix: indptr points past its indices or data.")
     ids = np.require(indices[: indptr[-1]], requirements=["C", "W"]).view(f"u{indices.dtype.itemsize}")
     limit = min(shape[1], np.iinfo(indices.dtype).max + 1)  # a negative index reads as a huge one
-    if len(ids) and max(map_blocks(lambda block: int(ids[block].max()), len(ids), _CHECK_BLOCK)) >= limit:
+    if (
+        (check_ids or limit < shape[1])
+        and len(ids)
+        and max(map_blocks(lambda block: int(ids[block].max()), len(ids), _CHECK_BLOCK)) >= limit
+    ):
         raise InputError(f"X is a malformed sparse matrix: an index lies outside 0 to {shape[1] - 1}.")
     return indptr, ids
 

@@ -10,7 +10,7 @@ import numpy as np
 from ironsketch.errors import InputError
 from ironsketch.features.labels import Labels
 
-_CONFIDENCE = 0.8  # that the true rate is under the limit
+_CONFIDENCE = 0.95  # that the true rate is under the limit
 _ALARMS_WANTED = 50  # held-out false alarms that pin the threshold down well enough
 
 
@@ -25,10 +25,10 @@ def check_operating_point(positive: Any, max_false_alarms: Any, labels: Labels) 
 
 
 def folds_needed(negatives: int, rate: float, folds: int) -> int:
-    if negatives * rate < 1:
+    if negatives * rate < 3:  # with fewer, not even a run of no alarms gives that confidence
         raise InputError(
             f"{negatives:,} rows without the positive label are too few to hold false alarms under {rate:g}: "
-            f"that takes at least {np.ceil(1 / rate):,.0f}."
+            f"that takes at least {np.ceil(3 / rate):,.0f}."
         )
     return int(min(np.ceil(_ALARMS_WANTED / (negatives / folds * rate)), folds))
 

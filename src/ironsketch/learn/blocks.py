@@ -11,7 +11,6 @@ from ironsketch.jit import kernel
 from ironsketch.learn.workspace import aligned_zeros
 
 BLOCK = 64
-_CACHE_LINE = 64  # blocks start on one, so that no vector load straddles two
 
 
 class ColumnBlocks(NamedTuple):
@@ -30,7 +29,7 @@ def column_blocks(X: np.ndarray) -> ColumnBlocks:
         len(X),
         np.zeros(blocks + 1, np.int64),
         np.empty(room, np.uint32),
-        aligned_zeros((room, BLOCK), X.dtype, _CACHE_LINE),
+        aligned_zeros((room, BLOCK), X.dtype),
     )
     _transpose(X, packed)
     return packed._replace(columns=packed.columns[: packed.starts[-1]], values=packed.values[: packed.starts[-1]])
@@ -44,7 +43,7 @@ def project(blocks: ColumnBlocks, cells: np.ndarray, entries: np.ndarray, size: 
     dtype = blocks.values.dtype
     projected, sums = (
         np.empty((len(cells), blocks.row_count, size), dtype),
-        aligned_zeros((size, BLOCK), dtype, _CACHE_LINE),
+        aligned_zeros((size, BLOCK), dtype),
     )
     _project(
         blocks,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ironsketch.features.matrices import row_lengths, rows_per_block, to_sparse
 from ironsketch.jit import kernel
 from ironsketch.learn.active import ActiveSet, held_features, trimmed, with_room
 from ironsketch.learn.loop import DECAY, Examples, Progress, Unguarded, Update, run_steps
-from ironsketch.learn.projection import projected_rows
+from ironsketch.learn.projection import Projector
 from ironsketch.learn.scaling import Scaler
 from ironsketch.learn.sketch import Sketch, largest_weight
 from ironsketch.learn.vector import Vector
@@ -72,19 +72,29 @@ class Learner:
         store = self.store
         return store.sketch if isinstance(store, ActiveSet) else store if isinstance(store, Sketch) else None
 
-    def learn(self, examples: Examples, order: np.ndarray, *, last_step: int = 0, guard: Any = None) -> int:
-        """Take one step on each scaled row in `order`, and return how many were predicted wrongly beforehand."""
+    def learn(
+        self, examples: Examples, order: np.ndarray, *, last_step: int = 0, guard: Any = None, width: int | None = None
+    ) -> int:
+        """Take one step on each scaled row in `order`, and return how many were predicted wrongly beforehand.
+
+        A projection sketch refuses ids from `width` on. Other stores trust them.
+        """
         lengths, depth = row_lengths(examples.rows), len(self.sketch.keys) if self.sketch else 0
         work = self._workspace(int(lengths.max(initial=0)))
         entries = _NEWCOMERS_PER_CALL if self.grows else _STAGED_PER_CALL // depth if depth else _WORK_PER_CALL
         block = rows_per_block(examples.rows, min(entries, _WORK_PER_CALL // len(work.scores)))
         guard, block = (Unguarded(), block) if guard is None else (guard, min(block, guard.rows_per_call))
-        staged = (self._stage(examples, order[first : first + block]) for first in range(0, len(order), block))
+        projector, cells, gain = None, None, self.scaler.gain
+        if isinstance(self.store, Sketch) and not self.store.median:
+            projector, cells, gain = Projector(self.store, gain, width or 2**63), Vector(self.store.table), 1.0
+        staged = (
+            self._stage(examples, order[first : first + block], projector) for first in range(0, len(order), block)
+        )
         mistakes = 0
-        for part, visits, gain in read_ahead(staged) if len(order) > block and depth else staged:
+        for part, visits in read_ahead(staged) if len(order) > block and depth else staged:
             if self.grows and isinstance(self.store, ActiveSet):
                 self.store = with_room(self.store, int(row_lengths(part.rows)[visits].sum()))
-            store = Vector(self.store.table) if self._projects(self.store) else self.store
+            store = cells or self.store
             made = run_steps(part, visits, store, guard, self.update, self.progress, gain, last_step, work)
             if made < 0:
                 raise self._divergence()
@@ -93,20 +103,16 @@ class Learner:
             raise self._divergence()
         return mistakes
 
-    def _stage(self, examples: Examples, order: np.ndarray) -> tuple[Examples, np.ndarray, float]:
-        """Rows as the store takes them, the order to visit, and the gain. This can run ahead on another thread."""
-        (rows, codes, weights), store, gain = examples, self.store, self.scaler.gain
-        if isinstance(store, Vector) or (isinstance(rows, SparseRows) and not self._projects(store)):
-            return examples, order, gain
+    def _stage(self, examples: Examples, order: np.ndarray, projector: Projector | None) -> tuple[Examples, np.ndarray]:
+        """Rows as the store takes them, and the order to visit. This can run ahead on another thread."""
+        rows, codes, weights = examples
+        if isinstance(self.store, Vector) or (isinstance(rows, SparseRows) and not projector):
+            return examples, order
         in_turn = np.arange(len(order))
         sparse, visits = (rows, order) if isinstance(rows, SparseRows) else (to_sparse(rows, order), in_turn)
-        if self._projects(store):
-            sparse, gain = projected_rows(store, sparse, visits, gain), 1.0
-        return Examples(sparse, codes[order], weights[order]), in_turn, gain
-
-    @staticmethod
-    def _projects(store: Store) -> TypeGuard[Sketch]:
-        return isinstance(store, Sketch) and not store.median
+        return Examples(
+            projector.project(sparse, visits) if projector else sparse, codes[order], weights[order]
+        ), in_turn
 
     def _divergence(self) -> InputError:
         advice = "A value is too large." if self.update.automatic else 'Lower learning_rate, or use "auto".'

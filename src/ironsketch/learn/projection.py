@@ -5,29 +5,47 @@ import math
 import numpy as np
 
 from ironsketch.data.rows import SparseRows
+from ironsketch.errors import InputError
 from ironsketch.jit import kernel
 from ironsketch.learn.hashing import cell_and_sign
 from ironsketch.learn.sketch import Sketch
+from ironsketch.learn.workspace import aligned_zeros
 
 
-def projected_rows(sketch: Sketch, rows: SparseRows, order: np.ndarray, gain: float) -> SparseRows:
-    """`gain * R x` for the rows in `order`, with one entry for each feature and row of the sketch."""
-    entries = int((rows.indptr[order + 1] - rows.indptr[order]).sum()) * len(sketch.keys)
-    projected = SparseRows(
-        np.zeros(len(order) + 1, np.int64), np.empty(entries, np.uint32), np.empty(entries, np.float32)
-    )
-    width = np.uint32(sketch.table.shape[1] // len(sketch.keys))
-    _project_rows(rows, order, sketch.keys, width, gain / math.sqrt(len(sketch.keys)), projected)
-    return projected
+class Projector:
+    """Makes `gain * R x`, with one entry for each feature and row of the sketch.
+
+    It fills two buffers in turn, so a result lasts until the next but one. Fresh pages would cost more than hashing.
+    """
+
+    def __init__(self, sketch: Sketch, gain: float, id_limit: int) -> None:
+        depth = len(sketch.keys)
+        self._keys, self._width = sketch.keys, np.uint32(sketch.table.shape[1] // depth)
+        self._factor, self._id_limit = gain / math.sqrt(depth), id_limit
+        self._buffers = [np.zeros(0, np.uint32)] * 2
+
+    def project(self, rows: SparseRows, order: np.ndarray) -> SparseRows:
+        entries = int((rows.indptr[order + 1] - rows.indptr[order]).sum()) * len(self._keys)
+        self._buffers.reverse()
+        if len(self._buffers[0]) < 2 * entries:
+            self._buffers[0] = aligned_zeros((3 * entries,), np.uint32)
+        cells, values = self._buffers[0][:entries], self._buffers[0][entries : 2 * entries].view(np.float32)
+        projected = SparseRows(np.zeros(len(order) + 1, np.int64), cells, values)
+        if _project_rows(rows, order, self._keys, self._width, self._factor, projected) >= self._id_limit:
+            raise InputError(f"X has a feature id past {self._id_limit - 1:,}.")
+        return projected
 
 
 @kernel()
 def _project_rows(
     rows: SparseRows, order: np.ndarray, keys: np.ndarray, width: np.uint32, factor: float, projected: SparseRows
-) -> None:
-    end = np.uint64(0)
+) -> int:
+    """Returns the largest id, which costs nothing here and saves the caller a pass."""
+    end, largest = np.uint64(0), rows.ids.dtype.type(0)
     for place in range(len(order)):
         start, count = rows.span(order[place])
+        for at in range(count):
+            largest = max(largest, rows.ids[start + at])
         for row in range(len(keys)):
             first, second, base = keys[row, 0], keys[row, 1], np.uint32(np.uint32(row) * width)
             for at in range(count):
@@ -36,3 +54,4 @@ def _project_rows(
                 projected.values[end + at] = sign * np.float32(rows.value_at(start, at) * factor)
             end += count
         projected.indptr[place + 1] = end
+    return largest

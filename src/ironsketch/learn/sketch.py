@@ -11,8 +11,6 @@ from ironsketch.learn.hashing import cell_and_sign, row_keys
 from ironsketch.learn.vector import multiply
 from ironsketch.learn.workspace import Workspace, aligned_zeros
 
-_HUGE_PAGE = 2**21
-
 
 @compiled_methods
 class Sketch(NamedTuple):
@@ -81,11 +79,7 @@ class Sketch(NamedTuple):
 
 
 def empty_sketch(outputs: int, size: int, depth: int, seed: int, *, median: bool) -> Sketch:
-    table = np.zeros((outputs, size), np.float32)
-    if _HUGE_PAGE // 4 <= table.nbytes < 2 * _HUGE_PAGE:
-        # NumPy asks for huge pages from 4 MB on. On one, a table's scattered reads take a fifth less time.
-        table = aligned_zeros(table.shape, table.dtype, _HUGE_PAGE, least_bytes=3 * _HUGE_PAGE)
-    return Sketch(table, row_keys(seed, depth if size else 0), median)
+    return Sketch(aligned_zeros((outputs, size), np.float32), row_keys(seed, depth if size else 0), median)
 
 
 def cells_and_signs(sketch: Sketch, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

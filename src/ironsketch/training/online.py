@@ -102,7 +102,11 @@ def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, st
     epochs, mistakes = 1 if streaming else settings.epochs_for(count), []
     for _ in range(epochs):
         order = visiting_order(settings, count, learner.steps)
-        mistakes.append(learner.learn(examples, order, last_step=0 if streaming else epochs * count, guard=guard))
+        mistakes.append(
+            learner.learn(
+                examples, order, last_step=0 if streaming else epochs * count, guard=guard, width=model.features.width
+            )
+        )
     if not streaming:
         learner.trim()
     return with_tally(model, count, mistakes[0], epochs=epochs)

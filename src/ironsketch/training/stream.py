@@ -17,7 +17,7 @@ from ironsketch.features.labels import Labels, meaning
 from ironsketch.features.matrices import row_lengths, stack, take
 from ironsketch.training.reservoir import join_inputs
 
-WINDOW_SIZE = 3_000_000  # entries; a row counts for a few more than it holds
+WINDOW_SIZE = 2_500_000  # entries; a row counts for a few more than it holds
 _ROW_OVERHEAD = 8
 _MOST_FIRST_BYTES = 2**26
 
