@@ -354,7 +354,9 @@ def main() -> None:
     rows = []
     for job, peer, count, build in CASES:
         if os.environ.get("ONLY", "") in job:
-            (small, small_peer), (large, large_peer) = (race(*build(size), rounds=3, seconds=0.7) for size in (count, 10 * count))
+            (small, small_peer), (large, large_peer) = (
+                race(*build(size), rounds=3, seconds=0.7) for size in (count, 10 * count)
+            )
             ratios = small_peer.seconds / small.seconds, large_peer.seconds / large.seconds
             times = f"{duration(small.seconds)}, {duration(large.seconds)}"
             rows.append(
