@@ -32,7 +32,7 @@ COMMANDS = [
     "audit prototypes.isk rows.npz --threat l2:0.3 --report r.html",
     "geometry rows.npz --report r.html",
     "sweep rows.npz --threat linf:0.1 --budgets 64,256 --out {fresh}",
-    "export compact.isk -o compact.h",
+    "export text.isk -o text.h",
 ]
 
 
