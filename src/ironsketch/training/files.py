@@ -155,7 +155,7 @@ class _Run:
             code = int(drifted.argmax())
             shares = f"{first_counts[code] / first_counts.sum():.0%} to {counts[code] / counts.sum():.0%}"
             raise _UnmixedError(f"by row {position:,} the share of {model.labels.spellings[code]!r} went from {shares}")
-        if window.is_last and position % note.get("rows", position) == 0 and len(codes) == note.get("rows", position):
+        if window.is_last and len(codes) == note.get("rows", position):
             self.only_window = window
         if is_first_pass and window.is_last:
             can_repeat = self.stream.dataset.rereadable or self.only_window
