@@ -102,3 +102,14 @@ def test_memory_stays_flat_as_the_vocabulary_grows():
         model.partial_fit([f"w{first + at} c{at % 2}" for at in range(1000)], np.arange(1000) % 2)
         assert model.nbytes_ <= 16384
         assert model.names_nbytes_ < 40_000
+
+
+def test_a_call_that_stops_midway_predicts_with_the_weights_that_it_saves(tmp_path):
+    X, y = blobs()
+    model = isk.WMSketch(size=8, shuffle=False, random_state=0).partial_fit(X, y)
+    before = model.coef_
+    with pytest.raises(ValueError, match="too large"):
+        model.partial_fit(np.r_[X, X[:1] * 1e300], np.r_[1 - y, 0])
+    model.save(tmp_path / "m.isk")
+    assert not np.array_equal(model.coef_, before)
+    assert np.array_equal(model.coef_, isk.load(tmp_path / "m.isk").coef_)

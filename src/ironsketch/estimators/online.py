@@ -54,7 +54,7 @@ class OnlineClassifier(LinearClassifier):
             weights = check_sample_weight(sample_weight, len(codes))
             try:
                 self.model_ = continue_online(self.model_, self._of_model_width(inputs), codes, weights)
-            except KeyboardInterrupt:
+            except BaseException:  # the rows before the stop were learned in place
                 self._refresh()
                 raise
         return self

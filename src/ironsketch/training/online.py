@@ -38,7 +38,10 @@ def fit_online(
 
 
 def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None = None) -> Model:
-    """One more pass over more rows. If it fails, the given model is unharmed; if not, use only the returned one."""
+    """One more pass over more rows. Use only the returned model.
+
+    A fixed rate works on a copy, so a failure changes nothing. The automatic rate keeps the steps before a failure.
+    """
     settings, learner = OnlineSettings.from_dict(model.settings), learner_of(model)
     examples = Examples(model.features.encode(inputs), codes, row_weights(settings, model.labels, codes, weights))
     if not learner.update.automatic:  # only a fixed rate can run away
