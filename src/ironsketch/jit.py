@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,6 +26,23 @@ _record_names: set[str] = set()
 def _options(*, allocates: bool = False, reorder: bool = False) -> dict[str, Any]:
     # Without Numba's runtime there is no reference counting, which otherwise dominates short rows.
     return {"_nrt": allocates, "fastmath": _REORDER if reorder else False, "error_model": "numpy"}
+
+
+class _Unoptimised(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+class _CalleeCompiler(Compiler):
+    """Leaves optimising to the kernel that links the function in. Numba would do it again at every level of calls."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Unoptimised(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+def _callee_options(*, reorder: bool, inlined: bool = True) -> dict[str, Any]:
+    return {"forceinline": inlined, "pipeline_class": _CalleeCompiler, **_options(reorder=reorder)}
 
 
 @functools.cache
@@ -43,18 +62,23 @@ def kernel(*, allocates: bool = False, reorder: bool = False) -> Callable[[Funct
 
     def compile_lazily(function: Function) -> Function:
         function.__qualname__ += f"_{source_digest()}"
-        options = _options(allocates=allocates, reorder=reorder)
+        options = _options(allocates=allocates, reorder=reorder) | {"nogil": True, "no_cfunc_wrapper": True}
         try:
-            return numba.njit(cache=True, nogil=True, **options)(function)
+            return numba.njit(cache=True, **options)(function)
         except RuntimeError:  # no cache folder is writable
-            return numba.njit(nogil=True, **options)(function)
+            return numba.njit(**options)(function)
 
     return compile_lazily
 
 
 def inline(*, reorder: bool = False) -> Callable[[Function], Function]:
     """Let kernels call a function that allocates nothing. It stays a plain Python function too."""
-    return register_jitable(forceinline=True, **_options(reorder=reorder))
+    return register_jitable(**_callee_options(reorder=reorder))
+
+
+def subroutine(*, reorder: bool = False) -> Callable[[Function], Function]:
+    """Like `inline`, for a long function with several callers: one copy serves them all."""
+    return register_jitable(**_callee_options(reorder=reorder, inlined=False))
 
 
 def compiled_methods(record: Record) -> Record:
@@ -78,7 +102,7 @@ def compiled_methods(record: Record) -> Record:
 def _register_chooser(name: str, first: Callable[..., Any]) -> None:
     by_class = _implementations[name] = {}
 
-    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"forceinline": True, **_options(reorder=True)})
+    @overload_method(numba.types.BaseNamedTuple, name, jit_options=_callee_options(reorder=True))
     @functools.wraps(first)
     def choose(self: Any, *_arguments: Any) -> Callable[..., Any] | None:
         return by_class.get(self.instance_class)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.jit import kernel
+from ironsketch.jit import subroutine
 from ironsketch.spectral.checks import check_budget
 
 _FLOAT32_ROUNDING = 2.0**-23
@@ -59,7 +59,7 @@ class Ball:
         return np.where(free, np.minimum(self.lower - X, 0), 0), np.where(free, np.maximum(self.upper - X, 0), 0)
 
 
-@kernel(reorder=True)
+@subroutine(reorder=True)
 def furthest_move(
     direction: np.ndarray, down: np.ndarray, up: np.ndarray, eps: float, euclidean: bool, move: np.ndarray
 ) -> float:

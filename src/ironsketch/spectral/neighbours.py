@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.jit import kernel
+from ironsketch.jit import kernel, subroutine
 from ironsketch.spectral.distances import TILE_ROWS, Cloud, Tile, map_tiles, squares_by_products, upper_tiles
 from ironsketch.spectral.machine import squared_norms
 
@@ -78,7 +78,7 @@ def _nearby_together(points: np.ndarray, names: np.ndarray) -> np.ndarray:
     return np.concatenate([_nearby_together(points, half) for half in (names[:middle], names[middle:])])
 
 
-@kernel()
+@subroutine()
 def _offer(lists: _Lists, row: int, name: int, square: float) -> None:
     """Insert a neighbour in order. Breaking ties by name makes the order of offers, and so of threads, irrelevant."""
     nearest, squares = lists.nearest[row], lists.squares[row]
@@ -92,7 +92,7 @@ def _offer(lists: _Lists, row: int, name: int, square: float) -> None:
         lists.furthest[row] = squares[-1]
 
 
-@kernel(reorder=True)
+@subroutine(reorder=True)
 def _squared_distance(first: np.ndarray, second: np.ndarray) -> float:
     total = first.dtype.type(0)
     for k in range(len(first)):

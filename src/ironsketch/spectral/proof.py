@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.jit import kernel
+from ironsketch.jit import kernel, subroutine
 from ironsketch.spectral.ball import furthest_move
 
 _MOST_SUPPORTERS = 200  # those with a smaller share of the support than one in this many are merged
@@ -81,7 +81,7 @@ class Contest(NamedTuple):
     drift: float  # the dual norm of mu - pivot
 
 
-@kernel(reorder=True)
+@subroutine(reorder=True)
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for k in range(len(first)):
@@ -89,19 +89,19 @@ def _dot(first: np.ndarray, second: np.ndarray) -> float:
     return total
 
 
-@kernel(reorder=True)
+@subroutine(reorder=True)
 def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
     for k in range(len(target)):
         target[k] += factor * source[k]
 
 
-@kernel()
+@subroutine()
 def _assign(target: np.ndarray, factor: float, source: np.ndarray) -> None:
     for k in range(len(target)):
         target[k] = factor * source[k]
 
 
-@kernel(reorder=True)
+@subroutine(reorder=True)
 def _support_below(leads: np.ndarray, weights: np.ndarray, cut: float) -> float:
     total = 0.0
     for i in range(len(leads)):
@@ -110,7 +110,7 @@ def _support_below(leads: np.ndarray, weights: np.ndarray, cut: float) -> float:
     return total
 
 
-@kernel()
+@subroutine()
 def _open_contest(rules: Rules, row: Row, rival: int, work: Scratch) -> Contest:
     """Sort the centres into supporters and opponents. Without support, the contest has no supporters."""
     n_opponents = 0
@@ -154,7 +154,7 @@ def _open_contest(rules: Rules, row: Row, rival: int, work: Scratch) -> Contest:
     return Contest(count, n_opponents, np.log(kept), np.sqrt(drift) if rules.euclidean else drift)
 
 
-@kernel()
+@subroutine()
 def _anchored_push(
     rules: Rules, row: Row, centre: np.ndarray, n_supporters: int, eps: float, steps: int, work: Scratch
 ) -> tuple[float, float]:
@@ -192,13 +192,13 @@ def _anchored_push(
     return lower, upper
 
 
-@kernel()
+@subroutine()
 def _share(lead: float, log: float) -> float:
     """An upper bound on `-lead * exp(log)` that never underflows."""
     return -lead * (np.exp(_NEGLIGIBLE_LOG) if log < _NEGLIGIBLE_LOG else np.exp(log))
 
 
-@kernel()
+@subroutine()
 def _holds(rules: Rules, row: Row, contest: Contest, eps: float, last_stage: int, work: Scratch) -> bool:
     """Whether the shares provably sum to less than 1. Only as many are refined as it takes to decide."""
     eps = min(eps, row.extent)
