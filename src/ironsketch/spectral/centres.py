@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ironsketch.spectral.machine import row_blocks, squared_norms
 
@@ -51,8 +52,9 @@ def k_means(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarra
         halves = squared_norms(centres) / 2
         blocks = row_blocks(len(rows), count)
         owners = np.concatenate([(rows[block] @ centres.T - halves).argmax(axis=1) for block in blocks])
-        for owner in np.unique(owners):
-            centres[owner] = rows[owners == owner].mean(axis=0)
+        sizes, ones = np.bincount(owners, minlength=count), np.ones(len(rows), rows.dtype)
+        members = sparse.csc_array((ones, owners, np.arange(len(rows) + 1)), shape=(count, len(rows)))
+        centres[sizes > 0] = (members @ rows)[sizes > 0] / sizes[sizes > 0, None]
     return centres
 
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 
 from ironsketch.errors import InputError
 from ironsketch.spectral.centres import k_means_by_group, pack, standardised
 from ironsketch.spectral.checks import check_count, checked_codes, checked_rows
-from ironsketch.spectral.distances import Cloud
+from ironsketch.spectral.distances import Cloud, map_tiles, one_blas_thread
 from ironsketch.spectral.embedding import embed
 from ironsketch.spectral.graph import GraphSettings, automatic_scales
 from ironsketch.spectral.machine import Frame, KernelMachine, weighted_means
 
 _HEAD_ROWS = 2000  # plenty for a head of some hundred weights; each costs a pass over all rows
+_HEAD_BLOCK = 256
 _HEAD_ROWS_A_CLASS = 50  # so that a rare class is not left out
 
 
@@ -41,56 +41,58 @@ def fit_spectral(
     rows = X if X_unlabelled is None else np.concatenate([X, checked_rows(X_unlabelled, X.shape[1])])
     rng = np.random.default_rng(seed)
     embedding = embed(rows, graph, n_components, seed)
-    gamma = embedding.scales.extension_gamma
-    if graph.metric != "l2" and graph.extension_gamma == "auto":
-        gamma = automatic_scales(Cloud(rows, "l2")).extension_gamma
+    cloud, gamma = embedding.cloud, embedding.scales.extension_gamma
+    if graph.metric != "l2":
+        cloud = Cloud(rows, "l2")
+        gamma = automatic_scales(cloud).extension_gamma if graph.extension_gamma == "auto" else gamma
 
-    frame = Frame(rows.astype(np.float64, order="C"), gamma)
     shuffled = rng.permutation(len(X))
     firsts = [shuffled[codes[shuffled] == code][:_HEAD_ROWS_A_CLASS] for code in range(n_classes)]
     teachers = np.unique(np.concatenate([shuffled[:_HEAD_ROWS], *firsts]))
-    head, bias = _fit_head(_left_out_features(frame, rows, embedding.features, teachers), codes[teachers], n_classes)
+    head, bias = _fit_head(_left_out_features(cloud, gamma, embedding.features, teachers), codes[teachers], n_classes)
     # The bias folds into every centre because the weights sum to 1.
     votes = embedding.features @ head + bias
     if n_landmarks is not None and n_landmarks < len(rows):
         standard = standardised(rows)
         groups = np.concatenate([codes, votes[len(X) :].argmax(axis=1)])
-        rows = standard.offset + standard.scale * k_means_by_group(standard.stored, groups, n_landmarks, rng)[0]
-        votes = frame.average(rows, votes)
-    del frame
+        means = standard.offset + standard.scale * k_means_by_group(standard.stored, groups, n_landmarks, rng)[0]
+        rows, votes = means, Frame(rows.astype(np.float64, order="C"), gamma).average(means, votes)
     stored, scale, offset = pack(rows, gamma)
     return KernelMachine(stored, votes.astype(np.float32), gamma, n_classes, scale=scale, offset=offset)
 
 
-def _left_out_features(frame: Frame, rows: np.ndarray, features: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def _left_out_features(cloud: Cloud, gamma: float, features: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Extend the features to chosen rows from all the others, so that the head sees what new rows will look like."""
-    extended = np.empty((len(chosen), features.shape[1]))
-    for block in frame.blocks(len(chosen)):
-        logs = frame.log_weights(rows[chosen[block]])
-        logs[np.arange(len(logs)), chosen[block]] = -np.inf
-        extended[block] = weighted_means(logs - logs.max(axis=1, keepdims=True), features)
-    return extended
+    features = features.astype(cloud.rows.dtype)
+
+    def extend(rows: np.ndarray) -> np.ndarray:
+        squares = cloud.squares((rows, slice(None)))
+        squares[np.arange(len(rows)), rows] = np.inf
+        squares -= squares.min(axis=1, keepdims=True)
+        squares *= -min(max(gamma * cloud.unit**2, 1e-30), 1e30)
+        return weighted_means(squares, features)
+
+    return np.concatenate(list(map_tiles(extend, np.array_split(chosen, -(-len(chosen) // _HEAD_BLOCK)))))
 
 
 def _fit_head(features: np.ndarray, codes: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     """Softmax regression with a unit penalty on the weights. The features already have a mean square near 1."""
     inputs = np.column_stack([features, np.ones(len(features))])
-    truth = np.arange(len(codes)), codes
-    penalties = np.append(np.ones(features.shape[1]), 1e-4)[:, None]  # keeps an absent class's bias finite
+    class_sums = np.array([inputs[codes == code].sum(axis=0) for code in range(n_classes)])
+    penalties = np.append(np.ones(features.shape[1]), 1e-4)  # keeps an absent class's bias finite
 
     def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(-1, n_classes)
-        logs = inputs @ weights
-        logs -= logs.max(axis=1, keepdims=True)
-        errors = np.exp(logs)
-        totals = errors.sum(axis=1, keepdims=True)
-        errors /= totals
-        errors[truth] -= 1
-        loss = np.log(totals).sum() - logs[truth].sum() + (penalties * weights**2).sum() / 2
-        return loss / len(codes), (inputs.T @ errors + penalties * weights).ravel() / len(codes)
+        weights = flat.reshape(n_classes, -1)
+        logs = weights @ inputs.T  # by class and row, since NumPy reduces short rows slowly
+        tops = logs.max(axis=0)
+        odds = np.exp(logs - tops)
+        totals = odds.sum(axis=0)
+        loss = (np.log(totals) + tops).sum() + ((penalties * weights / 2 - class_sums) * weights).sum()
+        gradient = (odds / totals) @ inputs - class_sums + penalties * weights
+        return loss / len(codes), gradient.ravel() / len(codes)
 
     start = np.zeros(inputs.shape[1] * n_classes)
-    with threadpool_limits(1):  # NumPy's and SciPy's BLAS threads would spin against each other
+    with one_blas_thread():  # NumPy's and SciPy's BLAS threads would spin against each other
         weights = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
-    weights = weights.reshape(-1, n_classes)
+    weights = weights.reshape(n_classes, -1).T
     return weights[:-1], weights[-1]

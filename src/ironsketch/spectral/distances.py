@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 import numpy as np
@@ -66,12 +67,17 @@ def upper_tiles(n_rows: int) -> list[Tile]:
 
 @functools.cache
 def _thread_pools() -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, so it is done once."""
     return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def map_tiles(function: Callable[[Item], Result], tiles: Iterable[Item]) -> Iterator[Result]:
     """Give each core whole tiles, which keeps it busy between matrix products too."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         yield from ordered_map(function, tiles)
 
 
@@ -107,15 +113,15 @@ class Cloud:
         blurred = (squares < 1e-3 * self.norms[sample, None]).sum(axis=1) > 1
         return bool(blurred.mean() < 0.1)
 
-    def squares(self, tile: Tile) -> np.ndarray:
-        """The squared distances between two slices of the rows."""
+    def squares(self, tile: tuple[slice | np.ndarray, slice]) -> np.ndarray:
+        """The squared distances between some rows and a slice of them."""
         rows, columns = tile
         if not self.by_products:
             return squared_distances(self.rows[rows], self.rows[columns], self.metric)
         return squares_by_products(self.rows, self.norms, tile)
 
 
-def squares_by_products(points: np.ndarray, norms: np.ndarray, tile: Tile) -> np.ndarray:
+def squares_by_products(points: np.ndarray, norms: np.ndarray, tile: tuple[slice | np.ndarray, slice]) -> np.ndarray:
     rows, columns = tile
     squares = points[rows] @ points[columns].T
     _products_to_squares(squares, np.ascontiguousarray(norms[rows]), norms[columns])

@@ -27,12 +27,14 @@ class Embedding:
         eigenvalues: (k,) theirs, rising.
         next_eigenvalue: the first one left out, or inf.
         scales: the threshold and gammas in force.
+        cloud: the rows, as the graph measured them.
     """
 
     features: np.ndarray
     eigenvalues: np.ndarray
     next_eigenvalue: float
     scales: Scales
+    cloud: Cloud
 
     def warn_if_arbitrary(self) -> None:
         if self.eigenvalues[-1] >= self.next_eigenvalue * (1 - 1e-3):
@@ -62,7 +64,8 @@ def embed(X: np.ndarray, settings: GraphSettings, n_components: int, seed: int) 
     values, vectors = laplacian_spectrum(graph, masses, min(n_components + 1, len(X) - 1), np.random.default_rng(seed))
     features = vectors[:, :n_components] / np.sqrt(masses)[:, None]
     features = fix_signs(features / np.sqrt(np.mean(features**2, axis=0)))
-    return Embedding(features, values[:n_components], float(np.append(values, np.inf)[features.shape[1]]), scales)
+    next_eigenvalue = float(np.append(values, np.inf)[features.shape[1]])
+    return Embedding(features, values[:n_components], next_eigenvalue, scales, cloud)
 
 
 def _is_automatic(settings: GraphSettings) -> bool:

@@ -60,7 +60,7 @@ class Frame:
 def weighted_means(logs: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Average `values` under the weights `exp(logs)`, where each row's largest log is 0. Overwrites `logs`."""
     # Denormal weights would slow the product tenfold, and are far below its rounding error.
-    weights = np.exp(np.maximum(logs, -600, out=logs), out=logs)
+    weights = np.exp(np.maximum(logs, -600 if logs.dtype == np.float64 else -50, out=logs), out=logs)
     return weights @ values / weights.sum(axis=1, keepdims=True)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.jit import kernel
+from ironsketch.jit import kernel, subroutine
 from ironsketch.spectral.ball import furthest_move
 
 _SUPPORTERS = 12
@@ -34,7 +34,7 @@ class Prototypes(NamedTuple):
     biases: np.ndarray
 
 
-@kernel()
+@subroutine()
 def _pick_largest(logs: np.ndarray, classes: np.ndarray, code: int, own: np.bool_, picked: np.ndarray) -> int:
     """Fill `picked` with the heaviest prototypes of the class, or of all others, in order. Return how many."""
     count, floor = 0, -np.inf
@@ -51,7 +51,7 @@ def _pick_largest(logs: np.ndarray, classes: np.ndarray, code: int, own: np.bool
     return count
 
 
-@kernel()
+@subroutine()
 def _softmax(logs: np.ndarray, count: int) -> float:
     """Turn the first `count` logs into shares, and return the log of their total."""
     top, total = -np.inf, 0.0
@@ -136,15 +136,15 @@ def add_gradient(
 
 
 @kernel(reorder=True)
-def adam_step(values: np.ndarray, gradient: np.ndarray, moments: np.ndarray, rate: float, step: int) -> None:
-    """Take Adam's step number `step` (from 1) on flat float32 arrays, and clear the gradient."""
+def adam_step(values: np.ndarray, halves: tuple[np.ndarray, ...], moments: np.ndarray, rate: float, step: int) -> None:
+    """Take Adam's step number `step` (from 1) on flat float32 arrays, and clear the gradient's two halves."""
     real = np.float32
     size = real(rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
-    first, second = moments[0], moments[1]
+    first, second, one, other = moments[0], moments[1], halves[0], halves[1]
     for k in range(len(values)):
         # The tiny constants keep idle moments from decaying into slow denormal numbers.
-        slope = gradient[k] + real(1e-15)
+        slope = one[k] + other[k] + real(1e-15)
         first[k] = real(0.9) * first[k] + real(0.1) * slope
         second[k] = real(0.99) * second[k] + real(0.01) * slope * slope
         values[k] -= size * first[k] / (np.sqrt(second[k]) + real(1e-3))
-        gradient[k] = 0
+        one[k] = other[k] = 0

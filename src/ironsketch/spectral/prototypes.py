@@ -1,6 +1,8 @@
 """Prototypes trained on their own certificate, after Voracek and Hein (ICML 2022). They use no eigenvectors."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -9,8 +11,10 @@ from ironsketch.errors import InputError
 from ironsketch.spectral.ball import Ball
 from ironsketch.spectral.centres import k_means_by_group, pack, standardised
 from ironsketch.spectral.checks import check_count, checked_codes, checked_rows
+from ironsketch.spectral.distances import one_blas_thread
 from ironsketch.spectral.machine import KernelMachine, row_blocks, squared_norms
 from ironsketch.spectral.margin import Loss, Prototypes, adam_step, add_gradient
+from ironsketch.threads import core_count
 
 # Training runs in a frame where gamma is 1, so these suit data of any unit.
 _TYPICAL_LEAD = 9.0  # of the nearest prototype's log-weight over the nearest of another class
@@ -20,6 +24,8 @@ _LARGEST_BIAS = 20.0
 _SOFTNESS = 2.0
 _CAP = 2.0
 _BATCH = 512
+_LEAST_BATCH = 64
+_LEAST_BATCHES = 8  # an epoch: on a small set, larger batches are slower and certify no more
 _LEAST_STEPS = 200
 _SCALE_ROWS = 4000
 
@@ -76,9 +82,9 @@ def _typical_gap(rows: np.ndarray, centres: np.ndarray, classes: np.ndarray, rng
     return float(np.median(gaps)) if len(gaps) else 1.0
 
 
-def _batches(n_rows: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _batches(n_rows: int, per_epoch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     while True:
-        yield from np.array_split(rng.permutation(n_rows), -(-n_rows // _BATCH))
+        yield from np.array_split(rng.permutation(n_rows), per_epoch)
 
 
 def _train(
@@ -91,22 +97,31 @@ def _train(
     rng: np.random.Generator,
 ) -> None:
     centres, biases = prototypes
-    gradient = Prototypes(np.zeros_like(centres), np.zeros_like(biases))
+    # Each half of a batch has a thread and a gradient, so that sums round alike on any number of cores.
+    gradients = [Prototypes(np.zeros_like(centres), np.zeros_like(biases)) for _ in range(2)]
     centre_moments, bias_moments = (np.zeros((2, part.size), np.float32) for part in prototypes)
     # Prototypes gain from leaving the data's range, but a limit keeps them fit for a byte a cell.
     leeway = np.ptp(rows, axis=0).max()
     lowest, highest = rows.min(axis=0) - leeway, rows.max(axis=0) + leeway
     # Many prototypes memorise their rows unless each batch hides some of them.
     hidden_share = np.clip(0.1 * np.log2(np.bincount(classes)[classes] / 25), 0, 0.5)
-    steps = max(epochs * -(-len(rows) // _BATCH), _LEAST_STEPS)
-    for step, batch in enumerate(islice(_batches(len(rows), rng), steps), start=1):
-        chosen = rows[batch]
+    per_epoch = -(-len(rows) // min(max(len(rows) // _LEAST_BATCHES, _LEAST_BATCH), _BATCH))
+    steps = max(epochs * per_epoch, _LEAST_STEPS)
+    rate = _STEP_LENGTH / np.sqrt(max(rows.shape[1], 64))
+
+    def add_half(offsets: np.ndarray, half: np.ndarray, gradient: Prototypes) -> None:
+        chosen = rows[half]
         logs = (2 * chosen) @ centres.T
-        logs += np.where(rng.random(len(centres)) < hidden_share, -np.inf, biases - squared_norms(centres))
-        add_gradient(chosen, codes[batch], logs, centres, classes, loss, gradient)
-        decay = (1 + np.cos(np.pi * step / (steps + 1))) / 2
-        rate = _STEP_LENGTH / np.sqrt(max(rows.shape[1], 64))
-        adam_step(centres.ravel(), gradient.centres.ravel(), centre_moments, decay * rate, step)
-        adam_step(biases, gradient.biases, bias_moments, decay * _BIAS_RATE, step)
-        np.minimum(np.maximum(centres, lowest, out=centres), highest, out=centres)
-        np.clip(biases, -_LARGEST_BIAS, _LARGEST_BIAS, out=biases)
+        logs += offsets
+        add_gradient(chosen, codes[half], logs, centres, classes, loss, gradient)
+
+    with one_blas_thread(), ThreadPoolExecutor(min(2, core_count())) as pool:
+        for step, batch in enumerate(islice(_batches(len(rows), per_epoch, rng), steps), start=1):
+            offsets = np.where(rng.random(len(centres)) < hidden_share, -np.inf, biases - squared_norms(centres))
+            list(pool.map(partial(add_half, offsets), np.array_split(batch, 2), gradients))
+            decay = (1 + np.cos(np.pi * step / (steps + 1))) / 2
+            centre_parts, bias_parts = (tuple(part.ravel() for part in parts) for parts in zip(*gradients, strict=True))
+            adam_step(centres.ravel(), centre_parts, centre_moments, decay * rate, step)
+            adam_step(biases, bias_parts, bias_moments, decay * _BIAS_RATE, step)
+            np.minimum(np.maximum(centres, lowest, out=centres), highest, out=centres)
+            np.clip(biases, -_LARGEST_BIAS, _LARGEST_BIAS, out=biases)
