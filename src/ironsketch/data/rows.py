@@ -1,14 +1,19 @@
-"""Numeric rows as kernels see them. Dense and sparse rows answer the same three calls.
+"""Numeric rows as kernels see them. Dense and sparse rows answer the same calls.
 
 `span(row)` gives a start and a count; `id_at` and `value_at` take that start and a position below the count.
 All are unsigned, which spares Numba its check for negative indices and lets loops vectorise.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ironsketch.jit import compiled_methods
+from ironsketch.jit import Integer, compiled_methods, inline
+
+
+@inline()
+def _four(array: np.ndarray, at: Integer) -> tuple[Any, Any, Any, Any]:
+    return array[at], array[at + np.uint64(1)], array[at + np.uint64(2)], array[at + np.uint64(3)]
 
 
 @compiled_methods
@@ -25,6 +30,10 @@ class DenseRows(NamedTuple):
 
     def value_at(self, start: np.uint64, position: int) -> float:
         return self.values[start, position]
+
+    def add_to(self, weights: np.ndarray, start: np.uint64, count: np.uint64, factor: float) -> None:
+        for at in range(count):
+            weights[at] += factor * self.values[start, at]
 
 
 @compiled_methods
@@ -43,6 +52,16 @@ class SparseRows(NamedTuple):
 
     def value_at(self, start: np.uint64, position: int) -> float:
         return self.values[start + np.uint64(position)]
+
+    def add_to(self, weights: np.ndarray, start: np.uint64, count: np.uint64, factor: float) -> None:
+        ids, values, whole = self.ids[start:], self.values[start:], count & ~np.uint64(3)
+        # Reading four entries ahead of their writes saves a fifth of a pass. The compiler fears that they overlap.
+        for at in range(np.uint64(0), whole, np.uint64(4)):
+            four_ids, four_values = _four(ids, at), _four(values, at)
+            for lane in range(4):
+                weights[four_ids[lane]] += factor * four_values[lane]
+        for at in range(whole, count):
+            weights[ids[at]] += factor * values[at]
 
 
 Rows: TypeAlias = DenseRows | SparseRows

@@ -15,7 +15,7 @@ from sklearn.utils import Tags, column_or_1d
 from ironsketch.data.rows import DenseRows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import ID_ADVICE, Tabular
-from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
+from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count, is_sparse
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.learn.learner import Learner
 from ironsketch.model.file import save_model
@@ -160,7 +160,11 @@ class LinearClassifier(Classifier):
             scores = score.array_values(X)
             if math.isfinite(scores.item(0) if len(X) == 1 else scores.sum()):  # else let the checks name the cause
                 return scores
-        return super()._scores(X)
+        try:  # NaN and infinity show in the scores, which saves a pass over the values
+            return super()._scores(check_inputs(X, finite=False) if is_sparse(X) else X)
+        except InputError:
+            check_inputs(X)
+            raise
 
 
 def check_training(

@@ -29,9 +29,9 @@ class OnlineClassifier(LinearClassifier):
         """Train from scratch. If that fails, an earlier fit stays as it was."""
         settings = self._settings()
         # At a fixed rate nothing reads the values before the loop, which stops at a score that is not finite.
-        # A projection sketch checks the indices too, as it hashes them.
-        is_raw, projects = not settings.update.automatic, self.kind == "wm" and settings.mode == "projection"
-        inputs, labels, codes = check_training(X, y, finite=not is_raw, ids=not (is_raw and projects))
+        # A sketch checks the indices too, as it hashes them.
+        is_raw = not settings.update.automatic
+        inputs, labels, codes = check_training(X, y, finite=not is_raw, ids=not (is_raw and self.kind == "wm"))
         try:
             self.model_ = fit_online(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
         except InputError:

@@ -8,7 +8,7 @@ import numpy as np
 from ironsketch.data.rows import Rows
 from ironsketch.features.index import KeyIndex, build_index
 from ironsketch.jit import Integer, compiled_methods, inline
-from ironsketch.learn.sketch import Sketch, load_values, score_estimates
+from ironsketch.learn.sketch import Sketch
 from ironsketch.learn.vector import multiply
 from ironsketch.learn.workspace import Workspace
 
@@ -25,6 +25,21 @@ def _tagged(size: np.float32, place: Integer) -> np.uint64:
 @inline()
 def _size(tagged: np.uint64) -> np.float32:
     return np.uint32(tagged >> np.uint64(32)).view(np.float32)
+
+
+@inline()
+def _load_values(rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
+    for at in range(count):
+        work.values[at] = rows.value_at(start, at) * gain
+
+
+@inline(reorder=True)
+def _score_estimates(count: np.uint64, work: Workspace) -> None:
+    for output in range(len(work.scores)):
+        estimates, total = work.estimates[output], np.float32(0)
+        for at in range(count):
+            total += estimates[at] * work.values[at]
+        work.scores[output] = total
 
 
 @compiled_methods
@@ -58,10 +73,10 @@ class ActiveSet(NamedTuple):
                 estimates[at] = weights[work.slots[at]]
 
     def read(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
-        load_values(rows, start, count, gain, work)
+        _load_values(rows, start, count, gain, work)
         self.estimate(rows, start, count, work)
         if self.sketch_predicts:
-            score_estimates(count, work)
+            _score_estimates(count, work)
             return
         for output in range(len(self.weights)):
             weights, total = self.weights[output], 0.0

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ironsketch.data.rows import SparseRows
+from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.matrices import row_lengths, rows_per_block, to_sparse
 from ironsketch.jit import kernel
 from ironsketch.learn.active import ActiveSet, held_features, trimmed, with_room
 from ironsketch.learn.loop import DECAY, Examples, Progress, Unguarded, Update, run_steps
-from ironsketch.learn.projection import Projector
+from ironsketch.learn.projection import Medians, Projector, projected_store
 from ironsketch.learn.scaling import Scaler
 from ironsketch.learn.sketch import Sketch, largest_weight
-from ironsketch.learn.vector import Vector
+from ironsketch.learn.vector import Vector, memory_order
 from ironsketch.learn.workspace import Workspace, workspace
 from ironsketch.threads import read_ahead
 
 Store: TypeAlias = Vector | Sketch | ActiveSet
+Chunk: TypeAlias = tuple[Examples, np.ndarray]  # rows, and the order to visit them in
 
 _WORK_PER_CALL = 2**23  # a kernel call cannot be interrupted, so each gets some milliseconds of work
 _STAGED_PER_CALL = 2**18
@@ -77,25 +79,18 @@ class Learner:
     ) -> int:
         """Take one step on each scaled row in `order`, and return how many were predicted wrongly beforehand.
 
-        A projection sketch refuses ids from `width` on. Other stores trust them.
+        A sketch refuses ids from `width` on. Other stores trust them.
         """
-        lengths, depth = row_lengths(examples.rows), len(self.sketch.keys) if self.sketch else 0
-        work = self._workspace(int(lengths.max(initial=0)))
-        entries = _NEWCOMERS_PER_CALL if self.grows else _STAGED_PER_CALL // depth if depth else _WORK_PER_CALL
-        block = rows_per_block(examples.rows, min(entries, _WORK_PER_CALL // len(work.scores)))
-        guard, block = (Unguarded(), block) if guard is None else (guard, min(block, guard.rows_per_call))
-        projector, cells, gain = None, None, self.scaler.gain
-        if isinstance(self.store, Sketch) and not self.store.median:
-            projector, cells, gain = Projector(self.store, gain, width or 2**63), Vector(self.store.table), 1.0
-        staged = (
-            self._stage(examples, order[first : first + block], projector) for first in range(0, len(order), block)
-        )
+        if guard is None:  # a guard reads all of an output's weights in a run
+            self._lay_out_for(examples.rows)
+        work = self._workspace(int(row_lengths(examples.rows).max(initial=0)))
+        gain = 1.0 if isinstance(self.store, Sketch) else self.scaler.gain  # projected rows hold theirs
         mistakes = 0
-        for part, visits in read_ahead(staged) if len(order) > block and depth else staged:
-            if self.grows and isinstance(self.store, ActiveSet):
-                self.store = with_room(self.store, int(row_lengths(part.rows)[visits].sum()))
-            store = cells or self.store
-            made = run_steps(part, visits, store, guard, self.update, self.progress, gain, last_step, work)
+        for part, visits in self._chunks(examples, order, self._rows_per_call(examples.rows, guard), width):
+            store = self._store_for(part.rows, visits)
+            made = run_steps(
+                part, visits, store, guard or Unguarded(), self.update, self.progress, gain, last_step, work
+            )
             if made < 0:
                 raise self._divergence()
             mistakes += made
@@ -103,16 +98,39 @@ class Learner:
             raise self._divergence()
         return mistakes
 
-    def _stage(self, examples: Examples, order: np.ndarray, projector: Projector | None) -> tuple[Examples, np.ndarray]:
-        """Rows as the store takes them, and the order to visit. This can run ahead on another thread."""
+    def _lay_out_for(self, rows: Rows) -> None:
+        if isinstance(self.store, Vector):
+            self.store = Vector(np.asarray(self.store.weights, order=memory_order(rows)))
+        elif isinstance(self.store, Sketch):
+            self.store = self.store._replace(table=np.asfortranarray(self.store.table))  # projected rows are sparse
+
+    def _rows_per_call(self, rows: Rows, guard: Any) -> int:
+        entries = _WORK_PER_CALL // len(self.progress.intercept)
+        if self.sketch is not None:
+            staged = _NEWCOMERS_PER_CALL if self.grows else _STAGED_PER_CALL // max(len(self.sketch.keys), 1)
+            entries = min(entries, staged)
+        block = rows_per_block(rows, entries)
+        return block if guard is None else min(block, guard.rows_per_call)
+
+    def _chunks(self, examples: Examples, order: np.ndarray, block: int, width: int | None) -> Iterator[Chunk]:
+        """The pass in pieces, as the store takes them. Pieces that must be rewritten are made on another thread."""
         rows, codes, weights = examples
-        if isinstance(self.store, Vector) or (isinstance(rows, SparseRows) and not projector):
-            return examples, order
-        in_turn = np.arange(len(order))
-        sparse, visits = (rows, order) if isinstance(rows, SparseRows) else (to_sparse(rows, order), in_turn)
-        return Examples(
-            projector.project(sparse, visits) if projector else sparse, codes[order], weights[order]
-        ), in_turn
+        pieces = (order[first : first + block] for first in range(0, len(order), block))
+        if isinstance(self.store, Sketch):
+            rewrite: Callable[[Rows, np.ndarray], SparseRows] = Projector(self.store, self.scaler.gain, width).project
+        elif isinstance(self.store, ActiveSet) and isinstance(rows, DenseRows):
+            rewrite = to_sparse
+        else:
+            return ((examples, piece) for piece in pieces)
+        chunks = (
+            (Examples(rewrite(rows, piece), codes[piece], weights[piece]), np.arange(len(piece))) for piece in pieces
+        )
+        return read_ahead(chunks) if len(order) > block else chunks
+
+    def _store_for(self, rows: Rows, visits: np.ndarray) -> Store | Medians:
+        if self.grows and isinstance(self.store, ActiveSet):
+            self.store = with_room(self.store, int(row_lengths(rows)[visits].sum()))
+        return projected_store(self.store) if isinstance(self.store, Sketch) else self.store
 
     def _divergence(self) -> InputError:
         advice = "A value is too large." if self.update.automatic else 'Lower learning_rate, or use "auto".'

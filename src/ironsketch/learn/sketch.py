@@ -42,7 +42,7 @@ class Sketch(NamedTuple):
         for at in range(np.uint64(depth) * count):
             work.terms[at] = table[work.cells[at]] * work.signs[at]
         if self.median and depth:
-            _medians(work.terms, depth, count, estimates)
+            fill_medians(work.terms, depth, count, estimates)
             return
         for at in range(count):
             estimates[at] = 0
@@ -58,13 +58,8 @@ class Sketch(NamedTuple):
         for output in range(len(self.table)):
             self.combine(output, count, work)
 
-    def read(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
-        """Score by the estimated weights. Projection mode has a faster way, in `projection.py`."""
-        load_values(rows, start, count, gain, work)
-        self.estimate(rows, start, count, work)
-        score_estimates(count, work)
-
     def write(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
+        """Step the located features of an active set's row. A sketch on its own trains in `projection.py`."""
         for row in range(np.uint64(len(self.keys))):
             for at in range(count):
                 work.signs[row * count + at] *= work.values[at]
@@ -79,7 +74,7 @@ class Sketch(NamedTuple):
 
 
 def empty_sketch(outputs: int, size: int, depth: int, seed: int, *, median: bool) -> Sketch:
-    return Sketch(aligned_zeros((outputs, size), np.float32), row_keys(seed, depth if size else 0), median)
+    return Sketch(aligned_zeros((size, outputs), np.float32).T, row_keys(seed, depth if size else 0), median)
 
 
 def cells_and_signs(sketch: Sketch, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,23 +98,8 @@ def largest_weight(sketch: Sketch, cells: np.ndarray) -> float:
 
 
 @inline()
-def load_values(rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
-    for at in range(count):
-        work.values[at] = rows.value_at(start, at) * gain
-
-
-@inline(reorder=True)
-def score_estimates(count: np.uint64, work: Workspace) -> None:
-    for output in range(len(work.scores)):
-        estimates, total = work.estimates[output], np.float32(0)
-        for at in range(count):
-            total += estimates[at] * work.values[at]
-        work.scores[output] = total
-
-
-@inline()
-def _medians(terms: np.ndarray, depth: int, count: np.uint64, medians: np.ndarray) -> None:
-    """Bubble the larger half of each feature's terms upwards, for all features at once."""
+def fill_medians(terms: np.ndarray, depth: int, count: np.uint64, medians: np.ndarray) -> None:
+    """Each feature's median term times the root of the depth. It bubbles the larger half up, for all at once."""
     for settled in range(depth // 2 + 1):
         for row in range(np.uint64(max(depth - 1 - settled, 0))):
             lower, upper = terms[row * count :], terms[(row + np.uint64(1)) * count :]

@@ -4,11 +4,11 @@ Every store answers the same calls. `read` puts a row's scores in the workspace;
 times that same row; `rescale` multiplies all weights. `gain` multiplies the row's values.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ironsketch.data.rows import Rows
+from ironsketch.data.rows import DenseRows, Rows
 from ironsketch.jit import compiled_methods, inline
 from ironsketch.learn.workspace import Workspace
 
@@ -28,6 +28,11 @@ def multiply(weights: np.ndarray, factor: float) -> None:
             weights[output, at] *= factor
 
 
+def memory_order(rows: Rows) -> Literal["C", "F"]:
+    """Dense rows read each output's weights in a run. For sparse rows, a feature's weights share a cache line."""
+    return "C" if isinstance(rows, DenseRows) else "F"
+
+
 @compiled_methods
 class Vector(NamedTuple):
     weights: np.ndarray  # by output and column: float64, or a sketch's float32 cells
@@ -40,8 +45,7 @@ class Vector(NamedTuple):
         for output in range(len(work.steps)):
             weights, step = self.weights[output], self.weights.dtype.type(work.steps[output] * gain)
             if step != 0:
-                for at in range(count):
-                    weights[rows.id_at(start, at)] += step * rows.value_at(start, at)
+                rows.add_to(weights, start, count, step)
 
     def rescale(self, factor: float) -> None:
         multiply(self.weights, factor)

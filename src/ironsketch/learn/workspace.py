@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+LANES = 32  # a vectorised loop over a multiple of this leaves no slow remainder
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
 
 
@@ -25,7 +26,7 @@ class Workspace(NamedTuple):
 
 
 def workspace(outputs: int, longest_row: int, depth: int) -> Workspace:
-    entries = max(longest_row, 1)
+    entries = longest_row + LANES
     return Workspace(
         np.zeros(outputs),
         np.zeros(outputs),

@@ -14,13 +14,13 @@ from ironsketch.features.featurizer import Featurizer, Tabular, number_count
 from ironsketch.features.inputs import Checked
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, take
-from ironsketch.jit import inline, kernel
-from ironsketch.learn.vector import dot
 from ironsketch.model.names import Names
+from ironsketch.model.sums import add_up, add_up_columns
 from ironsketch.model.weights import Weights
 from ironsketch.threads import map_blocks
 
 MOST_LISTED_WEIGHTS = 2**27
+_DENSE_BLOCK, _SPARSE_BLOCK = 2**22, 2**18  # entries that are worth a thread
 
 
 class Feature(NamedTuple):
@@ -56,24 +56,33 @@ class LinearScore:
 
     def weighted_sums(self, rows: Rows, *, absolute: bool = False) -> np.ndarray:
         """`w.x`, or with `absolute` the `|w|.|x|` that bounds its rounding error."""
-        sums, width = np.empty((row_count(rows), self.labels.outputs)), self.features.width
-        coef = None
-        if width is not None and (width <= max(rows.values.size, 2**16) or "coef" in vars(self)):
-            coef = self.coef
-        elif isinstance(rows, DenseRows):
-            coef = self.weights.weights(np.arange(rows.values.shape[1], dtype=np.uint64))
+        sums, coef = np.empty((row_count(rows), self.labels.outputs)), self._listed_for(rows)
 
-        def add_up(block: slice) -> None:
+        def add_block(block: slice) -> None:
             part = take(rows, block)
             if coef is not None:
-                _add_up(part, coef, absolute, sums[block])
+                add_up(part, coef, sums[block], absolute=absolute)
             elif isinstance(part, SparseRows):  # one weight is looked up for each entry
                 numbered = part._replace(ids=np.arange(len(part.ids), dtype=np.uint32))
-                _add_up(numbered, self.weights.weights(part.ids), absolute, sums[block])
+                add_up(numbered, self.weights.weights(part.ids), sums[block], absolute=absolute)
 
-        entries = 2**18 // self.labels.outputs if coef is None else 2**22 // min(self.labels.outputs, 4)
-        map_blocks(add_up, len(sums), rows_per_block(rows, entries))
+        entries = _DENSE_BLOCK if isinstance(rows, DenseRows) else _SPARSE_BLOCK
+        map_blocks(add_block, len(sums), rows_per_block(rows, entries // min(self.labels.outputs, 4)))
         return sums
+
+    def _listed_for(self, rows: Rows) -> np.ndarray | None:
+        """The weights of all columns, unless looking up those of the entries is less work."""
+        width = self.features.width
+        if width is not None and (width <= max(rows.values.size, 2**16) or "coef" in vars(self)):
+            return self.coef if isinstance(rows, DenseRows) else self._coef_by_feature
+        if isinstance(rows, DenseRows):
+            return self.weights.weights(np.arange(rows.values.shape[1], dtype=np.uint64))
+        return None
+
+    @cached_property
+    def _coef_by_feature(self) -> np.ndarray:
+        """`coef` with a feature's weights on one cache line, for sparse rows."""
+        return np.asfortranarray(self.coef)
 
     def rounding(self, rows: Rows) -> tuple[np.ndarray, float]:
         """The size of the terms in each score, and a share of it that the predictor's rounding cannot exceed."""
@@ -84,12 +93,12 @@ class LinearScore:
         """The scores of a float array in C or Fortran order, unchecked: a bad value shows in its row's scores."""
         if len(X) == 1:
             sums = np.empty((1, len(self.intercept)))
-            _add_up(DenseRows(X), self.coef, False, sums)
+            add_up(DenseRows(X), self.coef, sums)
         elif X.flags.c_contiguous:
             sums = self.weighted_sums(DenseRows(X))
         else:
             by_output = np.zeros((len(self.intercept), len(X)))
-            map_blocks(lambda rows: _add_up_columns(X.T, self.coef, rows.start, rows.stop, by_output), len(X), 2048)
+            map_blocks(lambda rows: add_up_columns(X.T, self.coef, rows.start, rows.stop, by_output), len(X), 2048)
             sums = np.ascontiguousarray(by_output.T)
         sums += self.intercept
         return sums
@@ -153,32 +162,3 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
     logits = np.column_stack([np.zeros(len(scores)), scores]) if scores.shape[1] == 1 else scores
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
-
-
-@inline(reorder=True)
-def _absolute_dot(rows: Rows, start: np.uint64, count: np.uint64, weights: np.ndarray) -> float:
-    total = 0.0
-    for at in range(count):
-        total += abs(weights[rows.id_at(start, at)] * rows.value_at(start, at))
-    return total
-
-
-@kernel()
-def _add_up(rows: Rows, weights: np.ndarray, absolute: bool, sums: np.ndarray) -> None:
-    for row in range(len(sums)):
-        start, count = rows.span(row)
-        for output in range(len(weights)):
-            if absolute:
-                sums[row, output] = _absolute_dot(rows, start, count, weights[output])
-            else:
-                sums[row, output] = dot(rows, start, count, weights[output])
-
-
-@kernel(reorder=True)
-def _add_up_columns(columns: np.ndarray, weights: np.ndarray, first: int, stop: int, sums: np.ndarray) -> None:
-    for column in range(len(columns)):
-        values = columns[column, first:stop]
-        for output in range(len(weights)):
-            weight, part = weights[output, column], sums[output, first:stop]
-            for row in range(len(values)):
-                part[row] += weight * values[row]

@@ -15,6 +15,7 @@ LINF, L2, L1, L0, WORDS = range(5)
 # A budget or room this close below a whole number of steps reaches it: 0.3 / 0.1 is 2.9999999999999996.
 GRID_TOLERANCE = 1e-9
 ROOM_TOLERANCE = 1e-4  # looser, since rooms come from float32 values such as k / 255
+_BANDS = (1 / 2, 1 / 8, 0.0)
 
 
 class Items(NamedTuple):
@@ -37,12 +38,12 @@ def on_grid(amount: Any, step: float, tolerance: float) -> Any:
 
 
 @inline()
-def build_heap(keys: np.ndarray, count: int, heap: np.ndarray) -> int:
-    """Heap the items with a positive key, largest on top, and return how many they are."""
+def build_heap(keys: np.ndarray, count: int, heap: np.ndarray, floor: float) -> int:
+    """Heap the items with a key above `floor`, largest on top, and return how many they are."""
     size = 0
     for item in range(count):
         heap[size] = item
-        size += keys[item] > 0
+        size += keys[item] > floor
     for top in range(size // 2 - 1, -1, -1):
         _sift_down(keys, heap, top, size)
     return size
@@ -91,25 +92,31 @@ def stretched(norm: int, stretch: float, gains: np.ndarray, rooms: np.ndarray, c
 
 
 @inline()
-def _heap_by_worth(norm: int, items: Items, count: int) -> int:
-    """Under L1 a unit of budget buys an item's gain; under L0, its gain over its whole room."""
+def _fill_worths(norm: int, items: Items, count: int) -> float:
+    """Under L1 a unit of budget buys an item's gain; under L0, its gain over its whole room. Returns the most."""
+    most = 0.0
     for item in range(np.uint64(count)):
         gain, room = items.gains[item], items.rooms[item]
-        items.keys[item] = (gain * room if norm == L0 else gain) if (gain > 0) & (room > 0) else 0.0
-    return build_heap(items.keys, count, items.heap)
+        worth = (gain * room if norm == L0 else gain) if (gain > 0) & (room > 0) else 0.0
+        items.keys[item], most = worth, worth if worth > most else most
+    return most
 
 
 @inline()
 def greedy_radius(norm: int, lead: float, items: Items, count: int) -> float:
-    """The smallest L1 or L0 budget that costs `lead`."""
-    spent = 0.0
-    for size in range(_heap_by_worth(norm, items, count), 0, -1):
-        item = pop_largest(items.keys, items.heap, size)
-        loss = items.gains[item] * items.rooms[item]
-        if loss >= lead:
-            return spent + (1.0 if norm == L0 else lead / items.gains[item])
-        lead -= loss
-        spent += 1.0 if norm == L0 else items.rooms[item]
+    """The smallest L1 or L0 budget that costs `lead`.
+
+    The best few items mostly suffice, so they are heaped in bands of worth, each wider than the last.
+    """
+    spent, most = 0.0, min(_fill_worths(norm, items, count), 1e300)
+    for share in _BANDS:
+        for size in range(build_heap(items.keys, count, items.heap, most * share), 0, -1):
+            item = pop_largest(items.keys, items.heap, size)
+            loss = items.gains[item] * items.rooms[item]
+            if loss >= lead:
+                return spent + (1.0 if norm == L0 else lead / items.gains[item])
+            lead, items.keys[item] = lead - loss, 0.0
+            spent += 1.0 if norm == L0 else items.rooms[item]
     return np.inf
 
 
@@ -127,7 +134,8 @@ def fill_worst_amounts(norm: int, budget: float, step: float, items: Items, coun
         for item in range(np.uint64(count)):
             amounts[item] = 0.0
         left = budget if norm == L0 else on_grid(budget, step, GRID_TOLERANCE)
-        for size in range(_heap_by_worth(norm, items, count) if left > 0 else 0, 0, -1):
+        _fill_worths(norm, items, count)
+        for size in range(build_heap(items.keys, count if left > 0 else 0, items.heap, 0.0), 0, -1):
             item = pop_largest(items.keys, items.heap, size)
             amounts[item] = rooms[item] if norm == L0 else min(rooms[item], left)
             left -= 1.0 if norm == L0 else amounts[item]
@@ -154,7 +162,7 @@ def _fill_euclidean(budget: float, step: float, items: Items, count: int) -> Non
         left -= items.amounts[item] ** 2
         can_go_on = items.amounts[item] + step / 2 < items.rooms[item]
         items.keys[item] = items.gains[item] / (2 * items.amounts[item] + step) if can_go_on else 0.0
-    for size in range(build_heap(items.keys, count, items.heap), 0, -1):  # spend what rounding down left over
+    for size in range(build_heap(items.keys, count, items.heap, 0.0), 0, -1):  # spend what rounding down left over
         item = pop_largest(items.keys, items.heap, size)
         cost = step * (2 * items.amounts[item] + step)
         if cost <= left:

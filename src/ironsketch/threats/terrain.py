@@ -51,8 +51,8 @@ def terrain(
     keys = -gain if norm == L1 else -gain * room if norm == L0 else room / speed
     order = np.argsort(keys) if keys.min(initial=np.inf) < keys.max(initial=-np.inf) else np.arange(len(keys))
     gain, room, speed = gain[order], room[order], speed[order]
-    losses, squares = np.r_[0, np.cumsum(gain * room)], np.r_[0, np.cumsum(room * room)]
-    paces = np.r_[np.cumsum((gain * speed)[::-1])[::-1], 0]
+    losses, squares = (np.cumulative_sum(part * room, include_initial=True) for part in (gain, room))
+    paces = np.cumulative_sum((gain * speed)[::-1], include_initial=True)[::-1].copy()
     return Terrain(norm, step, gains, ways, limits, rooms, useful[order], keys[order], losses, squares, paces), unit
 
 

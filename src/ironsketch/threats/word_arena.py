@@ -125,8 +125,8 @@ def _fill_radii(
             weight = weights[first + at]
             removable.keys[at] = weight * words.values[first + at]
             present.keys[at] = -weight if -weight > tail else 0.0
-        removals = build_heap(removable.keys, count if remove else 0, removable.heap)
-        presents = build_heap(present.keys, count if len(gains) else 0, present.heap)
+        removals = build_heap(removable.keys, count if remove else 0, removable.heap, 0.0)
+        presents = build_heap(present.keys, count if len(gains) else 0, present.heap, 0.0)
         lead, added, removed, listed, repeated, radius = leads[row], 0, 0, 0, 0, np.inf
         # Take the edits in the order in which a growing budget allows them.
         while lead > 0:

@@ -12,7 +12,7 @@ from ironsketch.learn.active import active_set
 from ironsketch.learn.learner import Learner, Store, array_bytes, fresh_progress
 from ironsketch.learn.scaling import Scaler, fit_scaler
 from ironsketch.learn.sketch import empty_sketch
-from ironsketch.learn.vector import Vector
+from ironsketch.learn.vector import Vector, memory_order
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS
 from ironsketch.model.model import Model
 from ironsketch.sizes import parse_bytes
@@ -40,7 +40,7 @@ def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, 
         room = None if budget is None else budget // 2
         scaler = scaler_for(rows, features, centre=settings.fit_intercept, nbytes=room)
     overhead = scaler.nbytes + array_bytes(progress) + features.nbytes
-    store = _empty_store(settings, features, labels.outputs, None if budget is None else budget - overhead)
+    store = _empty_store(settings, features, rows, labels.outputs, None if budget is None else budget - overhead)
     learner = Learner(store, progress, settings.update, scaler, settings.kind == "linear" and features.width is None)
     model = Model(settings.kind, features, labels, learner, settings.to_dict())
     if budget is not None and model.nbytes > budget:
@@ -58,7 +58,7 @@ def _has_fixed_columns(features: Featurizer, rows: Rows) -> bool:
     return len(np.unique(ids[: 2**20])) < _FEW_IDS if isinstance(features, Tabular) else ids.max(initial=0) < _FEW_IDS
 
 
-def _empty_store(settings: OnlineSettings, features: Featurizer, outputs: int, room: int | None) -> Store:
+def _empty_store(settings: OnlineSettings, features: Featurizer, rows: Rows, outputs: int, room: int | None) -> Store:
     def build(size: int, active: int) -> Store:
         if size * outputs > MOST_CELLS:
             raise InputError(f"A sketch of {size:,} cells for {outputs} classes is past the limit of {MOST_CELLS:,}.")
@@ -74,7 +74,7 @@ def _empty_store(settings: OnlineSettings, features: Featurizer, outputs: int, r
             return build(0, 1)
         if features.width * outputs > 2 * MOST_LISTED_WEIGHTS:
             raise InputError(f"{features.width:,} features are too many to hold exactly; use a sketch.")
-        return Vector(np.zeros((outputs, features.width)))
+        return Vector(np.zeros((outputs, features.width), order=memory_order(rows)))
     if room is None:
         default = max(DEFAULT_SIZES[settings.kind] // settings.depth, 1) * settings.depth
         return build(int(default if settings.size is None else settings.size), int(settings.active))
