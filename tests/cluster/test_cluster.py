@@ -2,6 +2,8 @@ import json
 import os
 import socket
 import sys
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 import ironsketch as isk
 from ironsketch.cli.main import main
-from ironsketch.cluster import mixing
-from ironsketch.cluster.partitions import partitions_of
+from ironsketch.cluster import mixing, partitions, survey
 from ironsketch.cluster.rounds import fit_partitions
 from ironsketch.cluster.tasks import result, shared, task
 from ironsketch.data.rows import DenseRows
@@ -76,6 +77,40 @@ def test_training_is_close_to_one_serial_pass_and_the_same_anywhere(client, file
 
 def test_mixed_files_need_no_scratch_folder(mixed, tmp_path):
     isk.fit_distributed(sketch(), mixed, scratch=tmp_path / "absent")
+
+
+def test_one_class_partitions_are_noticed_in_batches_of_a_few_rows(monkeypatch):
+    monkeypatch.setattr(partitions, "_FRAME_BATCH_ROWS", 16)  # as a file of very long rows is read
+    monkeypatch.setattr(survey, "_STRETCH_ROWS", 100)
+    frame = messages(300).sort_values("label", ignore_index=True)
+    parts = partitions.partitions_of(dd.from_pandas(frame, npartitions=2), "label")
+    found = survey.survey(None, parts, sketch()._settings())
+    assert found.stretches == [Counter(frame.label[a:b]) for a, b in pairwise([0, 100, 150, 250, 300])]
+    assert not found.is_mixed(found.counts(found.labels(from_files=False)))
+
+
+def test_one_file_gives_a_model_as_small_as_a_local_one(tmp_path):
+    frame = messages(300)
+    frame.to_csv(tmp_path / "all.csv", index=False)
+    spread = isk.fit_distributed(isk.OnlineLinear(epochs=1, random_state=0), tmp_path / "all.csv")
+    local = isk.OnlineLinear(epochs=1, random_state=0).fit(frame[["text", "channel"]], frame.label)
+    assert spread.nbytes_ == local.nbytes_
+
+
+def test_labels_given_as_a_series_are_no_feature():
+    frame = dd.from_pandas(messages(200).assign(size=np.arange(200.0)), npartitions=2)
+    by_name, by_series = (isk.fit_distributed(sketch(), frame, label=label) for label in ("label", frame["label"]))
+    assert model_bytes(by_series.model_) == model_bytes(by_name.model_)
+    computed = isk.fit_distributed(sketch(), frame, label=frame["size"] % 2 == 0)
+    assert "size" in computed.model_.features.types
+
+
+def test_an_audit_of_a_frame_finds_the_label_column_that_the_model_remembers(tmp_path):
+    frame, threat = messages(200).rename(columns={"label": "verdict"}), isk.Words(add=1)
+    frame.to_csv(tmp_path / "all.csv", index=False)
+    model = isk.fit_distributed(sketch(), tmp_path / "all.csv", label="verdict")
+    audit = isk.audit(model, dd.from_pandas(frame, npartitions=2), None, threat)
+    assert audit.clean_accuracy == model.score(frame[["text", "channel"]], frame.verdict)
 
 
 def test_a_mixture_gives_each_row_once_and_each_piece_every_class(tmp_path, monkeypatch):
@@ -171,6 +206,13 @@ def test_an_unreachable_scheduler_is_one_message(mixed, tmp_path, capsys, monkey
     assert capsys.readouterr().err.startswith(f"ironsketch: Cannot reach a Dask scheduler at {address}")
 
 
+def test_a_connection_lost_between_tasks_is_one_message(client, mixed):
+    lost = type(client)(client.scheduler.address, set_as_default=False)
+    lost.close()
+    with pytest.raises(isk.InputError, match="connection to the scheduler was lost"):
+        isk.fit_distributed(sketch(), mixed, client=lost)
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(isk.InputError, match=r"ironsketch\[dask\]"):
@@ -195,7 +237,7 @@ def test_killing_a_worker_changes_no_model(client, one_class):
         if victims:
             os.kill(victims.pop(), 9)
 
-    survivor = fit_partitions(client, partitions_of(one_class, None), sketch()._settings(), on_rows=kill)
+    survivor = fit_partitions(client, partitions.partitions_of(one_class, None), sketch()._settings(), on_rows=kill)
     assert not victims
     assert model_bytes(survivor) == model_bytes(isk.fit_distributed(sketch(), one_class).model_)
     client.wait_for_workers(2)

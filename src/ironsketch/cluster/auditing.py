@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -28,9 +29,9 @@ def certify_partitions(
     client: Any, model: Any, partitions: Partitions, threat: Threat, reservoir_for: Callable[[Scene], Reservoir]
 ) -> tuple[Tally, Scene]:
     """The tally of all rows, and a scene of the sample that a serial audit would draw."""
-    job, total = shared(_Job(model, threat, reservoir_for)), None
+    job = shared(_Job(model, threat, reservoir_for))
     tallies = results(client, [task(_tally, job, part) for part in partitions.parts])
-    parts, sizes = [], []
+    total, parts, sizes = None, [], []
     for part, tally in zip(partitions.parts, tallies, strict=True):
         if tally:
             total = tally.plus(total)
@@ -61,7 +62,7 @@ def _first_look(job: _Job, partition: Partition) -> tuple[Target, Reservoir]:
 
 
 def _sample(labels: Labels, blank: Reservoir, partition: Partition, start: int) -> Reservoir:
-    reservoir = join_reservoirs([blank])
+    reservoir = copy.deepcopy(blank)  # a worker gives the same object to each of its tasks
     reservoir.seen = start
     for X, y in partition.batches():
         reservoir.offer(check_inputs(X), labels.codes(y))

@@ -39,7 +39,7 @@ def connected(client: Any) -> Iterator[Any]:
             yield client
     except distributed.KilledWorker:
         raise InputError("Several workers died on the same task. Their logs say why; often it is memory.") from None
-    except distributed.CancelledError:
+    except (distributed.CancelledError, distributed.client.ClosedClientError):
         raise InputError("The job was cancelled, or the connection to the scheduler was lost.") from None
 
 

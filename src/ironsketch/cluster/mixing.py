@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -33,13 +34,13 @@ class SharedSpill(Spill):
         self.lengths = [stored[0].length for stored in self._windows]
         self.entries = sum(stored[-1].length * int(np.prod(stored[-1].row_shape)) for stored in self._windows)
 
-    def blocks(self, spans: Iterator[tuple[int, int]]) -> list[tuple[Rows, np.ndarray]]:
-        """The rows and codes of one span of each window."""
+    def blocks(self, spans: np.ndarray) -> list[tuple[Rows, np.ndarray]]:
+        """The rows and codes of each window, from `spans[window, 0]` to before `spans[window, 1]`."""
         reader = copy.copy(self)  # a worker's threads share this object
         with self.path.open("rb") as reader._file:
             return [
                 (reader._read_rows(stored[1:], *span), reader._read(stored[0], *span))
-                for stored, span in zip(self._windows, spans, strict=False)
+                for stored, span in zip(self._windows, spans.tolist(), strict=True)
             ]
 
 
@@ -50,7 +51,7 @@ class Mixture:
     spills: list[SharedSpill]
     pieces: int
 
-    @property
+    @cached_property
     def windows_a_piece(self) -> int:
         size = sum(spill.entries + sum(spill.lengths) for spill in self.spills)
         return -(-size // (WINDOW_SIZE * self.pieces))
@@ -61,9 +62,11 @@ class Mixture:
         return np.diff(cuts).tolist()
 
     def windows(self, piece: int) -> Iterator[Window]:
+        spill_ends = np.cumsum([len(spill.lengths) for spill in self.spills])
         for number in range(piece * self.windows_a_piece, (piece + 1) * self.windows_a_piece):
-            spans = zip(self._cut(number).tolist(), self._cut(number + 1).tolist(), strict=True)
-            rows, codes = zip(*(block for spill in self.spills for block in spill.blocks(spans)), strict=True)
+            spans = np.split(np.column_stack([self._cut(number), self._cut(number + 1)]), spill_ends[:-1])
+            blocks = [block for spill, own in zip(self.spills, spans, strict=True) for block in spill.blocks(own)]
+            rows, codes = zip(*blocks, strict=True)
             if any(map(len, codes)):
                 yield Window(stack(rows), np.concatenate(codes), is_last=False)
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from ironsketch.cluster.connection import dask_module
 from ironsketch.cluster.tasks import Lazy, shared, task
 from ironsketch.data.batch import Layout
 from ironsketch.data.dataset import Dataset, ReadOptions
@@ -63,9 +64,12 @@ def is_dask_frame(data: Any) -> bool:
 def partitions_of(data: Any, label: Any, *, text: Sequence[str] = (), layout: Layout | None = None) -> Partitions:
     """From a Dask data frame, a path or several. `label` names a column; for a frame it may be a Dask series."""
     if is_dask_frame(data):
-        return _frame_partitions(data, "label" if label is None else label)
-    paths = [data] if isinstance(data, str | os.PathLike) else data if hasattr(data, "shape") else list(data)
-    if not isinstance(paths, list) or not all(isinstance(path, str | os.PathLike) for path in paths):
+        if label is None:
+            label = layout.label if layout and layout.label in data.columns else "label"
+        return _frame_partitions(data, label)
+    is_listing = isinstance(data, Iterable) and not isinstance(data, str) and not hasattr(data, "shape")
+    paths = list(data) if is_listing else [data]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError(f"Partitioned data is a list of files or a Dask data frame, not {type(data).__name__}.")
     return file_partitions(paths, ReadOptions(None if label is None else str(label), tuple(text), layout=layout))
 
@@ -87,7 +91,7 @@ def file_partitions(paths: Sequence[str | Path], options: ReadOptions) -> Partit
 
 def _frame_partitions(frame: Any, label: Any) -> Partitions:
     if hasattr(label, "to_delayed"):
-        frame, label = frame.assign(**{_LABEL_COLUMN: label}), _LABEL_COLUMN
+        frame, label = _with_labels(frame, label)
     if not isinstance(label, str | int):
         raise InputError(
             f"The labels of a Dask data frame are a column's name or a Dask series, not {type(label).__name__}."
@@ -95,3 +99,11 @@ def _frame_partitions(frame: Any, label: Any) -> Partitions:
     if label not in frame.columns:
         raise InputError(f"The frame has no label column {label!r}. Its columns are {list(frame.columns)[:50]}.")
     return Partitions([task(partial(FramePartition, label=label), part) for part in frame.to_delayed()])
+
+
+def _with_labels(frame: Any, labels: Any) -> tuple[Any, Any]:
+    """A frame that holds a Dask series of labels, and the name of their column."""
+    name, tokenize = getattr(labels, "name", None), dask_module("dask.tokenize").tokenize
+    if name in frame.columns and tokenize(labels) == tokenize(frame[name]):  # a copy would leave them as a feature
+        return frame, name
+    return frame.assign(**{_LABEL_COLUMN: labels}), _LABEL_COLUMN

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -75,9 +75,15 @@ class _Job:
 
 
 def fit_partitions(
-    client: Any, partitions: Partitions, settings: OnlineSettings, *, classes: Sequence[str] = (),
-    copies: int | None = None, scratch: str | Path | None = None, on_rows: Callable[[int], None] = lambda rows: None,
-) -> Model:  # fmt: skip
+    client: Any,
+    partitions: Partitions,
+    settings: OnlineSettings,
+    *,
+    classes: Sequence[str] = (),
+    copies: int | None = None,
+    scratch: str | Path | None = None,
+    on_rows: Callable[[int], None] = lambda rows: None,
+) -> Model:
     """The schedule follows from the data and the settings alone, so any cluster gives the same model."""
     check_averageable(settings.kind)
     check_count("copies", 1 if copies is None else copies, 1)
@@ -92,13 +98,11 @@ def fit_partitions(
     pieces = [_Piece(part, number, rows) for number, (part, rows) in enumerate(parts) if rows]
     with ExitStack() as cleanup:
         if not found.is_mixed(counts):
-            # Cleaning up may race with tasks that an error left running.
-            folder = tempfile.TemporaryDirectory(prefix="ironsketch-", dir=scratch, ignore_cleanup_errors=True)
-            spill = partial(job.spill, Path(cleanup.enter_context(folder)).absolute())
-            spills = list(results(client, [task(spill, piece.number, piece.source) for piece in pieces]))
-            pieces = _mixed_pieces(Mixture(spills, copies * max(_MIXED_ROUNDS // epochs, 1)))
+            count = copies * max(_MIXED_ROUNDS // epochs, 1)
+            pieces = cleanup.enter_context(_remixed(client, job, pieces, count, scratch))
         schedule = [_rounds(pieces, copies, settings, epoch) for epoch in range(epochs)]
         model = _train(client, job, model, schedule, on_rows)
+    learner_of(model).trim()
     return replace(
         model,
         names=found.names.with_words(found.features, learner_of(model), sample),
@@ -107,9 +111,18 @@ def fit_partitions(
     )
 
 
-def _mixed_pieces(mixture: Mixture) -> list[_Piece]:
-    source = shared(mixture)
-    return [_Piece(source, number, rows) for number, rows in enumerate(mixture.rows()) if rows]
+@contextmanager
+def _remixed(
+    client: Any, job: _Job, pieces: list[_Piece], count: int, scratch: str | Path | None
+) -> Iterator[list[_Piece]]:
+    """The same rows in `count` pieces that each hold every class. Their files last for the block."""
+    # Cleaning up may race with tasks that an error left running.
+    with tempfile.TemporaryDirectory(prefix="ironsketch-", dir=scratch, ignore_cleanup_errors=True) as folder:
+        spill = partial(job.spill, Path(folder).absolute())
+        spills = results(client, [task(spill, piece.number, piece.source) for piece in pieces])
+        mixture = Mixture(list(spills), count)
+        source = shared(mixture)
+        yield [_Piece(source, number, rows) for number, rows in enumerate(mixture.rows()) if rows]
 
 
 def _rounds(pieces: list[_Piece], copies: int, settings: OnlineSettings, epoch: int) -> list[list[_Piece]]:

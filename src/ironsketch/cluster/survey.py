@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -31,7 +32,7 @@ _FEWEST_TO_JUDGE = 64  # rows; in a smaller partition, even a single class could
 class Survey:
     features: Featurizer
     rows: list[int]  # by partition
-    stretches: list[dict[Any, int]]  # the labels of each run of consecutive rows
+    stretches: list[Counter[Any]]  # the labels of each run of consecutive rows
     names: Names  # categories only, since words are ranked by their weights
     sample: Reservoir  # for the scaler and the words' names
 
@@ -75,21 +76,22 @@ def _first_featurizer(settings: OnlineSettings, partition: Partition) -> Featuri
 def _survey_partition(features: Featurizer, holds_words: bool, number: int, partition: Partition) -> Survey:
     sample = name_sample(features, holds_words=holds_words) or Reservoir(2048, 2**21)
     sample.seen = number * _POSITIONS_A_PARTITION
-    found = Survey(features, [0], [], Names(), sample)
+    rows, names, stretches = 0, Names(), defaultdict[int, Counter[Any]](Counter)
     for X, y in partition.batches():
         inputs = check_inputs(X)
         width = Positional(inputs.width) if isinstance(inputs, Matrix) else None
         if width != (features if isinstance(features, Positional) else None):
             raise InputError(f"{partition} holds another kind or width of rows than the first file.")
         sample.offer(inputs)
-        found.names = found.names.with_categories(features, inputs)
-        found.rows[0] += input_count(inputs)
+        names = names.with_categories(features, inputs)
+        # Stretches run on across batches: a batch of long rows has too few to tell one class from chance.
         values, codes = (np.array(y.spellings, object), y.codes) if isinstance(y, LabelColumn) else distinct_labels(y)
-        for first in range(0, len(codes), _STRETCH_ROWS):
-            present, counts = np.unique(codes[first : first + _STRETCH_ROWS], return_counts=True)
-            found.stretches.append(dict(zip(values[present].tolist(), counts.tolist(), strict=True)))
-    found.sample = join_reservoirs([sample])
-    return found
+        for first in range(-(rows % _STRETCH_ROWS), len(codes), _STRETCH_ROWS):
+            present, counts = np.unique(codes[max(first, 0) : first + _STRETCH_ROWS], return_counts=True)
+            seen = dict(zip(values[present].tolist(), counts.tolist(), strict=True))
+            stretches[(rows + first) // _STRETCH_ROWS].update(seen)
+        rows += len(codes)
+    return Survey(features, [rows], list(stretches.values()), names, join_reservoirs([sample]))
 
 
 def _joined(surveys: list[Survey]) -> Survey:

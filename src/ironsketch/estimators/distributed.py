@@ -16,16 +16,21 @@ Estimator = TypeVar("Estimator", bound=Classifier)
 
 
 def fit_distributed(
-    estimator: Estimator, data: Any, *, label: Any = None, client: Any = None, copies: int | None = None,
+    estimator: Estimator,
+    data: Any,
+    *,
+    label: Any = None,
+    client: Any = None,
+    copies: int | None = None,
     scratch: str | Path | None = None,
-) -> Estimator:  # fmt: skip
+) -> Estimator:
     """Fit an `OnlineLinear` or `WMSketch` on partitions, by averaging copies of it in rounds, and return it.
 
     With a `random_state`, the model is the same on any number of workers.
 
     Args:
         data: files that every worker can read under the same paths, or a Dask data frame.
-        label: the label column; by default the one named "label".
+        label: the label column; by default the one named "label". For a frame, also a Dask series.
         client: a `dask.distributed.Client` or a scheduler's address. None runs on this machine's threads.
         copies: how many copies learn at once, which is the most workers that a round can use. By default one for
             every 65,536 steps, from 2 to 256.
