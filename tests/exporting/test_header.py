@@ -151,6 +151,23 @@ def test_users_text_stays_text_and_two_headers_share_a_program(tmp_path):
     assert int(other) == python_predictions(second, empty)[0]
 
 
+def test_a_date_is_passed_in_the_unit_that_the_header_states(tmp_path):
+    days = np.arange(18_000, 18_200)
+    frame = pd.DataFrame({"when": days.astype("datetime64[D]")})
+    model = isk.OnlineLinear(random_state=0).fit(frame, days >= 18_100)
+    np.testing.assert_array_equal(c_predictions(model, tmp_path, days[:, None]), python_predictions(model, frame))
+    assert 'date "when", in days since 1970,' in (tmp_path / "model.h").read_text()
+
+
+def test_print_options_change_no_weight(tmp_path):
+    model = isk.AWMSketch(size=12, depth=3, active=4, random_state=0).fit(*numbers(3, unlike=True))
+    isk.export(model, path := tmp_path / "model.h")
+    expected = path.read_text()
+    with np.printoptions(legacy="1.13"):
+        isk.export(model, path)
+    assert path.read_text() == expected
+
+
 def test_the_command_reports_what_it_wrote(tmp_path, capsys):
     model = isk.CompactClassifier(budget=64, random_state=0).fit(*numbers(2))
     model.save(saved := tmp_path / "model.isk")

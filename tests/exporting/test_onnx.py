@@ -37,6 +37,12 @@ def test_arrays(tmp_path, model, labels):
     check(model, tmp_path, grey, grey / np.float32(255), input="uint8", scale=255)
 
 
+@pytest.mark.parametrize("labels", [np.array([3, 7], object), np.array([3, 7], np.uint8), np.array([1, 2], np.float32)])
+def test_numeric_labels_stay_numbers(tmp_path, labels):
+    X, y = numbers(2)
+    check(isk.OnlineLinear(epochs=1, random_state=0).fit(X, labels[y]), tmp_path, X, X)
+
+
 def test_missing_cells_are_filled(tmp_path):
     X, y = table(2)
     X = X[["amount", "age", "rate"]]

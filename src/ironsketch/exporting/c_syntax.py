@@ -44,7 +44,10 @@ def type_name(dtype: np.dtype) -> str:
 
 def number_literal(number: float | np.floating) -> str:
     """The shortest decimal that reads back as the same number, of the same type."""
-    return f"{number!s}f" if isinstance(number, np.float32) else str(number)
+    # Not str(): NumPy's print options can make that drop digits.
+    if isinstance(number, np.float32):
+        return f"{float(np.format_float_scientific(number))}f"
+    return repr(np.asarray(number).item())
 
 
 def initializer(values: np.ndarray) -> str:

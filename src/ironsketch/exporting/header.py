@@ -12,10 +12,10 @@ import numpy as np
 from ironsketch import __version__
 from ironsketch.exporting import c_syntax
 from ironsketch.exporting.convention import Convention
-from ironsketch.exporting.integers import LONGEST_COUNTED_TEXT, IntegerPlan, plan_integers
+from ironsketch.exporting.integers import LONGEST_COUNTED_TEXT, plan_integers
+from ironsketch.exporting.members import model_members, struct_bytes, tokenizer_members
 from ironsketch.exporting.summary import Exported
-from ironsketch.exporting.tables import Lookup, Tables, fills_of, tables_of
-from ironsketch.exporting.tokenizer import packed_unicode
+from ironsketch.exporting.tables import fills_of, tables_of
 from ironsketch.features import words
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.learn.learner import Learner
@@ -27,12 +27,11 @@ from ironsketch.threats.norms import Linf
 _MOST_BITMAP_KEYS = 2**14  # past this, a bitmap takes more stack than a set of the text's words
 
 
-class Member(NamedTuple):
-    """An array in the header's one constant struct. Compilers would pad between separate arrays."""
-
+class Column(NamedTuple):
+    identifier: str
+    position: int  # among the numbers, or among the strings
+    kind: str  # number, date, category or text
     name: str
-    values: np.ndarray
-    comment: str
 
 
 class StringColumn(NamedTuple):
@@ -48,9 +47,9 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
     in_integers = compact and (convention.whole or not convention.count)
     integers = plan_integers(tables, features, convention) if in_integers else None
     fills = fills_of(features)
-    tokenizer = _tokenizer_members(features)
+    tokenizer = tokenizer_members(features)
     tokenizer_bytes = sum(member.values.nbytes for member in tokenizer)
-    members = _members(tables, integers, None if convention.whole else fills) + tokenizer
+    members = model_members(tables, integers, None if convention.whole else fills) + tokenizer
     columns = _columns(features)
     strings = columns["strings"]
     is_one_text = not convention.count and [column.is_text for column in strings] == [True]
@@ -59,70 +58,44 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
         call=f"int {name}_predict({parameters})",
         input="UTF-8 text" if is_one_text else _describe_row(convention, len(strings)),
         arithmetic=f"int{integers.bits}" if integers else "float64",
-        table_bytes=_struct_bytes(members) - tokenizer_bytes,
+        table_bytes=struct_bytes(members) - tokenizer_bytes,
         tokenizer_bytes=tokenizer_bytes,
     )
-    values = columns | _threat(model, convention) | {
-        "name": name, "model": model, "features": features, "summary": summary, "convention": convention,
-        "tables": tables, "weights": tables.weights, "sketch": tables.sketch, "integers": integers, "fills": fills,
-        "members": members, "stored": [member.name for member in members], "is_one_text": is_one_text,
+    values = {
+        **columns,
+        **_threat(model, convention),
+        "name": name,
+        "model": model,
+        "features": features,
+        "summary": summary,
+        "convention": convention,
+        "tables": tables,
+        "weights": tables.weights,
+        "sketch": tables.sketch,
+        "integers": integers,
+        "fills": fills,
+        "members": members,
+        "stored": [member.name for member in members],
+        "is_one_text": is_one_text,
         "number_slots": int(np.count_nonzero(tables.weights.keys < convention.count)),
         "uses_bitmap": tables.sketch is None and (compact or len(tables.weights) <= _MOST_BITMAP_KEYS),
-    }  # fmt: skip
+    }
     body = _templates().get_template("body.h.j2").render(values)
     # With the digest in the guard, two models of one name clash loudly; a plain guard would hide the second.
     digest = hashlib.sha256(body.encode()).hexdigest()[:8]
     return _templates().get_template("header.h.j2").render(values, body=body, digest=digest), summary
 
 
-def _members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | None) -> list[Member]:
-    members = [
-        *_lookup_members("weights", tables.weights, "by slot and output"),
-        Member("shifts", tables.shifts, "each slot's weights are times 2 to this power"),
-    ]
-    if integers is None:
-        members.append(Member("intercept", tables.intercept, "by output"))
-    elif max(map(abs, integers.intercept)) < 2**31:  # wider ones would outgrow the budget, so they go in the code
-        members.append(Member("intercept", np.array(integers.intercept, np.int32), "by output"))
-    if tables.sketch:
-        members += _lookup_members("cells", tables.sketch.cells, "the sketch, by cell and output")
-        members.append(Member("hash_keys", tables.sketch.row_keys, "two for each row of the sketch"))
-    if fills:
-        members += _lookup_members("fills", fills, "for missing numbers")
-    # Widest first, so that no padding comes between them.
-    return sorted((member for member in members if member.values.size), key=lambda member: -member.values.itemsize)
-
-
-def _tokenizer_members(features: Featurizer) -> list[Member]:
-    if not isinstance(features, Tabular) or not features.strings:
-        return []
-    edges, folds = packed_unicode()
-    members = [Member("case_folds", folds, "Unicode runs that fold alike: gap, span, stride, length, folded points")]
-    if features.texts:
-        members.append(Member("word_edges", edges, "the gaps between the points where word characters start and stop"))
-    return members
-
-
-def _lookup_members(name: str, lookup: Lookup, comment: str) -> list[Member]:
-    keys = f"sorted, {lookup.key_bytes}-byte, lowest byte first"
-    return [Member(name, lookup.rows, comment), Member(f"{name}_keys", lookup.packed_keys, keys)]
-
-
-def _struct_bytes(members: list[Member]) -> int:
-    total = sum(member.values.nbytes for member in members)
-    return total + -total % members[0].values.itemsize
-
-
 def _columns(features: Featurizer) -> dict[str, Any]:
     if not isinstance(features, Tabular):
         return {"is_table": False, "columns": [], "strings": []}
     positions = {column: at for kind in (features.numbers, features.strings) for at, column in enumerate(kind)}
-    kinds = dict.fromkeys(features.categories, "category") | dict.fromkeys(features.texts, "text")
+    kinds = features.types | dict.fromkeys(features.categories, "category") | dict.fromkeys(features.texts, "text")
     identifiers = c_syntax.distinct_names(features.types)
     return {
         "is_table": True,
         "columns": [
-            (identifier, positions[column], kinds.get(column, "number"), column)
+            Column(identifier, positions[column], kinds[column], column)
             for identifier, column in zip(identifiers, features.types, strict=True)
         ],
         "strings": [

@@ -65,10 +65,11 @@ def _read_numbers(graph: _Graph, score: LinearScore, convention: Convention, use
 
 
 def _label_values(labels: Labels) -> np.ndarray:
-    kind = labels.values.dtype.kind
-    if kind == "f" or (kind in "iu" and labels.values.max() < 2**63):
-        return labels.values.astype(np.float64 if kind == "f" else np.int64)
-    return labels.values if kind == "b" else np.array(labels.spellings, object)
+    """The labels as booleans, int64 or float64 where one of those holds them exactly, and else as strings."""
+    listed = labels.values.tolist()  # numbers may have come in an object array
+    values = np.array(listed)
+    is_exact = values.dtype.kind in "bif" and values.tolist() == listed
+    return values if is_exact else np.array(labels.spellings, object)
 
 
 class _Graph:

@@ -1,0 +1,56 @@
+"""The arrays of a header's one constant struct. Compilers would pad between separate arrays."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.exporting.integers import IntegerPlan
+from ironsketch.exporting.tables import Lookup, Tables
+from ironsketch.exporting.tokenizer import packed_unicode
+from ironsketch.features.featurizer import Featurizer, Tabular
+
+
+class Member(NamedTuple):
+    name: str
+    values: np.ndarray
+    comment: str
+
+
+def model_members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | None) -> list[Member]:
+    members = [
+        *_lookup_members("weights", tables.weights, "by slot and output"),
+        Member("shifts", tables.shifts, "each slot's weights are times 2 to this power"),
+    ]
+    if integers is None:
+        members.append(Member("intercept", tables.intercept, "by output"))
+    elif max(map(abs, integers.intercept)) < 2**31:  # wider ones would outgrow the budget, so they go in the code
+        members.append(Member("intercept", np.array(integers.intercept, np.int32), "by output"))
+    if tables.sketch:
+        members += _lookup_members("cells", tables.sketch.cells, "the sketch, by cell and output")
+        members.append(Member("hash_keys", tables.sketch.row_keys, "two for each row of the sketch"))
+    if fills:
+        members += _lookup_members("fills", fills, "for missing numbers")
+    # Widest first, so that no padding comes between them.
+    return sorted((member for member in members if member.values.size), key=lambda member: -member.values.itemsize)
+
+
+def tokenizer_members(features: Featurizer) -> list[Member]:
+    if not isinstance(features, Tabular) or not features.strings:
+        return []
+    edges, folds = packed_unicode()
+    members = [Member("case_folds", folds, "Unicode runs that fold alike: gap, span, stride, length, folded points")]
+    if features.texts:
+        members.append(Member("word_edges", edges, "the gaps between the points where word characters start and stop"))
+    return members
+
+
+def _lookup_members(name: str, lookup: Lookup, comment: str) -> list[Member]:
+    keys = f"sorted, {lookup.key_bytes}-byte, lowest byte first"
+    return [Member(name, lookup.rows, comment), Member(f"{name}_keys", lookup.packed_keys, keys)]
+
+
+def struct_bytes(members: list[Member]) -> int:
+    total = sum(member.values.nbytes for member in members)
+    return total + -total % members[0].values.itemsize
