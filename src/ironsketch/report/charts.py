@@ -7,7 +7,7 @@ import io
 import math
 from collections.abc import Callable
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
@@ -36,7 +36,7 @@ _STYLE = {
 
 def chart(draw: Callable[[list[Axes]], None], *, panels: int = 1, height: float = 3.3, share: bool = True) -> Markup:
     """Call `draw` on a row of panels, up to four wide. Labelled lines make one legend below."""
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with matplotlib.style.context(_STYLE, after_reset=True):  # the user's own style could need TeX, or a dark page
         columns, rows = min(panels, 4), -(-panels // 4)
         figure = Figure(figsize=(9.4, height * rows), layout="constrained")
         axes = figure.subplots(rows, columns, sharey=share, squeeze=False).ravel().tolist()
@@ -71,12 +71,5 @@ def picture(row: np.ndarray, low: float, high: float, colours: str = "gray") -> 
     """A data URI of the row as a square image, or as a strip if its length is no square."""
     side, png = math.isqrt(len(row)), io.BytesIO()
     pixels = row.reshape(side, side) if side * side == len(row) else row[None]
-    imsave(
-        png,
-        pixels,
-        vmin=low,
-        vmax=high if high > low else low + 1,
-        cmap=colours,
-        format="png",
-    )
+    imsave(png, pixels, vmin=low, vmax=high if high > low else low + 1, cmap=colours, format="png", origin="upper")
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -14,9 +14,8 @@ class Curves:
         self.sizes = sorted({result.size for result in results if result.depth})
         self._found: dict[tuple[int | None, str], list[float]] = {}
         for result in results:
-            self._found.setdefault((result.size if result.depth else None, result.adversary), []).append(
-                result.accuracy
-            )
+            size = result.size if result.depth else None
+            self._found.setdefault((size, result.adversary), []).append(result.accuracy)
 
     def has(self, adversary: str) -> bool:
         return (None, adversary) in self._found

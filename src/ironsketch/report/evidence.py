@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from dataclasses import replace
 from functools import cached_property
@@ -20,23 +19,19 @@ from ironsketch.features.inputs import Checked, take_inputs
 from ironsketch.features.matrices import take, to_dense, to_sparse
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.weights import Listed
+from ironsketch.report.changes import Change, cell_change, image_change, text_change
 from ironsketch.report.charts import is_square_image, picture
 from ironsketch.threats.norms import Norm
 from ironsketch.training.online import names_from
 
 _EXAMPLES = 6
 _LEANED_ON = 12
-_CELLS = 8
-_CONTEXT = 160  # characters around a changed word
 
 
 class Example(NamedTuple):
     label: str
     predicted: str
-    pictures: tuple[str, ...] = ()  # before, change, after
-    cells: tuple[tuple[str, str, str], ...] = ()  # column, before, after
-    more_cells: int = 0
-    text: tuple[tuple[str, str], ...] = ()  # pieces marked "same", "removed" or "added"
+    change: Change
 
 
 class Evidence:
@@ -58,9 +53,8 @@ class Evidence:
         """The features that did most harm, each with its share."""
         top = np.argsort(-self.harm, kind="stable")[:_LEANED_ON]
         top = top[self.harm[top] > 0]
-        return list(
-            zip(self._names(self.ids[top], self.harm[top]), self.harm[top] / self.harm.clip(0).sum(), strict=True)
-        )
+        shares = self.harm[top] / self.harm.clip(0).sum()
+        return list(zip(self._names(self.ids[top], self.harm[top]), shares, strict=True))
 
     def uses_made_up_words(self) -> bool:
         return self.reads_text and any(re.search(r"\bzq[a-z]{6}$", name) for name, _ in self.leaned_on)
@@ -79,9 +73,7 @@ class Evidence:
         by_class = flipped[np.argsort(scene.codes[flipped], kind="stable")]
         turn = np.arange(len(by_class)) - np.searchsorted(scene.codes[by_class], scene.codes[by_class])
         rows = by_class[np.argsort(turn, kind="stable")][:_EXAMPLES].tolist()
-        return [
-            Example(spellings[scene.codes[row]], spellings[self.predicted[row]], **self._change(row)) for row in rows
-        ]
+        return [Example(spellings[scene.codes[row]], spellings[self.predicted[row]], self._change(row)) for row in rows]
 
     def _harm(self) -> np.ndarray:
         """For a linear score, the lead lost to each feature; else how far each moved."""
@@ -109,70 +101,26 @@ class Evidence:
                 spelled |= {word.id: text[word.start : word.end].lower() for word in words}
         return [spelled.get(key, name) for key, name in zip(ids.tolist(), score.feature_names(ids), strict=True)]
 
-    def _change(self, row: int) -> dict[str, Any]:
+    def _change(self, row: int) -> Change:
         features, one = self.scene.score.features, slice(row, row + 1)
+        before, after = take(self.scene.rows, one), take(self.moved_rows, one)
         if self.is_image:
-            before, after = (
-                to_dense(take(rows, one), features.width or 0)[0] for rows in (self.scene.rows, self.moved_rows)
-            )
-            low, high, reach = (
-                min(before.min(), after.min()),
-                max(before.max(), after.max()),
-                np.abs(after - before).max(),
-            )
-            return {
-                "pictures": (
-                    picture(before, low, high),
-                    picture(after - before, -reach, reach, "RdBu_r"),
-                    picture(after, low, high),
-                )
-            }
-        old, new = (
-            self._cells(take_inputs(inputs, one), take(rows, one))
-            for inputs, rows in ((self.scene.inputs, self.scene.rows), (self.moved, self.moved_rows))
-        )
-        changed = [
-            (name, old.get(name, 0.0), new.get(name, 0.0))
-            for name in old | new
-            if old.get(name, 0.0) != new.get(name, 0.0)
-        ]
-        if changed and isinstance(features, Tabular) and changed[0][0] in features.texts:
-            return {"text": _edits(changed[0][1] or "", changed[0][2] or "")}
-        dates = {name for name, kind in getattr(features, "types", {}).items() if kind == "date"}
-        cells = tuple(
-            (name, _shown(before, name in dates), _shown(after, name in dates))
-            for name, before, after in changed[:_CELLS]
-        )
-        return {"cells": cells, "more_cells": len(changed) - len(cells)}
+            width = features.width or 0
+            return image_change(to_dense(before, width)[0], to_dense(after, width)[0])
+        old = self._cells(take_inputs(self.scene.inputs, one), before)
+        new = self._cells(take_inputs(self.moved, one), after)
+        pairs = {name: (old.get(name, 0.0), new.get(name, 0.0)) for name in old | new}
+        changed = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+        if not isinstance(features, Tabular):
+            return cell_change(changed, dates=())
+        if (column := next(iter(changed), None)) in features.texts:
+            text, edited = old[column] or "", new[column] or ""
+            # Words are cut from the text as the model sees it, which a vectorizer may have rewritten.
+            return text_change(text if edited.startswith(text) else features.split(column, text)[0], edited)
+        return cell_change(changed, [name for name, kind in features.types.items() if kind == "date"])
 
     def _cells(self, inputs: Checked, rows: Rows) -> dict[str, Any]:
         features, sparse = self.scene.score.features, to_sparse(rows)
         if isinstance(features, Tabular) and not isinstance(inputs, tuple):
             return features.table(inputs).to_pylist()[0]
         return dict(zip(self._names(sparse.ids.astype(np.uint64), sparse.values), sparse.values.tolist(), strict=True))
-
-
-def _shown(cell: Any, is_date: bool) -> str:
-    if cell is None or cell == "":
-        return "(missing)"
-    if is_date:
-        return str(np.datetime64(round(cell * 86_400), "s")).removesuffix("T00:00:00")
-    return cell if isinstance(cell, str) else f"{cell:.8g}"
-
-
-def _edits(before: str, after: str) -> tuple[tuple[str, str], ...]:
-
-    old, new = (
-        re.findall(r"\w+|\W", before[:20_000]),
-        re.findall(r"\w+|\W", after if len(before) <= 20_000 else after[:20_000]),
-    )
-    pieces = []
-    for tag, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(
-        None, old, new, autojunk=len(old) > 2000
-    ).get_opcodes():
-        gone, come = "".join(old[old_start:old_end]), "".join(new[new_start:new_end])
-        if tag == "equal":
-            pieces.append(("same", gone if len(gone) < 3 * _CONTEXT else f"{gone[:_CONTEXT]} […] {gone[-_CONTEXT:]}"))
-        else:
-            pieces += [(kind, text) for kind, text in (("removed", gone), ("added", come)) if text]
-    return tuple(pieces)

@@ -6,6 +6,7 @@ from typing import Any
 import jinja2
 
 from ironsketch import __version__
+from ironsketch.sizes import format_bytes
 
 
 @functools.cache
@@ -17,7 +18,12 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"percent": "{:.1%}".format, "count": "{:,.0f}".format, "figure": "{:.4g}".format}
+    templates.filters |= {
+        "percent": "{:.1%}".format,
+        "count": "{:,.0f}".format,
+        "figure": "{:.4g}".format,
+        "size": format_bytes,
+    }
     templates.globals["version"] = __version__
     return templates
 

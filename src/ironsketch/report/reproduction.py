@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 
 def reproduction_page(run: Reproduction) -> str:
-    curves, original = Curves(run.results), run.illustrations[0].row
+    curves = Curves(run.results)
     low, high = min(shown.row.min() for shown in run.illustrations), max(shown.row.max() for shown in run.illustrations)
     middle = curves.nearest(0.2) if len(curves.deltas) > 1 else 0
     adversaries = list(dict.fromkeys(result.adversary for result in run.results))
     return render(
         "reproduction",
         run=run,
-        pictures=[(shown, picture(shown.row, min(low, original.min()), high)) for shown in run.illustrations],
+        pictures=[(shown, picture(shown.row, low, high)) for shown in run.illustrations],
         white_and_grey={
             measure: _by_depth(run, measure, {"white-box": "--", "grey-box": "-"}) for measure in ("accuracy", "f1")
         },

@@ -21,7 +21,7 @@ def sweep_page(sweep: Sweep) -> str:
     skipped: dict[tuple[str, str], list[str]] = {}
     for model, budget, reason in sweep.skipped:
         skipped.setdefault((model, reason), []).append(format_bytes(budget))
-    return render("sweep", summary=sweep.to_dict(), skipped=skipped, size=format_bytes, curves=_curves(sweep))
+    return render("sweep", summary=sweep.to_dict(), skipped=skipped, curves=_curves(sweep))
 
 
 def _curves(sweep: Sweep) -> Markup:

@@ -1,10 +1,13 @@
 """Results as CSV."""
 
+import csv
+import io
 from collections.abc import Sequence
 from typing import Any
 
 
 def results_csv(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    """For rows of numbers and our own names, which need no quoting."""
-    cells = ([f"{value:.6g}" if isinstance(value, float) else str(value) for value in row] for row in [columns, *rows])
-    return "".join(",".join(row) + "\n" for row in cells)
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([f"{value:.6g}" if isinstance(value, float) else value for value in row] for row in rows)
+    return text.getvalue()
