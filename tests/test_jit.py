@@ -41,3 +41,20 @@ def test_a_second_record_of_the_same_name_is_refused():
 
     with pytest.raises(TypeError, match="name of its own"):
         compiled_methods(NamedTuple("Vector", [("weights", float)]))
+
+
+def test_code_filed_under_other_argument_types_is_not_run(tmp_path):
+    probe = """
+import numpy as np
+from ironsketch.features.inputs import _has_non_finite
+print([_has_non_finite(np.array([1, np.inf], kind)) for kind in "fd"], sum(_has_non_finite.stats.cache_hits.values()))
+"""
+
+    def run():
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.check_output([sys.executable, "-c", probe], env=environment, text=True).strip()
+
+    assert run() == "[True, True] 0"
+    single, double = sorted(tmp_path.rglob("*.nbc"))
+    shutil.copy(double, single)  # what a race between two first runs leaves behind
+    assert (run(), run()) == ("[True, True] 1", "[True, True] 2")

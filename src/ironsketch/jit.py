@@ -4,10 +4,12 @@ import functools
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import overload_method, register_jitable
@@ -41,6 +43,17 @@ class _CalleeCompiler(Compiler):
         return super().compile_extra(function)
 
 
+class _CheckedCache(FunctionCache):
+    def load_overload(self, arguments: Any, context: Any) -> Any:
+        """Two processes that save at once can file one's code under the other's argument types. Compile again then."""
+        found = super().load_overload(arguments, context)
+        return found if found is not None and tuple(found.signature.args) == tuple(arguments) else None
+
+    def save_overload(self, arguments: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs the next run time, and this one nothing
+            super().save_overload(arguments, compiled)
+
+
 def _callee_options(*, reorder: bool, inlined: bool = True) -> dict[str, Any]:
     return {"forceinline": inlined, "pipeline_class": _CalleeCompiler, **_options(reorder=reorder)}
 
@@ -62,11 +75,12 @@ def kernel(*, allocates: bool = False, reorder: bool = False) -> Callable[[Funct
 
     def compile_lazily(function: Function) -> Function:
         function.__qualname__ += f"_{source_digest()}"
-        options = _options(allocates=allocates, reorder=reorder) | {"nogil": True, "no_cfunc_wrapper": True}
-        try:
-            return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # no cache folder is writable
-            return numba.njit(**options)(function)
+        options = _options(allocates=allocates, reorder=reorder)
+        dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+        if not numba.config.DISABLE_JIT:
+            with suppress(RuntimeError):  # no cache folder is writable
+                dispatcher._cache = _CheckedCache(function)
+        return dispatcher
 
     return compile_lazily
 
