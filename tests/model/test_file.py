@@ -74,6 +74,15 @@ def test_a_well_signed_file_is_still_checked(old, new, message, tmp_path):
         isk.load(tmp_path / "m.isk")
 
 
+def test_the_order_of_the_header_does_not_matter(tmp_path):
+    content = re.sub(rb"[0-9a-f]{64}", b"0" * 64, (FOLDER / "format1-vector.isk").read_bytes(), count=1)
+    end = 8 + int.from_bytes(content[:8], "little")
+    header = json.dumps(dict(reversed(json.loads(content[8:end]).items()))).encode()
+    content = len(header).to_bytes(8, "little") + header + content[end:]
+    (tmp_path / "m.isk").write_bytes(content.replace(b"0" * 64, hashlib.sha256(content).hexdigest().encode(), 1))
+    assert np.array_equal(isk.load(tmp_path / "m.isk").coef_, isk.load(FOLDER / "format1-vector.isk").coef_)
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     (path := tmp_path / "m.isk").write_bytes(b"old")
     with pytest.raises(OSError, match="disk full"), atomic_file(path) as file:

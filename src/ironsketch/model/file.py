@@ -41,7 +41,8 @@ RECORDS = {
     )
 }  # fmt: skip
 _BLANK = b"0" * 64
-_CHECKSUM = re.compile(rb'.{8}\{"__metadata__":\{"ironsketch":"\{\\"sha256\\": \\"([0-9a-f]{64})', re.DOTALL)
+_CHECKSUM = re.compile(rb'"ironsketch":\s*"\{\\"sha256\\": \\"([0-9a-f]{64})')
+_LONGEST_HEADER = 100_000_000  # safetensors' own limit
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -57,16 +58,9 @@ def model_bytes(model: Model) -> bytes:
 
 
 def load_model(path: str | Path) -> Model:
-    with Path(path).open("rb") as file:
-        signed = _CHECKSUM.match(start := file.read(256))
-        if not signed:
-            raise InputError(f"{path} is not an ironsketch model file, or its start is damaged.")
-        content = start + file.read()
-    if hashlib.sha256(content[: signed.start(1)] + _BLANK + content[signed.end(1) :]).hexdigest().encode() != signed[1]:
-        raise InputError(f"{path} is damaged or cut short: its checksum does not match.")
+    header, content = _read_verified(path)
     try:
-        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        description = json.loads(header["__metadata__"]["ironsketch"])
+        description = json.loads(json.loads(header)["__metadata__"]["ironsketch"])
         if description["format"] != FORMAT_VERSION:
             raise ValueError(f"it has format {description['format']}, which needs a newer ironsketch")
         model = _unpack(description["model"], safetensors.numpy.load(content))
@@ -74,6 +68,21 @@ def load_model(path: str | Path) -> Model:
     except (ValueError, KeyError, TypeError, AttributeError, IndexError, safetensors.SafetensorError) as error:
         raise InputError(f"{path} holds no usable model: {error}") from None
     return model
+
+
+def _read_verified(path: str | Path) -> tuple[bytes, bytes]:
+    """The JSON header and the whole file. The header's members may come in any order."""
+    with Path(path).open("rb") as file:
+        length = file.read(8)
+        header = file.read(min(int.from_bytes(length, "little"), _LONGEST_HEADER))
+        if not (signed := _CHECKSUM.search(header)):
+            raise InputError(f"{path} is not an ironsketch model file, or its start is damaged.")
+        tensors = file.read()
+    digest = hashlib.sha256(length + header.replace(signed[1], _BLANK, 1))
+    digest.update(tensors)
+    if digest.hexdigest().encode() != signed[1]:
+        raise InputError(f"{path} is damaged or cut short: its checksum does not match.")
+    return header, b"".join((length, header, tensors))
 
 
 def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
