@@ -20,9 +20,9 @@ from ironsketch.spectral.ball import Ball
 from ironsketch.spectral.certificate import certified
 from ironsketch.spectral.classifier import fit_spectral
 from ironsketch.spectral.descent import attack_rows
-from ironsketch.spectral.graph import GraphSettings
 from ironsketch.spectral.machine import KernelMachine
 from ironsketch.spectral.prototypes import fit_prototypes
+from ironsketch.spectral.settings import GraphSettings
 
 BOXED = Ball("l2", 1.58, np.zeros(784), np.ones(784))
 UNBOUNDED = Ball("l2", 1.58, np.full(784, -np.inf), np.full(784, np.inf))

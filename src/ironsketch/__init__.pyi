@@ -22,9 +22,9 @@ from .exporting.files import export as export
 from .spectral.bounds import feature_bounds as feature_bounds
 from .studies.auditing import audit as audit
 from .studies.reproduction import reproduce as reproduce
-from .threats.catalogue import read_rules as read_rules
 from .threats.columns import Columns as Columns, Rule as Rule
 from .threats.norms import L0 as L0, L1 as L1, L2 as L2, Linf as Linf
+from .threats.spelling import read_rules as read_rules
 from .threats.words import Words as Words
 
 __version__: str

@@ -36,7 +36,7 @@ def test_models_that_cannot_be_matched(tmp_path):
         isk.export(isk.PrototypeClassifier(n_prototypes=4, random_state=0).fit(X[:40], y[:40]), path)
     with pytest.raises(isk.UnsupportedError, match="cannot be exported"):
         isk.export(object(), path)
-    with pytest.raises(isk.InputError, match="not fitted"):
+    with pytest.raises(isk.InputError, match="not a fitted"):
         isk.export(isk.WMSketch(), path)
     with pytest.raises(isk.InputError, match="reads no numbers"):
         isk.export(isk.WMSketch(size=64, random_state=0).fit(*texts(2)), path, input="uint8")

@@ -43,7 +43,7 @@ def reference(X, y, R, *, depth=1, mode="projection", loss="logistic", rate=0.1,
 
 
 @pytest.mark.parametrize("mode", ["projection", "recovery"])
-@pytest.mark.parametrize(("size", "depth"), [(7, 1), (10, 2), (15, 3), (24, 4)])
+@pytest.mark.parametrize(("size", "depth"), [(7, 1), (10, 2), (15, 3), (24, 4), (35, 7)])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_sketch_equals_reference(mode, size, depth, classes):
     X, y = blobs(120, 20, classes, density=0.5)
@@ -102,8 +102,9 @@ MODELS = [(isk.OnlineLinear, {}), (isk.WMSketch, {"size": 16, "depth": 2}), (isk
 
 @pytest.mark.parametrize(("kind", "shape"), MODELS)
 @pytest.mark.parametrize("settings", [PAPER, {"epochs": 3}])
-def test_dense_equals_sparse_in_every_type(kind, shape, settings):
-    X, y = blobs(density=0.4)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_dense_equals_sparse_in_every_type(kind, shape, settings, classes):
+    X, y = blobs(classes=classes, density=0.4)
     X = (X * np.geomspace(1, 1 if settings is PAPER else 1000, 12)).astype(np.float32).astype(float)
     wide = scipy.sparse.csr_array(X)
     wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
@@ -111,21 +112,43 @@ def test_dense_equals_sparse_in_every_type(kind, shape, settings):
     for same in (np.asfortranarray(X), scipy.sparse.csc_matrix(X.astype(np.float32)), wide):
         model = kind(random_state=0, **shape, **settings).fit(same, y)
         np.testing.assert_allclose(model.coef_, expected.coef_, rtol=1e-4, atol=1e-6)
-        np.testing.assert_allclose(model.decision_function(same), X @ model.coef_[0] + model.intercept_, atol=1e-9)
+        scores = X @ model.coef_.T + model.intercept_
+        np.testing.assert_allclose(model.decision_function(same), scores.squeeze(), atol=1e-9)
 
 
 @pytest.mark.parametrize(("kind", "shape"), MODELS)
-def test_any_split_and_a_save_between_give_the_same_bits(kind, shape, tmp_path):
-    X, y = blobs(90, density=0.6)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_any_split_and_a_save_between_give_the_same_bits(kind, shape, classes, tmp_path):
+    X, y = blobs(90, classes=classes, density=0.6)
     whole = kind(random_state=2, l2=0.05, **shape, **PAPER).fit(X, y)
     for seed in range(3):
         model = kind(random_state=2, l2=0.05, **shape, **PAPER)
         for part in np.split(
             np.arange(90), np.sort(np.random.default_rng(seed).choice(np.arange(1, 90), 6, replace=False))
         ):
-            model.partial_fit(X[part], y[part], classes=[0, 1]).save(tmp_path / "m.isk")
+            model.partial_fit(X[part], y[part], classes=range(classes)).save(tmp_path / "m.isk")
             model = isk.load(tmp_path / "m.isk")
         assert np.array_equal(model.coef_, whole.coef_)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 5, 8, 11])
+@pytest.mark.parametrize("classes", [3, 4])
+def test_scores_of_many_classes_at_the_edges_of_a_tile(rows, classes):
+    X, y = blobs(60, 37, classes)
+    model = isk.OnlineLinear(epochs=1, random_state=0).fit(X, y)
+    np.testing.assert_allclose(
+        model.decision_function(X[:rows]), X[:rows] @ model.coef_.T + model.intercept_, atol=1e-12
+    )
+
+
+@pytest.mark.parametrize(("bad", "name"), [(np.nan, "NaN"), (np.inf, "infinity")])
+def test_a_bad_sparse_value_is_named_even_where_it_weighs_nothing(bad, name):
+    X, y = blobs()
+    X[:, 0] = 0
+    model = isk.OnlineLinear(**PAPER).fit(X, y)
+    X[7, 0] = bad
+    with pytest.raises(isk.InputError, match=name):
+        model.predict(scipy.sparse.csr_array(X))
 
 
 def test_lazy_decay_matches_the_closed_form_over_many_steps():

@@ -132,7 +132,7 @@ def test_attacks_are_legal_despite_a_large_offset(norm):
 
 def test_bad_input_is_refused():
     X, codes, ball = np.zeros((1, 2)), np.array([0]), ball_of("l2", 0.1, lower=0, upper=1)
-    for rows, labels, reason in [(X + 2, codes, "outside"), (X + np.nan, codes, "NaN"), (X, codes + 2, "class codes")]:
+    for rows, labels, reason in [(X + 2, codes, "outside"), (X + np.nan, codes, "NaN"), (X, codes + 2, "Class codes")]:
         with pytest.raises(InputError, match=reason):
             certified(bisector(), rows, labels, ball)
     with pytest.raises(UnsupportedError, match="l2 and linf"):

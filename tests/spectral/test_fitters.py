@@ -13,9 +13,9 @@ from ironsketch.spectral.ball import Ball
 from ironsketch.spectral.certificate import certified
 from ironsketch.spectral.classifier import fit_spectral
 from ironsketch.spectral.descent import attack_rows
-from ironsketch.spectral.graph import GraphSettings
 from ironsketch.spectral.margin import Loss, Prototypes, add_gradient
 from ironsketch.spectral.prototypes import fit_prototypes
+from ironsketch.spectral.settings import GraphSettings
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 FITTERS = {

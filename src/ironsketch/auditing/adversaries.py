@@ -25,9 +25,11 @@ from ironsketch.threads import ordered_map
 from ironsketch.threats.norm_arena import NormArena
 from ironsketch.threats.norms import Norm, ball_of
 from ironsketch.threats.threat import Plan
-from ironsketch.training.online import learner_of, names_from, row_weights, run_epochs
-from ironsketch.training.settings import OnlineSettings, check_count
+from ironsketch.training.naming import names_from
+from ironsketch.training.online import learner_of, row_weights, run_epochs
+from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
+from ironsketch.validation import check_count
 
 
 class Strategy(NamedTuple):
@@ -108,8 +110,10 @@ class Transfer(Adversary):
         ids = np.arange(width or 0, dtype=np.uint64) if is_listable else np.unique(getattr(rows, "ids", ()))
         weights = self.surrogate(scene, rows, codes, ids.astype(np.uint64))
         # A pipeline's vocabulary is a list of the training rows' words, which this attacker holds.
-        is_pipeline = scene.target.model is None and isinstance(score, LinearScore)
-        names = score.names if is_pipeline else names_from(Names(), score.features, weights, inputs)  # type: ignore[union-attr]
+        if scene.target.model is None and isinstance(score, LinearScore):
+            names = score.names
+        else:
+            names = names_from(Names(), score.features, weights, inputs)
         return following(plans_under(LinearScore(score.features, score.labels, weights, names), scene))
 
     @abstractmethod

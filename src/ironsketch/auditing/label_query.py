@@ -18,7 +18,7 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.model.weights import Listed
 from ironsketch.threats.moves import LINF
 from ironsketch.threats.threat import Contest, Limits, Plan
-from ironsketch.training.settings import check_count
+from ironsketch.validation import check_count
 
 MOST_FEATURES = 2**13
 BISECTIONS = 40

@@ -14,7 +14,7 @@ from ironsketch.features.featurizer import Tabular
 from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
 from ironsketch.model.kernel import KernelScore
 from ironsketch.model.linear import LinearScore
-from ironsketch.model.model import Model, Score
+from ironsketch.model.model import Model, Score, own_model
 from ironsketch.threats.columns import Columns
 from ironsketch.threats.norms import L2, Linf, Norm
 from ironsketch.threats.threat import Arena, Threat
@@ -83,11 +83,9 @@ def scene_of(target: Target, inputs: Checked, y: Any, threat: Threat) -> Scene:
 
 def user_scene(model: Any, X: Any, y: Any, threat: Threat) -> Scene:
     """The scene for the arguments of `certify`, `attack` and `audit`."""
-    inputs, ours = check_inputs(X), getattr(model, "model_", model)
-    if isinstance(ours, Model):
+    inputs = check_inputs(X)
+    if ours := own_model(model):
         return scene_of(Target(ours.score, ours), inputs, y, threat)
-    if type(model).__module__.startswith("ironsketch.estimators"):
-        raise InputError(f"This {type(model).__name__} is not a fitted classifier.")
     from ironsketch.foreign.score import foreign_score  # it imports scikit-learn, which the command line never needs
 
     return scene_of(Target(foreign_score(model, X, inputs), None), inputs, y, threat)

@@ -38,7 +38,7 @@ def geometry(
     from ironsketch.studies.geometry import GeometryStudy
     from ironsketch.training.points import points
     from ironsketch.training.sample import read_sample, with_fixed_widths
-    from ironsketch.training.settings import draw_seed
+    from ironsketch.validation import draw_seed
 
     check_output(report, *data)
     threat = attacker.parsed()

@@ -72,7 +72,7 @@ class ThreatOptions:
     attackers: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)] = ()
 
     def parsed(self) -> "Threat | None":
-        from ironsketch.threats.catalogue import parse_threat
+        from ironsketch.threats.spelling import parse_threat
 
         if self.threat is None and self != ThreatOptions():
             raise InputError("--bounds, --mask, --step and --attackers go with --threat.")

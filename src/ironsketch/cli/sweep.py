@@ -43,7 +43,7 @@ def sweep(
     from ironsketch.studies.sweep import OUTPUTS, problem_of, run_sweep
     from ironsketch.studies.sweep_cells import Split
     from ironsketch.training.sample import read_sample
-    from ironsketch.training.settings import draw_seed
+    from ironsketch.validation import draw_seed
 
     threat, seed = attacker.required(), draw_seed(seed)
     for name in OUTPUTS if out.exists() else ():

@@ -216,7 +216,8 @@ def _on_cluster(
 
 
 def _settings(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None) -> "OnlineSettings":
-    from ironsketch.training.settings import OnlineSettings, draw_seed
+    from ironsketch.training.settings import OnlineSettings
+    from ironsketch.validation import draw_seed
 
     if "class_weight" in given:
         given["class_weight"] = _class_weights(given["class_weight"])
@@ -240,7 +241,7 @@ def _class_weights(text: str) -> dict[str, float] | str:
 
 def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None, reading: DataOptions) -> "Model":
     from ironsketch.training.sample import read_sample, read_unlabelled, with_fixed_widths
-    from ironsketch.training.settings import draw_seed
+    from ironsketch.validation import draw_seed
 
     seed, sample = draw_seed(seed), read_sample(dataset)
     if kind == "compact":

@@ -25,9 +25,10 @@ from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
 from ironsketch.training.merging import average, check_averageable
 from ironsketch.training.online import learner_of, visiting_order, with_tally
-from ironsketch.training.settings import OnlineSettings, check_count
+from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
 from ironsketch.training.stream import Window, windows
+from ironsketch.validation import check_count
 
 # Averaging removes noise but makes no headway, so each copy must take enough steps of its own.
 _STEPS_A_COPY = 2**16

@@ -19,7 +19,8 @@ from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.names import Names
 from ironsketch.training.files import drifted_classes
 from ironsketch.training.merging import joined_categories
-from ironsketch.training.online import name_sample, online_featurizer
+from ironsketch.training.naming import name_sample
+from ironsketch.training.online import online_featurizer
 from ironsketch.training.reservoir import Reservoir, join_inputs, join_reservoirs
 from ironsketch.training.settings import OnlineSettings
 

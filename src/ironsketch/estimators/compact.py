@@ -8,7 +8,7 @@ from typing import Any, Self
 from ironsketch.estimators.base import LinearClassifier, check_training
 from ironsketch.harden.compact import CompactSettings, fit_compact
 from ironsketch.threats.threat import Threat
-from ironsketch.training.settings import draw_seed
+from ironsketch.validation import draw_seed
 
 
 class CompactClassifier(LinearClassifier):

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
 from typing import Any, Self
 
 from ironsketch.estimators.base import Classifier, check_training
 from ironsketch.features.inputs import check_inputs
-from ironsketch.spectral.graph import GraphSettings
+from ironsketch.spectral.settings import GraphSettings
 from ironsketch.threats.threat import Threat
 from ironsketch.training.kernel import fit_prototype_model, fit_spectral_model
-from ironsketch.training.settings import draw_seed
+from ironsketch.validation import draw_seed
 
 
 class SpectralClassifier(Classifier):
@@ -40,7 +39,7 @@ class SpectralClassifier(Classifier):
         """Build the graph on `X` and `X_unlabelled`, and fit the head on the labelled rows."""
         self.model_ = fit_spectral_model(
             *check_training(X, y),
-            graph=GraphSettings(**{field.name: getattr(self, field.name) for field in fields(GraphSettings)}),
+            graph=GraphSettings.of(self),
             n_components=self.n_components,
             n_landmarks=self.n_landmarks,
             seed=draw_seed(self.random_state),

@@ -24,6 +24,6 @@ def load(path: str | Path) -> Classifier:
 def estimator_for(model: Model) -> Classifier:
     estimator = _BY_KIND[model.kind]()
     settings = model.settings | {"threat": threat_from_dict(model.settings.get("threat"))}
-    estimator.set_params(**{name: settings[name] for name in estimator.get_params() if settings.get(name) is not None})
+    estimator._keep({name: settings[name] for name in vars(estimator) if settings.get(name) is not None})
     estimator.model_ = model
     return estimator

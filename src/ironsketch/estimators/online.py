@@ -18,7 +18,8 @@ from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.learn.sketch import Sketch, cells_and_signs
 from ironsketch.threats.threat import Threat
 from ironsketch.training.online import continue_online, fit_online, learner_of
-from ironsketch.training.settings import OnlineSettings, draw_seed
+from ironsketch.training.settings import OnlineSettings
+from ironsketch.validation import draw_seed
 
 # Kept outside the estimators, which must pickle.
 _training_locks: weakref.WeakKeyDictionary[OnlineClassifier, threading.Lock] = weakref.WeakKeyDictionary()

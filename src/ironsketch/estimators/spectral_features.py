@@ -5,12 +5,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ironsketch.errors import InputError
 from ironsketch.spectral.embedding import embed, extend
-from ironsketch.spectral.graph import GraphSettings, check_graph_fits, memory_limit
+from ironsketch.spectral.settings import GraphSettings, check_graph_fits, memory_limit
+from ironsketch.validation import draw_seed
 
 
 class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -61,15 +62,11 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the graph on `X` and solve for its features. `y` is ignored."""
-        shape = {name: value for name, value in self.get_params().items() if hasattr(GraphSettings, name)}
-        settings = GraphSettings(**shape)
+        settings = GraphSettings.of(self)
         if len(getattr(X, "shape", ())) == 2:
             check_graph_fits(X.shape[0], settings)
         rows = self._dense(X, fitting=True)
-        if isinstance(self.random_state, int | np.integer):
-            self.seed_ = int(self.random_state)
-        else:
-            self.seed_ = int(check_random_state(self.random_state).randint(2**31))
+        self.seed_ = draw_seed(self.random_state)
         embedding = embed(rows, settings, self.n_components, self.seed_)
         embedding.warn_if_arbitrary()
         self.rows_, self.embedding_, self.eigenvalues_ = rows, embedding.features, embedding.eigenvalues
@@ -88,7 +85,7 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             return X
         X.check_format(full_check=True)
         if 8 * X.shape[0] * X.shape[1] > memory_limit() / 4:
-            raise InputError(f"a sparse matrix of shape {X.shape} is too large to make dense; reduce its columns first")
+            raise InputError(f"A sparse matrix of shape {X.shape} is too large to make dense; drop some columns.")
         return X.toarray()
 
     def __sklearn_tags__(self) -> Tags:

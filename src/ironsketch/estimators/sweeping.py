@@ -14,7 +14,7 @@ from ironsketch.estimators.loading import estimator_for
 from ironsketch.studies.sweep import BUDGETS, Sweep, problem_of, run_sweep
 from ironsketch.studies.sweep_cells import Split
 from ironsketch.threats.threat import Threat
-from ironsketch.training.settings import draw_seed
+from ironsketch.validation import draw_seed
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from ironsketch.exporting.header import c_header
 from ironsketch.exporting.onnx_graph import onnx_model
 from ironsketch.exporting.summary import Exported
 from ironsketch.model.linear import LinearScore
-from ironsketch.model.model import Model
+from ironsketch.model.model import Model, own_model
 
 
 def export(
@@ -47,11 +47,8 @@ def export(
 
 
 def _model_of(model: Any) -> Model:
-    ours = getattr(model, "model_", model)
-    if isinstance(ours, Model):
+    if ours := own_model(model):
         return ours
-    if type(model).__module__.startswith("ironsketch.estimators") and hasattr(model, "predict"):
-        raise InputError(f"This {type(model).__name__} is not fitted yet; call fit first.")
     from ironsketch.foreign.folding import folded_model  # it imports scikit-learn, which the command line never needs
 
     return folded_model(model)

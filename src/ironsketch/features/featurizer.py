@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features import words
 from ironsketch.features.inputs import Checked, Matrix
-from ironsketch.features.matrices import side_by_side, stack, to_sparse
+from ironsketch.features.matrices import indptr_of, side_by_side, stack, to_sparse
 from ironsketch.threads import map_blocks
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ FIRST_ROWS = 8192  # what a table's featurizer is frozen from
 ID_ADVICE = "LIBSVM ids are never shifted: in Python, read such files with load_svmlight_file(..., zero_based=True)."
 BLANKS = " \t\n\r\v\f"  # trimmed from categories
 _TEXT_BLOCK_BYTES = 2**20
+_SPLIT_TEXTS = 64
 
 
 class Word(NamedTuple):
@@ -121,13 +123,10 @@ class Tabular:
         buffers = string_buffers(cells)
         return words.word_rows(*buffers, self.space(column), pairs=self.word_pairs, counts=self.word_counts)
 
-    def split(self, column: str, text: str) -> tuple[str, list[Word]]:
-        """A text as the model sees it, and its words."""
-        found = words.list_words(*words.utf8_of([text]), replace(self, bits=63).space(column))
-        ids = words.list_words(*words.utf8_of([text]), self.space(column)).ids if self.bits < 63 else found.ids
-        characters = np.r_[0, np.cumsum(found.text & 0xC0 != 0x80)]  # by byte
-        places = (characters[found.starts].tolist(), characters[found.ends].tolist())
-        return text, list(map(Word, *places, found.ids.tolist(), ids.tolist()))
+    def split(self, column: str, texts: Sequence[str]) -> Iterator[tuple[str, list[Word]]]:
+        """Each text as the model sees it, and its words."""
+        for first in range(0, len(texts), _SPLIT_TEXTS):
+            yield from self._split(column, texts[first : first + _SPLIT_TEXTS])
 
     def merges_words(self, column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> bool:
         """Whether some text has two different words that share one of `ids`."""
@@ -153,6 +152,16 @@ class Tabular:
     def tries_to_hit_an_id(self) -> float:
         """How many made-up words it takes, on average, to find one with a given id."""
         return 2.0**self.bits
+
+    def _split(self, column: str, texts: Sequence[str]) -> Iterator[tuple[str, list[Word]]]:
+        utf8, offsets = words.utf8_of(texts)
+        found = words.list_words(utf8, offsets, replace(self, bits=63).space(column))
+        ids = words.list_words(utf8, offsets, self.space(column)).ids if self.bits < 63 else found.ids
+        characters = indptr_of(utf8 & 0xC0 != 0x80)  # before each byte
+        origins = np.repeat(characters[offsets[:-1]], np.diff(found.indptr))
+        fields = characters[found.starts] - origins, characters[found.ends] - origins, found.ids, ids
+        listed = list(map(Word._make, zip(*(field.tolist() for field in fields), strict=True)))
+        return zip(texts, (listed[first:stop] for first, stop in pairwise(found.indptr.tolist())), strict=True)
 
     def _sparse_rows(self, table: pa.Table) -> SparseRows:
         parts = [to_sparse(DenseRows(self.filled_numbers(table)))] if self.numbers else []

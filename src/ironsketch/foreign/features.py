@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,8 +49,8 @@ class PipelineFeatures(Tabular):
     def word_rows(self, column: str, cells: pa.ChunkedArray) -> SparseRows:
         return self.vocabularies[column].rows(cells.to_pylist())
 
-    def split(self, column: str, text: str) -> tuple[str, list[Word]]:
-        return self.vocabularies[column].split(text)
+    def split(self, column: str, texts: Sequence[str]) -> Iterator[tuple[str, list[Word]]]:
+        return map(self.vocabularies[column].split, texts)
 
     def merges_words(self, column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> bool:
         vocabulary = self.vocabularies[column]

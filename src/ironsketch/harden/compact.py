@@ -30,7 +30,7 @@ from ironsketch.threads import ordered_map
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.columns import Columns
 from ironsketch.threats.threat import Threat
-from ironsketch.training.online import names_from
+from ironsketch.training.naming import names_from
 from ironsketch.training.start import scaler_for
 
 KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from ironsketch.data.batch import Layout
+from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.labels import Labels
 from ironsketch.learn.learner import Learner
@@ -48,3 +49,13 @@ class Model:
         if isinstance(self.predictor, KernelMachine):
             return KernelScore(self.features, self.labels, self.predictor)
         return LinearScore(self.features, self.labels, self.predictor, self.names)
+
+
+def own_model(estimator: Any) -> Model | None:
+    """The model in one of our classifiers; None for anyone else's."""
+    model = getattr(estimator, "model_", estimator)
+    if isinstance(model, Model):
+        return model
+    if type(estimator).__module__.startswith("ironsketch.estimators"):
+        raise InputError(f"This {type(estimator).__name__} is not a fitted classifier.")
+    return None

@@ -22,7 +22,7 @@ from ironsketch.model.weights import Listed
 from ironsketch.report.changes import Change, cell_change, image_change, text_change
 from ironsketch.report.charts import is_square_image, picture
 from ironsketch.threats.norms import Norm
-from ironsketch.training.online import names_from
+from ironsketch.training.naming import names_from
 
 _EXAMPLES = 6
 _LEANED_ON = 12
@@ -97,7 +97,7 @@ class Evidence:
             return replace(score, names=names_from(score.names, score.features, weights, self.moved)).feature_names(ids)
         table, spelled = score.features.table(self.moved), dict[int, str]()
         for column in score.features.texts:
-            for text, words in (score.features.split(column, cell or "") for cell in table[column][:200].to_pylist()):
+            for text, words in score.features.split(column, [cell or "" for cell in table[column][:200].to_pylist()]):
                 spelled |= {word.id: text[word.start : word.end].lower() for word in words}
         return [spelled.get(key, name) for key, name in zip(ids.tolist(), score.feature_names(ids), strict=True)]
 
@@ -116,7 +116,7 @@ class Evidence:
         if (column := next(iter(changed), None)) in features.texts:
             text, edited = old[column] or "", new[column] or ""
             # Words are cut from the text as the model sees it, which a vectorizer may have rewritten.
-            return text_change(text if edited.startswith(text) else features.split(column, text)[0], edited)
+            return text_change(text if edited.startswith(text) else next(features.split(column, [text]))[0], edited)
         return cell_change(changed, [name for name, kind in features.types.items() if kind == "date"])
 
     def _cells(self, inputs: Checked, rows: Rows) -> dict[str, Any]:

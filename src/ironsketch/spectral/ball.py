@@ -7,7 +7,7 @@ import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.jit import subroutine
-from ironsketch.spectral.checks import check_budget
+from ironsketch.validation import check_amount
 
 _FLOAT32_ROUNDING = 2.0**-23
 
@@ -27,12 +27,12 @@ class Ball:
 
     def __post_init__(self) -> None:
         if self.norm not in ("l2", "linf"):
-            raise UnsupportedError(f"kernel models are certified against l2 and linf moves only, not {self.norm!r}")
-        check_budget(self.eps)
+            raise UnsupportedError(f"Kernel models are certified against l2 and linf moves only, not {self.norm!r}.")
+        check_amount("eps", self.eps)
         if np.ndim(self.lower) != 1 or not np.shape(self.lower) == np.shape(self.upper) == self.free.shape:
-            raise InputError("lower, upper and movable must each hold one entry a column")
+            raise InputError("lower, upper and movable must each hold one entry a column.")
         if not np.all(self.lower <= self.upper):
-            raise InputError("each lower bound must be at most its upper bound")
+            raise InputError("Each lower bound must be at most its upper bound.")
 
     @property
     def euclidean(self) -> bool:
@@ -46,12 +46,12 @@ class Ball:
     def check_inside(self, X: np.ndarray) -> None:
         """Refuse rows outside the box. A row that holds a limit rounded to float32 is inside."""
         if X.shape[1] != len(self.lower):
-            raise InputError(f"the bounds cover {len(self.lower)} columns, but the rows have {X.shape[1]}")
+            raise InputError(f"The bounds cover {len(self.lower)} columns, but the rows have {X.shape[1]}.")
         if len(X):
             outside = X.min(axis=0) < self.lower - np.abs(self.lower) * _FLOAT32_ROUNDING
             outside |= X.max(axis=0) > self.upper + np.abs(self.upper) * _FLOAT32_ROUNDING
             if outside.any():
-                raise InputError(f"column {outside.argmax()} has values outside the bounds")
+                raise InputError(f"Column {outside.argmax()} has values outside the bounds.")
 
     def room(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The most negative and most positive change that the box allows each cell."""

@@ -10,11 +10,12 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.spectral.checks import check_budget, check_count, checked_rows
-from ironsketch.spectral.distances import check_metric, squared_distances
+from ironsketch.spectral.checks import checked_rows
+from ironsketch.spectral.distances import METRICS, squared_distances
 from ironsketch.spectral.eigen import Spectrum, dense_spectrum, laplacian_matrix
 from ironsketch.spectral.embedding import node_masses
-from ironsketch.spectral.graph import check_laplacian, check_scale
+from ironsketch.spectral.settings import LAPLACIANS
+from ironsketch.validation import check_amount, check_choice, check_count
 
 # An iterative solver can miss an eigenvalue and so overstate a gap. The dense one takes n^3 time.
 MAX_ROWS = 4000
@@ -116,11 +117,11 @@ class Distances:
     """All pairwise distances of a small data set, from which bounds follow for any budget."""
 
     def __init__(self, X: np.ndarray, metric: str) -> None:
-        check_metric(metric)
+        check_choice("metric", metric, METRICS)
         X = checked_rows(X)
         if not 3 <= len(X) <= MAX_ROWS:
             raise UnsupportedError(
-                f"the bounds need exact eigenvalues, so they take 3 to {MAX_ROWS:,} rows, not {len(X):,}; pass a sample"
+                f"The bounds need exact eigenvalues and take 3 to {MAX_ROWS:,} rows, not {len(X):,}; pass a sample."
             )
         self.metric = metric
         self.matrix = np.sqrt(squared_distances(X, X, metric))
@@ -134,17 +135,17 @@ class Distances:
     def bounds(
         self, eps: float, threshold: float | None, gamma: float | None, n_components: int, laplacian: str
     ) -> FeatureBounds:
-        check_budget(eps)
-        check_laplacian(laplacian)
-        check_count("n_components", n_components)
+        check_amount("eps", eps)
+        check_choice("laplacian", laplacian, LAPLACIANS)
+        check_count("n_components", n_components, 1)
         if n_components > len(self.matrix) - 2:
-            raise InputError(f"n_components must be at most {len(self.matrix) - 2}, two less than the number of rows")
+            raise InputError(f"n_components must be at most {len(self.matrix) - 2}, two less than the number of rows.")
         if threshold is not None and gamma is not None:
-            raise InputError("give threshold or gamma, not both")
+            raise InputError("Give threshold or gamma, not both.")
         if threshold is None and gamma is None:
             threshold = (self.connecting_threshold() + 2 * eps) * (1 + 1e-9) or 1.0
         name, scale = ("threshold", threshold) if gamma is None else ("gamma", gamma)
-        check_scale(name, scale)
+        check_amount(name, scale, zero=False)
         graph = "threshold" if gamma is None else "gaussian"
         frozen = ", normalised by the clean graph's degrees (frozen degrees)" if laplacian == "normalized" else ""
         covers = f"the {graph} graph with {name} {scale:.6g}{frozen}; not the neighbour graph"

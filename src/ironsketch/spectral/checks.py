@@ -9,11 +9,11 @@ def checked_rows(X: np.ndarray, width: int | None = None) -> np.ndarray:
     """Return `X` as a finite 2-D array of numbers, without copying it."""
     X = np.asarray(X)
     if X.ndim != 2 or X.shape[1] == 0 or X.dtype.kind not in "biuf":
-        raise InputError(f"expected a 2-D array of numbers with at least one column, got {X.dtype} of shape {X.shape}")
+        raise InputError(f"Expected a 2-D array of numbers with at least one column, not {X.dtype} of shape {X.shape}.")
     if width is not None and X.shape[1] != width:
-        raise InputError(f"expected {width} columns, got {X.shape[1]}")
+        raise InputError(f"Expected {width} columns, not {X.shape[1]}.")
     if X.size and not (np.isfinite(X.min()) and np.isfinite(X.max())):
-        raise InputError("the rows contain NaN or infinity")
+        raise InputError("The rows contain NaN or infinity.")
     return X
 
 
@@ -21,17 +21,7 @@ def checked_codes(codes: np.ndarray, n_rows: int, n_classes: int | None = None) 
     """Return one class code a row, as int64."""
     codes = np.asarray(codes)
     if codes.shape != (n_rows,) or (n_rows and codes.dtype.kind not in "biu"):
-        raise InputError(f"expected {n_rows} integer class codes, got {codes.dtype} of shape {codes.shape}")
+        raise InputError(f"Expected {n_rows} integer class codes, not {codes.dtype} of shape {codes.shape}.")
     if n_rows and (codes.min() < 0 or (n_classes is not None and codes.max() >= n_classes)):
-        raise InputError("class codes must run from 0 to one less than the number of classes")
+        raise InputError("Class codes must run from 0 to one less than the number of classes.")
     return codes.astype(np.int64)
-
-
-def check_budget(eps: float) -> None:
-    if not 0 <= eps < np.inf:
-        raise InputError(f"eps must be a finite number of at least 0, got {eps}")
-
-
-def check_count(name: str, count: int, least: int = 1) -> None:
-    if not isinstance(count, int | np.integer) or count < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, got {count!r}")

@@ -5,11 +5,12 @@ from scipy.optimize import minimize
 
 from ironsketch.errors import InputError
 from ironsketch.spectral.centres import k_means_by_group, pack, standardised
-from ironsketch.spectral.checks import check_count, checked_codes, checked_rows
+from ironsketch.spectral.checks import checked_codes, checked_rows
 from ironsketch.spectral.distances import Cloud, map_tiles, one_blas_thread
 from ironsketch.spectral.embedding import embed
-from ironsketch.spectral.graph import GraphSettings, automatic_scales
 from ironsketch.spectral.machine import Frame, KernelMachine, weighted_means
+from ironsketch.spectral.settings import GraphSettings, automatic_scales
+from ironsketch.validation import check_count
 
 _HEAD_ROWS = 2000  # plenty for a head of some hundred weights; each costs a pass over all rows
 _HEAD_BLOCK = 256
@@ -35,7 +36,7 @@ def fit_spectral(
     X = checked_rows(X)
     codes = checked_codes(codes, len(X), n_classes)
     if not len(X):
-        raise InputError("there are no labelled rows")
+        raise InputError("There are no labelled rows.")
     if n_landmarks is not None:
         check_count("n_landmarks", n_landmarks, n_classes)
     rows = X if X_unlabelled is None else np.concatenate([X, checked_rows(X_unlabelled, X.shape[1])])

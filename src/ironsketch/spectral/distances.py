@@ -8,7 +8,6 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ironsketch.errors import InputError
 from ironsketch.jit import kernel
 from ironsketch.spectral.machine import row_blocks, squared_norms
 from ironsketch.threads import map_blocks, ordered_map
@@ -21,11 +20,6 @@ METRICS = ("l2", "linf", "l1")
 TILE_ROWS = 512
 # Up to this width, float64 differences cost no more than float32 products, and they have no cancellation.
 _NARROW = 16
-
-
-def check_metric(metric: str) -> None:
-    if metric not in METRICS:
-        raise InputError(f"the metric must be one of {', '.join(METRICS)}, got {metric!r}")
 
 
 @kernel(reorder=True)

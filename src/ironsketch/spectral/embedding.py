@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.spectral.checks import check_count, checked_rows
+from ironsketch.spectral.checks import checked_rows
 from ironsketch.spectral.distances import Cloud, squared_distances
 from ironsketch.spectral.eigen import fix_signs, laplacian_spectrum
-from ironsketch.spectral.graph import GraphSettings, Scales, automatic_scales, build_graph, check_graph_fits
+from ironsketch.spectral.graph import build_graph
 from ironsketch.spectral.machine import Frame, row_blocks, weighted_means
+from ironsketch.spectral.settings import GraphSettings, Scales, automatic_scales, check_graph_fits
+from ironsketch.validation import check_count
 
 
 class RepeatedEigenvalueWarning(UserWarning):
@@ -47,11 +49,11 @@ class Embedding:
 
 def embed(X: np.ndarray, settings: GraphSettings, n_components: int, seed: int) -> Embedding:
     """Compute `n_components` features, or n - 1 if there are too few rows for more."""
-    check_count("n_components", n_components)
+    check_count("n_components", n_components, 1)
     check_graph_fits(len(X), settings)
     X = checked_rows(X)
     if len(X) < 2:
-        raise InputError(f"a graph needs at least 2 rows, got {len(X)} sample(s)")
+        raise InputError(f"A graph needs at least 2 rows, not {len(X)} sample(s).")
     cloud = Cloud(X, settings.metric, precise=settings.graph == "threshold")
     automatic = automatic_scales(cloud)
     scales = Scales(
@@ -79,7 +81,7 @@ def node_masses(degrees: np.ndarray, laplacian: str) -> np.ndarray:
     if not degrees.all():
         raise InputError(
             f"{np.sum(degrees == 0):,} row(s) have no neighbour, so the normalised Laplacian is undefined;"
-            " raise threshold, lower gamma, or use laplacian='unnormalized'"
+            " raise threshold, lower gamma, or use laplacian='unnormalized'."
         )
     return degrees
 

@@ -12,8 +12,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.spectral.checks import check_budget, checked_codes, checked_rows
+from ironsketch.spectral.checks import checked_codes, checked_rows
 from ironsketch.spectral.distances import METRICS, Cloud, Tile, map_tiles, upper_tiles
+from ironsketch.validation import check_amount
 
 _MOST_PAIRS = 4_000_000
 
@@ -39,9 +40,9 @@ def error_floor_curve(
 ) -> list[ErrorFloor]:
     """The error floor at each budget, from one pass over the distances."""
     if norm not in METRICS:
-        raise UnsupportedError(f"the error floor needs midpoints, so it covers l2, linf and l1 but not {norm!r}")
+        raise UnsupportedError(f"The error floor needs midpoints, so it covers l2, linf and l1 but not {norm!r}.")
     for eps in budgets:
-        check_budget(eps)
+        check_amount("eps", eps)
     X = checked_rows(X)
     codes = checked_codes(codes, len(X))
     if len(np.unique(codes)) < 2 or not len(budgets):

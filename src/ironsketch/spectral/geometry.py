@@ -7,11 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from ironsketch.spectral.bounds import Distances, FeatureBounds
-from ironsketch.spectral.checks import check_budget, checked_codes, checked_rows
-from ironsketch.spectral.distances import Cloud, check_metric, squared_distances
+from ironsketch.spectral.checks import checked_codes, checked_rows
+from ironsketch.spectral.distances import METRICS, Cloud, squared_distances
 from ironsketch.spectral.eigen import laplacian_spectrum
 from ironsketch.spectral.floor import ErrorFloor, error_floor_curve
-from ironsketch.spectral.graph import automatic_scales, neighbour_graph
+from ironsketch.spectral.graph import neighbour_graph
+from ironsketch.spectral.settings import automatic_scales
+from ironsketch.validation import check_amount, check_choice
 
 _GRAPH_ROWS = 1000
 _BOUND_ROWS = 400
@@ -75,8 +77,8 @@ class Geometry:
 
 def measure_geometry(X: np.ndarray, codes: np.ndarray | None, norm: str, eps: float | None, seed: int) -> Geometry:
     """Measure samples of the rows. Budgets follow the data's own distances, and include `eps` if it is given."""
-    check_metric(norm)
-    check_budget(eps or 0)
+    check_choice("metric", norm, METRICS)
+    check_amount("eps", eps or 0)
     X = checked_rows(X)
     codes = None if codes is None else checked_codes(codes, len(X))
     rng = np.random.default_rng(seed)

@@ -1,87 +1,14 @@
-"""Similarity graphs: their settings, their automatic scales, and their weights."""
-
-import os
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+"""Similarity graphs, held sparse or in tiles."""
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ironsketch.errors import InputError
-from ironsketch.spectral.checks import check_count
-from ironsketch.spectral.distances import Cloud, Tile, check_metric, map_tiles, upper_tiles
-from ironsketch.spectral.machine import row_blocks
+from ironsketch.spectral.distances import Cloud, Tile, map_tiles, upper_tiles
 from ironsketch.spectral.neighbours import nearest_neighbours
+from ironsketch.spectral.settings import GraphSettings, Scales
 
-_SCALE_SAMPLE = 128
-_SCALE_RANK = 10
 _PRODUCT_SHARES = 8  # fixed, so that sums round alike on any number of cores
-
-
-def check_laplacian(laplacian: str) -> None:
-    if laplacian not in ("normalized", "unnormalized"):
-        raise InputError(f"laplacian must be 'normalized' or 'unnormalized', got {laplacian!r}")
-
-
-def check_scale(name: str, value: object) -> None:
-    if not (isinstance(value, int | float | np.integer | np.floating) and 0 < value < np.inf):
-        raise InputError(f"{name} must be a positive number, got {value!r}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class GraphSettings:
-    """How rows are joined, and how features extend to new rows. `SpectralFeatures` describes each setting."""
-
-    graph: str = "knn"
-    laplacian: str = "normalized"
-    n_neighbors: int = 10
-    threshold: float | None = None
-    gamma: float | Literal["auto"] = "auto"
-    extension_gamma: float | Literal["auto"] = "auto"
-    metric: str = "l2"
-
-    def __post_init__(self) -> None:
-        if self.graph not in ("knn", "gaussian", "threshold"):
-            raise InputError(f"graph must be 'knn', 'gaussian' or 'threshold', got {self.graph!r}")
-        check_laplacian(self.laplacian)
-        check_metric(self.metric)
-        check_count("n_neighbors", self.n_neighbors, 2)
-        for name, automatic in (("threshold", None), ("gamma", "auto"), ("extension_gamma", "auto")):
-            if getattr(self, name) != automatic:
-                check_scale(name, getattr(self, name))
-
-
-class Scales(NamedTuple):
-    """Defaults in the units of the data, from the distances of a sample of rows to their nearest distinct rows."""
-
-    threshold: float
-    gamma: float
-    extension_gamma: float
-
-
-def automatic_scales(cloud: Cloud) -> Scales:
-    step = -(-len(cloud) // _SCALE_SAMPLE)
-    near = []
-    for block in row_blocks(-(-len(cloud) // step), len(cloud)):
-        sample = slice(block.start * step, block.stop * step, step)
-        squares = cloud.squares((sample, slice(None)))
-        noise = 100 * np.finfo(squares.dtype).eps * cloud.norms[sample, None] if cloud.by_products else 0.0
-        squares[squares <= noise] = np.inf  # the row itself, and its copies
-        rank = min(_SCALE_RANK, len(cloud))
-        near.append(np.sort(np.partition(squares, rank - 1, axis=1)[:, :rank], axis=1))
-    squares = np.concatenate(near).astype(np.float64) * cloud.unit**2
-    squares = squares[np.isfinite(squares[:, 0])]
-    if not len(squares):
-        return Scales(1.0, 1.0, 1.0)
-    last = np.where(np.isfinite(squares), squares, 0).max(axis=1)
-    # The extension's weights fall by a fixed factor from a row's nearest neighbour to its tenth. In many dimensions
-    # that gap is far smaller than either distance. On a grid it can vanish, hence the floor.
-    typical = float(np.median(last))
-    gap = max(float(np.median(last - squares[:, 0])), typical / 20)
-    # The graph's scale follows the remote rows: if their edges are too light, eigenvectors settle on them alone.
-    gamma = min(3 / typical, 5 / float(np.quantile(last, 0.98)))
-    return Scales(float(np.sqrt(np.quantile(last, 0.95))) * 1.001, gamma, 4.5 / gap)
 
 
 class SparseGraph:
@@ -162,27 +89,6 @@ class TiledGraph:
 
 
 Graph = SparseGraph | TiledGraph
-
-
-def memory_limit() -> int:
-    """The bytes that this process can hope for: the machine's, or its container's if that is less."""
-    limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 2**33
-    try:
-        with open("/sys/fs/cgroup/memory.max") as file:  # noqa: PTH123
-            return min(limit, int(file.read()))
-    except (OSError, ValueError):
-        return limit
-
-
-def check_graph_fits(n_rows: int, settings: GraphSettings) -> None:
-    """Refuse a graph whose weights need over a quarter of memory. Splitting it into components copies them."""
-    sparse_bytes = 48 * n_rows * min(settings.n_neighbors, n_rows)
-    needed = sparse_bytes if settings.graph == "knn" else 2 * n_rows**2
-    if needed > memory_limit() / 4:
-        raise InputError(
-            f"a {settings.graph} graph on {n_rows:,} rows needs {needed / 2**30:,.1f} GB for its weights,"
-            " over a quarter of this machine's memory; use graph='knn' with few neighbours, or fewer rows"
-        )
 
 
 def neighbour_graph(cloud: Cloud, n_neighbors: int) -> SparseGraph:

@@ -92,10 +92,10 @@ class KernelMachine:
         else:
             fits = count > 0 and self.coefficients.shape == (count, self.n_classes)
         if not fits or self.offset.shape not in {(1,), (self.width,)}:
-            raise InputError("the kernel model's centres, coefficients, classes and offset do not fit together")
+            raise InputError("The kernel model's centres, coefficients, classes and offset do not fit together.")
         numbers = (self.coefficients, self.offset, self.scale, self.gamma)
         if not (all(np.isfinite(part).all() for part in numbers) and self.gamma > 0):
-            raise InputError("a kernel model needs finite numbers and a positive gamma")
+            raise InputError("A kernel model needs finite numbers and a positive gamma.")
 
     @property
     def one_hot(self) -> bool:

@@ -10,11 +10,12 @@ import numpy as np
 from ironsketch.errors import InputError
 from ironsketch.spectral.ball import Ball
 from ironsketch.spectral.centres import k_means_by_group, pack, standardised
-from ironsketch.spectral.checks import check_count, checked_codes, checked_rows
+from ironsketch.spectral.checks import checked_codes, checked_rows
 from ironsketch.spectral.distances import one_blas_thread
 from ironsketch.spectral.machine import KernelMachine, row_blocks, squared_norms
 from ironsketch.spectral.margin import Loss, Prototypes, adam_step, add_gradient
 from ironsketch.threads import core_count
+from ironsketch.validation import check_count
 
 # Training runs in a frame where gamma is 1, so these suit data of any unit.
 _TYPICAL_LEAD = 9.0  # of the nearest prototype's log-weight over the nearest of another class
@@ -47,9 +48,9 @@ def fit_prototypes(
     X = checked_rows(X)
     codes = checked_codes(codes, len(X), n_classes)
     if not len(X):
-        raise InputError("there are no rows to fit")
+        raise InputError("There are no rows to fit.")
     check_count("n_prototypes", n_prototypes, len(np.unique(codes)))
-    check_count("epochs", epochs)
+    check_count("epochs", epochs, 1)
     ball = ball or Ball("l2", 0.0, np.full(X.shape[1], -np.inf), np.full(X.shape[1], np.inf))
     ball.check_inside(X)
     rng = np.random.default_rng(seed)

@@ -25,9 +25,10 @@ from ironsketch.cluster.partitions import Partitions, is_dask_frame, partitions_
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import check_inputs
 from ironsketch.model.kernel import KernelScore
+from ironsketch.model.model import own_model
 from ironsketch.sizes import format_bytes
-from ironsketch.threats.catalogue import threat_options
 from ironsketch.threats.norm_arena import NormArena
+from ironsketch.threats.spelling import threat_options
 from ironsketch.threats.threat import Threat
 from ironsketch.threats.words import Words
 from ironsketch.training.reservoir import Reservoir
@@ -208,7 +209,7 @@ def audit(
         raise InputError("train must be a pair, (X_train, y_train).")
     train = train and (check_inputs(train[0]), train[1])
     if is_dask_frame(X) or (isinstance(y, str | int | None) and not hasattr(X, "shape")):
-        layout = getattr(getattr(model, "model_", model), "file_layout", None)
+        layout = ours.file_layout if (ours := own_model(model)) else None
         with connected(client) as opened:
             return audit_partitions(opened, model, partitions_of(X, y, layout=layout), threat, train)
     if client is not None:

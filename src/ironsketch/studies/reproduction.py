@@ -25,7 +25,7 @@ from ironsketch.studies.claims import Claim, judge_claims
 from ironsketch.studies.paper_grid import ADVERSARIES, Cell, Experiment, Outcome, paper_weights, run_cell
 from ironsketch.threats.norms import Linf
 from ironsketch.training.points import points
-from ironsketch.training.settings import check_count
+from ironsketch.validation import check_count
 
 SIZES, DEPTHS, DELTAS = (8, 16, 32, 64), (1, 2, 4, 8), tuple(step / 20 for step in range(9))
 _SHOWN_CELL, _SHOWN_DELTAS = (16, 2), (0.1, 0.25)

@@ -23,7 +23,7 @@ from ironsketch.studies.cells import run_cells
 from ironsketch.studies.sweep_cells import KINDS, Cell, KeptCells, Problem, Scores, Split, Trial, run_cell
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.threat import Threat
-from ironsketch.training.settings import check_choice, check_count
+from ironsketch.validation import check_choice, check_count
 
 BUDGETS = (64, 256, "1KB", "4KB")
 OUTPUTS = ("report.html", "results.csv", "best.isk")
@@ -149,14 +149,18 @@ def run_sweep(
 
 def _cells(budgets: Sequence[int | str], kinds: Sequence[str], seed: int, n_seeds: int) -> list[Cell]:
     check_count("n_seeds", n_seeds, 1)
-    listed = budgets.split(",") if isinstance(budgets, str) else [budgets] if np.ndim(budgets) == 0 else budgets
-    sizes, kinds = sorted(set(map(parse_bytes, listed))), kinds.split(",") if isinstance(kinds, str) else kinds  # type: ignore[arg-type]
+    sizes, kinds = sorted(set(map(parse_bytes, _listed(budgets)))), _listed(kinds)
     for kind in kinds:
         check_choice("A model", kind, KINDS)
     if not sizes or not kinds:
         raise InputError("A sweep needs at least one budget and one kind of model.")
     seeds = np.random.default_rng([seed, 3]).integers(2**63, size=n_seeds).tolist()
     return [Cell(kind, size, one) for size in sizes for kind in KINDS if kind in kinds for one in seeds]
+
+
+def _listed(given: Any) -> Sequence[Any]:
+    """A list, from one too, from a single number, or from text with commas."""
+    return given.split(",") if isinstance(given, str) else [given] if np.ndim(given) == 0 else given
 
 
 def _grouped(

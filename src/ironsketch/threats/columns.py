@@ -17,7 +17,8 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Score
 from ironsketch.threats.column_arena import ColumnArena, NumberRules, Swaps
 from ironsketch.threats.moves import GRID_TOLERANCE, LINF, on_grid
-from ironsketch.threats.threat import Limits, Threat, check_amount
+from ironsketch.threats.threat import Limits, Threat
+from ironsketch.validation import check_amount
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,8 @@ from ironsketch.model.model import Score
 from ironsketch.spectral.ball import Ball
 from ironsketch.threats import moves
 from ironsketch.threats.norm_arena import NormArena, Region
-from ironsketch.threats.threat import Limits, Threat, check_amount, whole_budgets
+from ironsketch.threats.threat import Limits, Threat, whole_budgets
+from ironsketch.validation import check_amount
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class Norm(Threat):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "eps", check_amount("eps", self.eps, whole=self.code == moves.L0))
-        if self.step is not None and not check_amount("step", self.step):
-            raise InputError("step must be above 0, or None.")
+        if self.step is not None:
+            check_amount("step, unless None,", self.step, zero=False)
         if isinstance(self.bounds, Mapping):
             object.__setattr__(self, "bounds", {column: _pair(pair) for column, pair in self.bounds.items()})
         elif self.bounds is not None:

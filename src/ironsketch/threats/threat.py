@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -124,13 +122,6 @@ class Threat(ABC):
         if self.attackers is None:
             return np.ones(len(labels), bool)
         return np.isin(np.arange(len(labels)), labels.codes_of(self.attackers))
-
-
-def check_amount(name: str, value: Any, *, whole: bool = False, infinite: bool = False) -> float:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and float(value) >= 0
-    if not is_number or (math.isinf(value) and not infinite) or (whole and value != int(value)):
-        raise InputError(f"{name} must be a {'whole ' if whole else ''}number of at least 0, not {value!r}.")
-    return int(value) if whole else float(value)
 
 
 def whole_budgets(budget: float, steps: int) -> np.ndarray:

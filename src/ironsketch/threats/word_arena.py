@@ -9,7 +9,7 @@ import numpy as np
 
 from ironsketch.data.rows import Rows, SparseRows
 from ironsketch.features.edits import with_strings
-from ironsketch.features.featurizer import Tabular
+from ironsketch.features.featurizer import Tabular, Word
 from ironsketch.features.inputs import Checked
 from ironsketch.features.matrices import indptr_of, rows_per_block, take_sparse
 from ironsketch.jit import kernel
@@ -64,13 +64,13 @@ class WordArena:
                 is_worst = np.abs(weights + supply.tail) <= TOLERANCE * supply.tail
                 repeated += int(np.diff(indptr_of(is_worst)[words.indptr]).max())
             additions = supply.additions(plan.contest, listed, repeated, search=search)
-            losses = weights * words.values
-            for place, row in enumerate(plan.rows.tolist()):
-                span = slice(words.indptr[place], words.indptr[place + 1])
-                text = (
-                    self._without(texts[row] or "", words.ids[span], losses[span]) if self.remove else texts[row] or ""
-                )
-                edited[row] = " ".join([text, *self._added(additions, set(words.ids[span].tolist()))])
+            ids, losses = words.ids.tolist(), (weights * words.values).tolist()
+            chosen = [texts[row] or "" for row in plan.rows.tolist()]
+            splits = self.features.split(self.column, chosen) if self.remove else ((text, []) for text in chosen)
+            spans = itertools.starmap(slice, itertools.pairwise(words.indptr.tolist()))
+            for row, span, (text, found) in zip(plan.rows.tolist(), spans, splits, strict=True):
+                shortened = self._without(text, found, ids[span], losses[span]) if found else text
+                edited[row] = " ".join([shortened, *self._added(additions, set(ids[span]))])
         return with_strings(self.features, self.inputs, self.column, edited)
 
     def _added(self, additions: list[Addition], present: set[int]) -> list[str]:
@@ -78,17 +78,16 @@ class WordArena:
             return [addition.word for addition in additions[:1]] * self.add
         return list(itertools.islice((word for _, word, key in additions if key not in present), self.add))
 
-    def _without(self, text: str, ids: np.ndarray, losses: np.ndarray) -> str:
-        text, words = self.features.split(self.column, text)
+    def _without(self, text: str, words: list[Word], ids: list[int], losses: list[float]) -> str:
         sharing: dict[int, set[int | str]] = {}
         for word in words:
             sharing.setdefault(word.id, set()).add(word.identity)
         doomed: set[int | str] = set()
-        for at in np.argsort(-losses)[: np.count_nonzero(losses > 0)]:
-            if len(doomed) + len(sharing[ids[at]]) <= self.remove:
-                doomed |= sharing[ids[at]]
-            if len(doomed) == self.remove:
+        for loss, key in sorted(zip(losses, ids, strict=True), reverse=True):
+            if loss <= 0 or len(doomed) == self.remove:
                 break
+            if len(doomed) + len(sharing[key]) <= self.remove:
+                doomed |= sharing[key]
         cuts = [0, *(edge for word in words if word.identity in doomed for edge in word[:2]), len(text)]
         return "".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
 

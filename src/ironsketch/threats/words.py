@@ -14,8 +14,9 @@ from ironsketch.features.inputs import Checked
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Score
 from ironsketch.threats.moves import WORDS
-from ironsketch.threats.threat import Limits, Threat, check_amount, whole_budgets
+from ironsketch.threats.threat import Limits, Threat, whole_budgets
 from ironsketch.threats.word_arena import WordArena
+from ironsketch.validation import check_amount
 
 MOST_WORDS = 100_000
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import time
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from ironsketch.data.dataset import Dataset
 from ironsketch.errors import InputError
@@ -17,8 +16,18 @@ _LEAST_SECONDS = 2.0
 _WORK_PER_SAVE = 50  # so that saving takes at most a fiftieth of the run
 
 
+@dataclass
+class Bookmark:
+    """What a resumed run must know besides the model."""
+
+    surveyed: bool  # the run started again, after reading all the labels
+    counts: list[int] = field(default_factory=list)  # of the first window's classes
+    rows: int = 0  # 0 until the first pass ends
+    last_step: int = 0
+
+
 class Checkpoints:
-    """A checkpoint is a model file with a note on where the run stood."""
+    """A checkpoint is a model file with a bookmark."""
 
     def __init__(self, path: Path, dataset: Dataset, job: object) -> None:
         """`job` is whatever else decides the result; a checkpoint of another job or other files is refused."""
@@ -27,7 +36,7 @@ class Checkpoints:
         self._fingerprint = hashlib.sha256(repr((files, job)).encode()).hexdigest()
         self._due = time.monotonic() + _LEAST_SECONDS
 
-    def load(self) -> tuple[Model, dict[str, Any]] | None:
+    def load(self) -> tuple[Model, Bookmark] | None:
         if not self._enabled:
             raise InputError("A run on a pipe cannot be resumed, since its rows cannot be read again.")
         if not self.path.exists():
@@ -35,17 +44,15 @@ class Checkpoints:
         model = load_model(self.path)
         training = dict(model.training)
         note = training.pop("checkpoint", {})
-        if note.get("fingerprint") != self._fingerprint:
+        if note.pop("fingerprint", None) != self._fingerprint:
             raise InputError(
                 f"{self.path} is from other data or settings. Run the same command, or leave out --resume."
             )
-        return replace(model, training=training), note
+        return replace(model, training=training), Bookmark(**note)
 
-    def offer(self, model: Model, note: dict[str, Any]) -> None:
+    def offer(self, model: Model, bookmark: Bookmark) -> None:
         started = time.monotonic()
         if self._enabled and started >= self._due:
-            save_model(
-                replace(model, training=model.training | {"checkpoint": note | {"fingerprint": self._fingerprint}}),
-                self.path,
-            )
+            note = asdict(bookmark) | {"fingerprint": self._fingerprint}
+            save_model(replace(model, training=model.training | {"checkpoint": note}), self.path)
             self._due = time.monotonic() + max(_LEAST_SECONDS, _WORK_PER_SAVE * (time.monotonic() - started))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -18,11 +18,11 @@ from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.threads import read_ahead
-from ironsketch.training.checkpoint import Checkpoints
+from ironsketch.training.checkpoint import Bookmark, Checkpoints
+from ironsketch.training.naming import NameFinder
 from ironsketch.training.online import (
     learner_of,
     model_guard,
-    name_sample,
     online_featurizer,
     visiting_order,
     with_tally,
@@ -38,19 +38,24 @@ class _UnmixedError(Exception):
 
 
 def fit_files(
-    dataset: Dataset, settings: OnlineSettings, *, classes: Sequence[str] = (), checkpoints: Checkpoints | None = None,
-    resume: bool = False, on_rows: Callable[[int], None] = lambda rows: None,
-) -> Model:  # fmt: skip
+    dataset: Dataset,
+    settings: OnlineSettings,
+    *,
+    classes: Sequence[str] = (),
+    checkpoints: Checkpoints | None = None,
+    resume: bool = False,
+    on_rows: Callable[[int], None] = lambda rows: None,
+) -> Model:
     """Train on the rows as they come. If they turn out to be ordered by label, start again through a shuffle."""
     saved = checkpoints.load() if checkpoints and resume else None
-    model, note = saved or (None, {"surveyed": False})
+    model, bookmark = saved or (None, Bookmark(surveyed=False))
     settings = replace(settings, random_state=model.settings["random_state"]) if model else settings
     with ExitStack() as cleanup:
         run = _Run(dataset, settings, Labels.of_spellings(classes) if classes else None, checkpoints, on_rows)
-        if note["surveyed"]:
+        if bookmark.surveyed:
             run.survey(cleanup)
         try:
-            return run.train(model, note)
+            return run.train(model, bookmark)
         except _UnmixedError as cause:
             if not dataset.rereadable:
                 raise InputError(
@@ -58,20 +63,24 @@ def fit_files(
                     "shuffle it. Train from a file, shuffle the rows first, or list rare labels with --classes."
                 ) from None
         run.survey(cleanup)
-        return run.train(None, {"surveyed": True})
+        return run.train(None, Bookmark(surveyed=True))
 
 
 class _Run:
     def __init__(
-        self, dataset: Dataset, settings: OnlineSettings, classes: Labels | None, checkpoints: Checkpoints | None,
+        self,
+        dataset: Dataset,
+        settings: OnlineSettings,
+        classes: Labels | None,
+        checkpoints: Checkpoints | None,
         on_rows: Callable[[int], None],
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.stream, self.settings, self.classes = Stream(dataset), settings, classes
         self.checkpoints, self.on_rows = checkpoints, on_rows
         self.features = online_featurizer(settings, self.stream.first_rows())
-        self.spill: Spill | None = None
-        self.only_window: Window | None = None
-        self.has_names = False
+        self.one_pass: Callable[[], Iterator[Window]] = lambda: windows(self._batches(), self.features.encode)
+        self.only_window: Window | None = None  # data this small is kept for the later passes
+        self.finder: NameFinder | None = None  # set once a pass has reached the end
 
     def survey(self, cleanup: ExitStack) -> None:
         """Read everything once, to learn the classes and, if shuffling, to mix the rows on disk."""
@@ -79,57 +88,47 @@ class _Run:
             # Beside the model, since the system's temporary folder may live in memory.
             folder = self.checkpoints.path.parent if self.checkpoints else None
             file = cleanup.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
-            self.spill = Spill(file, self._windows(), self.settings.random_state)
+            self.one_pass = partial(Spill(file, self._windows(), self.settings.random_state).mixed_windows, file)
         else:
             for _ in self._windows():
                 pass
         self.classes = self.classes or self.stream.labels()
 
-    def train(self, model: Model | None, note: dict[str, Any]) -> Model:
-        """`note` gathers what a resumed run must know: the first window's label counts, and later the row count."""
+    def train(self, model: Model | None, bookmark: Bookmark) -> Model:
         taken = learner_of(model).steps if model else 0
-        position = taken - taken % note["rows"] if "rows" in note else 0
-        while position < note.get("last_step", np.inf):
+        position = taken - taken % bookmark.rows if bookmark.rows else 0
+        while not bookmark.rows or position < bookmark.last_step:
             with closing(self._windows()) as parts:
                 for window in parts:
                     position += len(window.arrivals)
                     if position <= taken:
                         continue
-                    model = model or self._start(window)
-                    model = self._learn(model, window, note, position)
+                    model = self._learn(model or self._start(window), window, bookmark, position)
                     self.on_rows(len(window.arrivals))
-                    if self.checkpoints and position != note.get("last_step"):
-                        self.checkpoints.offer(model, note)
-        assert model is not None
+                    if self.checkpoints and position != bookmark.last_step:
+                        self.checkpoints.offer(model, bookmark)
+        assert model is not None and self.finder is not None
         learner_of(model).trim()
-        names = (
-            self.names.with_words(self.features, learner_of(model), self.sample.sample()[0])
-            if self.sample
-            else self.names
+        names, epochs = self.finder.names(learner_of(model)), bookmark.last_step // bookmark.rows
+        return replace(
+            model, names=names, layout=self.stream.dataset.layout, training=model.training | {"epochs": epochs}
         )
-        training = model.training | {"epochs": note["last_step"] // note["rows"]}
-        return replace(model, names=names, layout=self.stream.dataset.layout, training=training)
 
-    def _windows(self) -> Any:
+    def _windows(self) -> Generator[Window]:
         if self.only_window:
-            return (window for window in [self.only_window])
-        return read_ahead(self.spill.windows() if self.spill else windows(self._batches(), self.features.encode))
+            yield self.only_window
+        else:
+            yield from read_ahead(self.one_pass())
 
     def _batches(self) -> Iterator[tuple[Checked, np.ndarray]]:
-        """One pass. The first to reach the end also gathers the names."""
-        if self.has_names:
+        if self.finder:
             yield from self.stream.batches()
             return
-        self.names, self.sample = (
-            Names(),
-            name_sample(self.features, holds_words=self.settings.kind in ("linear", "awm")),
-        )
+        finder = NameFinder(Names(), self.features, holds_words=self.settings.kind in ("linear", "awm"))
         for inputs, arrivals in self.stream.batches():
-            self.names = self.names.with_categories(self.features, inputs)
-            if self.sample:
-                self.sample.offer(inputs)
+            finder.see(inputs)
             yield inputs, arrivals
-        self.has_names = True
+        self.finder = finder
 
     def _start(self, window: Window) -> Model:
         present = np.unique(window.arrivals).tolist()
@@ -141,30 +140,24 @@ class _Run:
             )
         return start_model(self.settings, self.features, self.classes or self.stream.labels(present), window.rows)
 
-    def _learn(self, model: Model, window: Window, note: dict[str, Any], position: int) -> Model:
-        learner, settings, is_first_pass = learner_of(model), self.settings, "rows" not in note
+    def _learn(self, model: Model, window: Window, bookmark: Bookmark, position: int) -> Model:
+        learner, settings, is_first_pass = learner_of(model), self.settings, not bookmark.rows
         codes = self._codes(model.labels, window)
         counts = np.bincount(codes, minlength=len(model.labels))
-        first_counts = np.array(note.setdefault("counts", counts.tolist()))
-        if (
-            is_first_pass
-            and settings.shuffle
-            and not note["surveyed"]
-            and (drifted := drifted_classes(first_counts, counts)).any()
-        ):
-            code = int(drifted.argmax())
-            shares = f"{first_counts[code] / first_counts.sum():.0%} to {counts[code] / counts.sum():.0%}"
-            raise _UnmixedError(f"by row {position:,} the share of {model.labels.spellings[code]!r} went from {shares}")
-        if window.is_last and len(codes) == note.get("rows", position):
+        bookmark.counts = bookmark.counts or counts.tolist()
+        first_counts = np.array(bookmark.counts)
+        if is_first_pass and settings.shuffle and not bookmark.surveyed:
+            _check_mixed(first_counts, counts, model.labels, position)
+        if window.is_last and len(codes) == (bookmark.rows or position):
             self.only_window = window
         if is_first_pass and window.is_last:
             can_repeat = self.stream.dataset.rereadable or self.only_window
-            note.update(rows=position, last_step=position * (settings.epochs_for(position) if can_repeat else 1))
-        examples = Examples(
-            learner.scaler.apply(window.rows), codes, settings.class_weights(model.labels, first_counts)[codes]
-        )
+            bookmark.rows = position
+            bookmark.last_step = position * (settings.epochs_for(position) if can_repeat else 1)
+        weights = settings.class_weights(model.labels, first_counts)[codes]
+        examples = Examples(learner.scaler.apply(window.rows), codes, weights)
         order, guard = visiting_order(settings, len(codes), learner.steps), model_guard(model, settings)
-        mistakes = learner.learn(examples, order, last_step=note.get("last_step", 0), guard=guard)
+        mistakes = learner.learn(examples, order, last_step=bookmark.last_step, guard=guard)
         return with_tally(model, len(codes), mistakes) if is_first_pass else model
 
     def _codes(self, labels: Labels, window: Window) -> np.ndarray:
@@ -175,6 +168,13 @@ class _Run:
                 raise InputError(f"The label {stranger!r} is not one of the classes: {labels}")
             raise _UnmixedError(f"the label {stranger!r} is not in the first rows")
         return codes
+
+
+def _check_mixed(first: np.ndarray, later: np.ndarray, labels: Labels, position: int) -> None:
+    if (drifted := drifted_classes(first, later)).any():
+        code = int(drifted.argmax())
+        shares = f"{first[code] / first.sum():.0%} to {later[code] / later.sum():.0%}"
+        raise _UnmixedError(f"by row {position:,} the share of {labels.spellings[code]!r} went from {shares}")
 
 
 def drifted_classes(first: np.ndarray, later: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ from ironsketch.features.inputs import Checked
 from ironsketch.features.labels import Labels
 from ironsketch.model.model import Model
 from ironsketch.spectral.classifier import fit_spectral
-from ironsketch.spectral.graph import GraphSettings
 from ironsketch.spectral.prototypes import fit_prototypes
+from ironsketch.spectral.settings import GraphSettings
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.norms import L2, Linf, ball_of
 from ironsketch.threats.threat import Threat

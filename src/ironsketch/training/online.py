@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import Featurizer, Tabular, fit_featurizer
+from ironsketch.features.featurizer import Featurizer, fit_featurizer
 from ironsketch.features.inputs import Checked
 from ironsketch.features.labels import Labels
 from ironsketch.learn.active import ActiveSet
 from ironsketch.learn.learner import Learner
 from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
-from ironsketch.model.names import Names
-from ironsketch.model.weights import Weights
 from ironsketch.training.guard import Guard, guard_for
-from ironsketch.training.reservoir import Reservoir
+from ironsketch.training.naming import names_from
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model, within_budget
 
@@ -77,14 +75,6 @@ def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np
     return np.random.default_rng([settings.random_state, steps_taken]).permutation(count)
 
 
-def name_sample(features: Featurizer, *, holds_words: bool) -> Reservoir | None:
-    """The sample of rows in which to find names. Exactly held words can be rare, so they get a larger one."""
-    has_text = isinstance(features, Tabular) and bool(features.texts)
-    if not has_text and (isinstance(features, Tabular) or features.width is not None):
-        return None
-    return Reservoir(2**15, 2**23) if has_text and holds_words else Reservoir(2048, 2**19)
-
-
 def with_tally(model: Model, rows: int, mistakes: int, **figures: Any) -> Model:
     """The model, with first-pass rows and mistakes added to its progressive error."""
     rows, mistakes = rows + model.training.get("rows", 0), mistakes + model.training.get("mistakes", 0)
@@ -118,14 +108,3 @@ def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, st
 def _train(model: Model, settings: OnlineSettings, inputs: Checked, examples: Examples, streaming: bool) -> Model:
     model = run_epochs(model, settings, examples, streaming=streaming)
     return replace(model, names=names_from(model.names, model.features, learner_of(model), inputs))
-
-
-def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Checked) -> Names:
-    """The name table, brought up to date with rows in memory."""
-    names = names.with_categories(features, inputs)
-    if sample := name_sample(
-        features, holds_words=not isinstance(weights, Learner) or isinstance(weights.store, ActiveSet)
-    ):
-        sample.offer(inputs)
-        names = names.with_words(features, weights, sample.sample()[0])
-    return names

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import math
-import numbers
-import secrets
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -17,36 +14,12 @@ from ironsketch.learn.loop import Update
 from ironsketch.learn.losses import LOSSES
 from ironsketch.threats.catalogue import threat_from_dict, threat_to_dict
 from ironsketch.threats.threat import Threat
+from ironsketch.validation import check_amount, check_choice, check_count
 
 MOST_CELLS = 2**30
 _AUTO_STEPS = 60_000
 _MOST_AUTO_EPOCHS = 100
 DEFAULT_SIZES = {"linear": 0, "wm": 2**18, "awm": 2048}
-
-
-def check_count(name: str, value: Any, least: int, most: int = 2**63 - 1) -> None:
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or not least <= int(value) <= most:
-        limit = "" if most == 2**63 - 1 else f" and at most {most:,}"
-        raise InputError(f"{name} must be a whole number of at least {least}{limit}, not {value!r}.")
-
-
-def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-
-
-def draw_seed(random_state: Any) -> int:
-    """The seed that a model keeps: the given one, or a fresh one."""
-    if random_state is None:
-        return secrets.randbits(63)
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(7))
-    check_count("The seed", random_state, 0)
-    return int(random_state)
-
-
-def _is_amount(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and math.isfinite(value) and float(value) >= 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,11 +54,9 @@ class OnlineSettings:
                 raise InputError(f"depth {self.depth} must divide size {self.size}.")
         if self.epochs != "auto":
             check_count('epochs, unless "auto",', self.epochs, 1)
-        if not _is_amount(self.l2):
-            raise InputError(f"l2 must be a number of at least 0, not {self.l2!r}.")
+        check_amount("l2", self.l2)
         if self.learning_rate != "auto":
-            if not _is_amount(self.learning_rate) or not self.learning_rate:
-                raise InputError(f'learning_rate must be "auto" or a number above 0, not {self.learning_rate!r}.')
+            check_amount('learning_rate, unless "auto",', self.learning_rate, zero=False)
             if float(self.learning_rate) * self.l2 >= 1:
                 raise InputError("Training would diverge: learning_rate * l2 must be below 1.")
 
@@ -107,9 +78,10 @@ class OnlineSettings:
             return counts.sum() / (np.count_nonzero(counts) * np.where(counts > 0, counts, 1))
         weights = np.ones(len(labels))
         if self.class_weight is not None:
-            if not isinstance(self.class_weight, Mapping) or not all(map(_is_amount, self.class_weight.values())):
+            if not isinstance(self.class_weight, Mapping):
                 raise InputError('class_weight must be "balanced" or map labels to numbers of at least 0.')
-            weights[labels.codes_of(self.class_weight)] = list(self.class_weight.values())
+            given = [check_amount("A class_weight", weight) for weight in self.class_weight.values()]
+            weights[labels.codes_of(self.class_weight)] = given
         return weights
 
     def to_dict(self) -> dict[str, Any]:
