@@ -114,3 +114,40 @@ def test_anything_else_is_refused_by_name(model, name):
 def test_an_unfitted_model(model):
     with pytest.raises(isk.InputError, match="fitted"):
         isk.certify(model, *blobs(), isk.Linf(0.1))
+
+
+def flag_pipeline(cells, flags, unknown):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": rng.normal(size=len(flags)), "flag": cells})
+    y = (frame.x + 1.5 * flags > 0.7).to_numpy().astype(int)
+    columns = make_column_transformer((OneHotEncoder(handle_unknown=unknown), ["flag"]), remainder="passthrough")
+    return make_pipeline(columns, LogisticRegression()).fit(frame, y), frame, y
+
+
+def survives_every_move(model, frame, y, sources):
+    """Whether each row stays right when x moves by 0.2, with its own flag and with that of each row in `sources`."""
+    flags = [frame.flag, *(frame.flag.iloc[[row] * len(y)].array for row in sources)]
+    moved = [frame.assign(flag=flag, x=frame.x + shift) for flag in flags for shift in (-0.2, 0.2)]
+    return np.all([model.predict(rows) == y for rows in moved], axis=0)
+
+
+@pytest.mark.parametrize("unknown", ["error", "ignore"])
+@pytest.mark.parametrize("last", [True, None])
+@pytest.mark.parametrize("dtype", ["category", "boolean", object])
+def test_one_hot_booleans_equal_brute_force(dtype, last, unknown):
+    cells = [False, True, last] * 30
+    model, frame, y = flag_pipeline(pd.Series(cells, dtype=dtype), np.array(cells, bool), unknown)
+    for to, sources in [("any", [0, 1, 2]), ([True], [1]), ([False], [0])]:
+        threat = isk.Columns({"flag": isk.Rule(to=to), "x": isk.Rule(down=0.2, up=0.2)})
+        expected = survives_every_move(model, frame, y, sources)
+        assert np.array_equal(isk.certify(model, frame, y, threat).robust, expected)
+        attacked = isk.attack(model, frame, y, threat).X.astype({"flag": frame.flag.dtype})
+        assert np.array_equal(model.predict(attacked) == y, expected)
+
+
+@pytest.mark.parametrize(("dtype", "value", "written"), [(bool, 1, 1), (int, 1, True), (np.float32, 0.1, 0.1)])
+def test_a_rule_may_spell_a_numeric_category_otherwise(dtype, value, written):
+    flags = np.arange(90) % 2
+    model, frame, y = flag_pipeline((flags * value).astype(dtype), flags, "ignore")
+    threat = isk.Columns({"flag": isk.Rule(to=[written]), "x": isk.Rule(down=0.2, up=0.2)})
+    assert np.array_equal(isk.certify(model, frame, y, threat).robust, survives_every_move(model, frame, y, [1]))

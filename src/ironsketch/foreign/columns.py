@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +12,12 @@ from ironsketch.data.batch import ColumnType
 from ironsketch.data.frames import convert, declared_type
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.foreign.affine import Affine, name_of, pull_back, refuse
-from ironsketch.foreign.features import Categories, PipelineFeatures
+from ironsketch.foreign.features import Categories, PipelineFeatures, as_number
 from ironsketch.foreign.vectorizers import Vocabulary
 from ironsketch.model.names import Names
 
 _UNSEEN = "\x00unseen"
+_NUMBERS = (int, float, np.number, np.bool_)
 
 
 def flat_steps(estimator: Any) -> list[Any]:
@@ -34,16 +35,36 @@ def reads_columns(steps: list[Any]) -> bool:
     return bool(steps) and name_of(steps[0]) in ("ColumnTransformer", "OneHotEncoder", "SimpleImputer")
 
 
+class _OneHot(NamedTuple):
+    """One column of an encoder."""
+
+    known: np.ndarray
+    imputed: bool
+    takes_unknown: bool
+    share: Affine  # for the known values, then a missing cell if it is imputed, then any unknown value
+
+    def categories(self, field: pa.Field, first: int) -> Categories:
+        """The ids from `first` on, with the values spelled as cells of `field` are."""
+        values = self.known.tolist()
+        holds_flags = (field.type.value_type if pa.types.is_dictionary(field.type) else field.type) == pa.bool_()
+        # scikit-learn turns pandas' categorical and nullable booleans into floats.
+        if holds_flags and all(value in (0, 1) or value != value for value in values):
+            values = [bool(value) if value == value else None for value in values]
+        ids = {cell: key for key, cell in enumerate(_spelled(values, field.name) + [""] * self.imputed, first)}
+        # NumPy prints a float32 by its shortest spelling, which is how a rule writes it.
+        numbers = {as_number(value): key for key, value in enumerate(self.known, first) if isinstance(value, _NUMBERS)}
+        return Categories(ids, first + len(ids) if self.takes_unknown else None, "" in values, numbers)
+
+
 class Unwinder:
     """Collects each column's share of the score."""
 
     def __init__(self, score: Affine) -> None:
         self.bias, self.bias_sizes, self.terms = np.zeros_like(score.bias), np.zeros_like(score.bias), 0
         self.numbers: dict[str, Affine] = {}
-        self.categories: dict[str, tuple[list[str], bool, Affine]] = {}  # the values, then any unknown one
+        self.categories: dict[str, _OneHot] = {}
         self.texts: dict[str, tuple[Any, Affine]] = {}
         self.fills: dict[str, float] = {}
-        self.blanks: set[str] = set()
 
     def unwind(self, steps: list[Any], columns: list[str], score: Affine) -> None:
         names = [name_of(step) for step in steps]
@@ -94,11 +115,10 @@ class Unwinder:
             if types[column] != "string"
         ]
         encoders, vocabularies, first = {}, {}, len(parts)
-        for column, (values, takes_unknown, part) in self.categories.items():
-            ids = {value: first + at for at, value in enumerate(values)}
-            encoders[column] = Categories(ids, first + len(values) if takes_unknown else None, column in self.blanks)
-            parts.append(part)
-            first += part.weights.shape[1]
+        for column, one_hot in self.categories.items():
+            encoders[column] = one_hot.categories(table.field(columns.index(column)), first)
+            parts.append(one_hot.share)
+            first += one_hot.share.weights.shape[1]
         for column, (vectorizer, part) in self.texts.items():
             words = vocabularies[column] = Vocabulary(vectorizer, first)
             parts.append(
@@ -155,13 +175,13 @@ class Unwinder:
                     refuse(imputer, "it fills in a category that the encoder does not know")
             if len(set(spelled)) < len(spelled):
                 refuse(encoder, f"it tells blank from missing cells in {column!r}")
-            self.blanks |= {column} if "" in known.tolist() else set()
             if takes_unknown:
                 values.append(_UNSEEN if any(isinstance(value, str) for value in values) else -123456789)
             probes = np.repeat(base, len(values), axis=0)
             probes[:, position] = values
             part = score.projected(encoded(probes).T)
-            self.categories[column] = spelled, takes_unknown, part._replace(weights=part.weights - at_base.weights)
+            share = part._replace(weights=part.weights - at_base.weights)
+            self.categories[column] = _OneHot(known, imputer is not None, takes_unknown, share)
 
 
 def _check_imputer(imputer: Any) -> None:

@@ -14,13 +14,24 @@ from ironsketch.data.rows import DenseRows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Tabular, Word
 from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.labels import meaning
 from ironsketch.foreign.vectorizers import IGNORED, Vocabulary
 
 
 class Categories(NamedTuple):
     ids: dict[str, int]  # a missing cell is ""
     unknown: int | None  # None if the encoder refuses unknown values
-    knows_blank: bool = False  # "" is a category of its own
+    knows_blank: bool  # "" is a category of its own
+    by_number: dict[float | str, int]  # the encoder compares numbers by value, so that 1, 1.0 and true are one
+
+    def find(self, cell: str) -> int | None:
+        return self.ids[cell] if cell in self.ids else self.by_number.get(as_number(cell), self.unknown)
+
+
+def as_number(cell: object) -> float | str:
+    """The number that a cell stands for, or else its text."""
+    value = meaning(cell)
+    return int(value == "true") if value in ("true", "false") else value
 
 
 @dataclass(frozen=True)
@@ -40,8 +51,7 @@ class PipelineFeatures(Tabular):
         return self.ids_of_categories(column, values)[codes]
 
     def ids_of_categories(self, column: str, values: Sequence[str]) -> np.ndarray:
-        known, unknown, _ = self.encoders.get(column, Categories({}, IGNORED))
-        ids = [known.get(value, unknown) for value in values]
+        ids = [self.encoders[column].find(value) if column in self.encoders else IGNORED for value in values]
         if None in ids:
             raise InputError(f"The pipeline refuses the category {values[ids.index(None)]!r} in column {column!r}.")
         return np.array(ids, np.uint64)

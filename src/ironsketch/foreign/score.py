@@ -60,6 +60,9 @@ class ForeignScore(LinearScore):
             return restore_kind(inputs, self.like if isinstance(inputs, Matrix) else [])
         if hasattr(self.like, "iloc"):
             frame = restore_kind(inputs, self.like)
+            for at, (restored, given) in enumerate(zip(frame.dtypes, self.like.dtypes, strict=True)):
+                if restored == np.object_ != given:  # booleans with gaps, which the encoder knew as NaN, not None
+                    frame.isetitem(at, frame.iloc[:, at].where(frame.iloc[:, at].notna(), np.nan))
         else:
             frame = restore_kind(
                 inputs.rename_columns(getattr(self.like, "column_names", self.like.columns)), self.like
