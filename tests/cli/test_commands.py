@@ -1,3 +1,4 @@
+import io
 import shlex
 import subprocess
 import sys
@@ -207,3 +208,67 @@ def test_ids_that_a_loader_has_shifted_are_refused(cli):
     assert isk.load("m.isk").score(np.pad(X, ((0, 0), (1, 0))), y) > 0.95
     with pytest.raises(isk.InputError, match="zero_based=True"):
         isk.load("m.isk").predict(X)
+
+
+@pytest.fixture
+def leaky(cli):
+    frame, y = payments()
+    rows = frame.assign(label=y)
+    rows.insert(0, "id", np.argsort(np.argsort(y)))
+    rows.to_csv("leaky.csv", index=False)
+    rows.drop(columns="id").to_csv("clean.csv", index=False)
+    return rows
+
+
+@pytest.mark.parametrize("trained_with_header", [True, False])
+def test_an_ignored_column_is_as_if_absent(cli, leaky, trained_with_header):
+    leaky.to_csv("rows.csv", index=False, header=trained_with_header)
+    cli(
+        "train",
+        "rows.csv",
+        "--label",
+        "-1",
+        "--ignore",
+        "ID" if trained_with_header else "-6",
+        "-o",
+        "m.isk",
+        "--seed",
+        0,
+    )
+    said, threat = cli("predict", "m.isk", "rows.csv", "--scores").out, ["--threat", "linf:1", "--json"]
+    audit = cli("audit", "m.isk", "rows.csv", *threat).json
+    assert "--ignore" in audit["hardening"]["command"]
+    if trained_with_header:
+        cli("train", "clean.csv", "-o", "clean.isk", "--seed", 0)
+        assert said == cli("predict", "clean.isk", "clean.csv", "--scores").out
+    for header in (True, False):
+        for dropped in ([], ["id"], ["label"], ["id", "label"]):
+            leaky.drop(columns=dropped).to_csv("new.csv", index=False, header=header)
+            assert cli("predict", "m.isk", "new.csv", "--scores").out == said, (header, dropped)
+            if "label" not in dropped:
+                assert cli("audit", "m.isk", "new.csv", *threat).json["classes"] == audit["classes"]
+
+
+def test_sweep_and_geometry_ignore_columns(cli, leaky):
+    ignore = ["--ignore", "0", "--ignore", "channel"]
+    leaky.drop(columns=["id", "channel"]).to_csv("clean.csv", index=False)
+    assert cli("geometry", "leaky.csv", *ignore, "--json").json == cli("geometry", "clean.csv", "--json").json
+    settings = ["--threat", "linf:1", "--budgets", "256", "--models", "wm", "--n-seeds", "1", "--test", "clean.csv"]
+    assert cli("sweep", "leaky.csv", *ignore, *settings).status == 0
+    assert cli("inspect", "sweep/best.isk", "--json").json["numbers"] == ["amount", "logins", "risk"]
+
+
+def test_a_cluster_ignores_columns_and_refuses_late_keys(cli, leaky):
+    distributed = pytest.importorskip("distributed")
+    Path("rows.jsonl").write_text(3 * leaky.to_json(orient="records", lines=True) + '{"late":1,"label":"ok"}\n')
+    with distributed.LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        train = ["train", "rows.jsonl", "-o", "m.isk", "--ignore", "id", "--scheduler", cluster.scheduler_address]
+        assert "line 1801: the key 'late'" in cli(*train).err
+        assert cli(*train, "--ignore", "late", "--json").json["numbers"] == ["amount", "logins", "risk"]
+
+
+def test_a_misspelt_ignored_key_is_refused_from_a_pipe(cli, leaky, monkeypatch):
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BytesIO(leaky.to_json(orient="records", lines=True).encode()))
+    )
+    assert "--ignore idd: no such column" in cli("train", "-", "--ignore", "idd", "-o", "m.isk").err

@@ -192,3 +192,65 @@ def test_json_lines(read):
     ]:
         with pytest.raises(InputError, match=message):
             read(content, "a.jsonl")
+
+
+def test_ignored_columns(read):
+    assert read(CLEAN, ignore=(" CITY", "0")) == [row[2:] for row in ROWS]
+    assert read(BODY, label="-1", ignore=("-2",)) == [(*row[:2], row[3]) for row in ROWS]
+    assert read('{"x":1,"meta":{"a":[1]},"label":0}', "a.jsonl", ignore=("Meta",)) == [(1, "0")]
+    assert read("id7,7,12,2024-01-31\n", layout=LAYOUT, labelled=False, ignore=("0",)) == [(7, "12", 19753)]
+    for options, message in [
+        ({"ignore": ("town",)}, "--ignore town: no such column; the columns are 'amount'"),
+        ({"ignore": ("-1",)}, "--ignore names the label"),
+        ({"ignore": ("city",), "text": ("1",)}, "--ignore names 'city', and so does --text"),
+        ({"ignore": ("0", "1", "2")}, "no column besides the label and those ignored"),
+        ({"ignore": ("city",), "layout": LAYOUT}, "the model reads this column"),
+        ({"ignore": ("1",), "format": "libsvm"}, "--ignore goes with tables"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(CLEAN, **options)
+
+
+def test_an_ignored_column_is_never_mistaken_for_the_label(read):
+    layout = Layout({"id": None, "a": "number", "b": "number", "y": "string"}, "y", header=True)
+    options = {"layout": layout, "labelled": False, "classes": ("0", "1")}
+    for content in ["9,5,6,1", "9,5,6", "5,6,", "9,5,6,", "5,6", "x9,5,6"]:
+        assert read(content + "\n", header=False, **options | {"label": "y" if content == "5,6," else None}) == [(5, 6)]
+    for content in ["5,6,1\n", "5,6,1,\n"]:
+        with pytest.raises(InputError, match=r"which of 'id', 'y' this file holds.*--label and --ignore"):
+            read(content, **options)
+    assert read("5,6,1\n", label="y", **options) == [(5, 6)]
+    assert read("5,6,1\n", ignore=("id",), **options) == [(6, 1)]
+    assert read("5,6,1\n", layout=layout) == [(5, 6, "1")]
+
+
+def test_a_file_may_hold_only_some_of_the_ignored_columns(read):
+    layout = Layout({"id": None, "a": "number", "b": "number", "leak": None, "y": "string"}, "y", header=True)
+    options = {"layout": layout, "labelled": False, "classes": ("no", "yes"), "header": False}
+    assert read("x9,5,6\n", **options) == read("9,5,6\n", ignore=("id",), **options) == [(5, 6)]
+    with pytest.raises(InputError, match="unclear"):
+        read("9,5,6\n", **options)
+
+
+EARLY_JSON = '{"x":1,"label":0}\n' * 1500
+LATE_JSON = EARLY_JSON + '{"x":2,"gap":null,"label":1}\n{"x":3,"Late":5,"label":1}\n'
+
+
+@pytest.mark.parametrize("block_bytes", [999, 1 << 20])
+def test_a_late_json_key_is_refused_unless_ignored(read, monkeypatch, block_bytes):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block_bytes)
+    with pytest.raises(InputError, match=r"line 1502: the key 'Late' .* --ignore Late"):
+        read(LATE_JSON, "a.jsonl")
+    assert read(LATE_JSON, "a.jsonl", ignore=("late",))[-1] == (3, "1")
+    assert read(LATE_JSON, "a.jsonl", layout=Layout({"x": "number", "label": "string"}, "label", True))[-1] == (3, "1")
+
+
+def test_a_json_key_may_first_appear_in_a_later_file(tmp_path):
+    paths = [tmp_path / "a.jsonl", tmp_path / "b.jsonl"]
+    paths[0].write_text(EARLY_JSON)
+    paths[1].write_text('{"x":3,"late":5,"label":1}\n')
+    with pytest.raises(InputError, match=r"b\.jsonl, line 1: the key 'late'"):
+        list(Dataset(paths).batches())
+    assert len(list(Dataset(paths, ReadOptions(ignore=("late",))).batches())) == 2
+    with pytest.raises(InputError, match="--ignore lat: no such column; the columns are 'x', 'label'"):
+        Dataset(paths[:1], ReadOptions(ignore=("lat",)))

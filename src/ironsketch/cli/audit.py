@@ -95,6 +95,7 @@ def _training_command(model: "Model", train: Path | None, attacker: ThreatOption
         ("label", label),
         *(("text", column) for column in texts),
         *(("category", column) for column in reading.category),
+        *(("ignore", column) for column in (layout.ignored if layout else ())),
         ("format", reading.format),
         ("encoding", reading.encoding),
     ]

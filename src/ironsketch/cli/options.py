@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DataPaths = Annotated[list[Path], Parameter(help="Data files, or - for standard input.")]
 ModelPath = Annotated[Path, Parameter(help="A model file.")]
+Columns = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the table.")]
 Seed = Annotated[int | None, Parameter(help="Makes the run repeatable.")]
 
@@ -28,28 +29,27 @@ class DataOptions:
         label: The label column: a name, or a position from 0 (-1 is the last).
         text: A column to read as text. Repeat it for several.
         category: A column of numbers to read as categories. Repeat it for several.
+        ignore: A column to leave out, such as an identifier. Repeat it for several.
         format: libsvm, csv, tsv, parquet, jsonl, npz, idx or text, if the file does not show it.
         encoding: The text encoding, if not UTF-8.
         header: Whether the first row names the columns, if the file does not show it.
     """
 
     label: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    text: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
-    category: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    text: Columns = ()
+    category: Columns = ()
+    ignore: Columns = ()
     format: str | None = None
     encoding: str | None = None
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
 
-    def open(self, paths: list[Path], layout: "Layout | None" = None, *, labelled: bool = True) -> "Dataset":
+    def open(
+        self, paths: list[Path], layout: "Layout | None" = None, *, labelled: bool = True, classes: tuple[str, ...] = ()
+    ) -> "Dataset":
         """The files, read like an earlier file if its layout is given."""
         from ironsketch.data.dataset import Dataset, ReadOptions
 
-        return Dataset(
-            paths,
-            ReadOptions(
-                self.label, self.text, self.format, self.encoding, self.header, labelled, layout, self.category
-            ),
-        )
+        return Dataset(paths, ReadOptions(**asdict(self), layout=layout, labelled=labelled, classes=classes))
 
 
 @Parameter(name="*", group="Threat")

@@ -39,7 +39,8 @@ def predict(
     spellings = np.array([" ".join(label.splitlines()) for label in loaded.labels.spellings], object)
     display = progress("Predicting") if output or not sys.stdout.isatty() else nullcontext(lambda rows: None)
     with atomic_file(output) if output else nullcontext(sys.stdout.buffer) as file, display as advance:
-        for batch in read_ahead(reading.open(data, loaded.file_layout, labelled=False).batches()):
+        dataset = reading.open(data, loaded.file_layout, labelled=False, classes=loaded.labels.spellings)
+        for batch in read_ahead(dataset.batches()):
             values = loaded.score.values(loaded.features.encode(check_inputs(batch.X)))
             lines = spellings[decide(values)].tolist()
             if scores:

@@ -263,7 +263,9 @@ def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int |
         else:
             metric = given.get("metric") or {"Linf": "linf", "L1": "l1"}.get(type(threat).__name__, "l2")
             others = (
-                read_unlabelled(reading.open([given["unlabelled"]], dataset.layout, labelled=False))
+                read_unlabelled(
+                    reading.open([given["unlabelled"]], dataset.layout, labelled=False, classes=sample.labels.spellings)
+                )
                 if "unlabelled" in given
                 else None
             )

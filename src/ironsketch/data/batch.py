@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
@@ -36,6 +37,14 @@ class Batch(NamedTuple):
 class Layout:
     """The columns of a table file. A model keeps it, so that later files are read the same way."""
 
-    columns: dict[str, ColumnType]  # in file order, the label among them
+    columns: Mapping[str, ColumnType | None]  # in file order, the label among them; None if ignored
     label: str | None
     header: bool  # without one, the names are the positions "0", "1", ...
+
+    @property
+    def inputs(self) -> dict[str, ColumnType]:
+        return {name: kind for name, kind in self.columns.items() if kind and name != self.label}
+
+    @property
+    def ignored(self) -> list[str]:
+        return [name for name, kind in self.columns.items() if kind is None]

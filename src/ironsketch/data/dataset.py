@@ -1,6 +1,6 @@
 """Data files of any format, as one stream of batches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +12,7 @@ from ironsketch.data.batch import MAX_CLASSES, Batch, Layout
 from ironsketch.data.formats.arrays import is_idx_labels, read_idx, read_npz
 from ironsketch.data.formats.detect import open_format
 from ironsketch.data.formats.source import Source, is_rereadable
+from ironsketch.data.names import folded, no_such_column
 from ironsketch.data.options import ReadOptions
 from ironsketch.errors import InputError
 
@@ -33,6 +34,7 @@ class _Reader(NamedTuple):
     layout: Layout | None = None
     text_columns: tuple[str, ...] = ()
     path_count: int = 1  # IDX images may be followed by their labels
+    keys_met: Set[str] = frozenset()  # in JSON Lines; it grows as rows are read
 
 
 class Dataset:
@@ -60,6 +62,10 @@ class Dataset:
             source.close()
         self.layout, self.text_columns = first.layout, first.text_columns
         self._options = replace(options, layout=first.layout, text=())
+        # An ignored JSON key may first appear in any row, but one that never does is a typo that leaves a leak in.
+        self._awaited = first.layout.ignored if first.layout and first.keys_met and not options.layout else []
+        if self.rereadable and self._unmet():
+            next(_ for _ in self.batches() if not self._unmet())
 
     def batches(self) -> Iterator[Batch]:
         """The rows in file order. No batch is empty."""
@@ -85,6 +91,13 @@ class Dataset:
             if not kind:
                 raise source.error("no rows")
             index += reader.path_count
+        if self.layout and (unmet := self._unmet()):
+            names = [name for name in self.layout.columns if name not in unmet]
+            raise source.error(no_such_column(unmet[0], "--ignore", names))
+
+    def _unmet(self) -> list[str]:
+        readers = self._readers.values()
+        return [key for key in self._awaited if not any(folded(key) in reader.keys_met for reader in readers)]
 
     def _open(self, index: int) -> tuple[Source, _Reader]:
         source = Source(self.paths[index], self._options.encoding)
@@ -99,6 +112,8 @@ class Dataset:
 
 
 def _reader(source: Source, file_format: str, options: ReadOptions, next_paths: Sequence[Path]) -> _Reader:
+    if options.ignore and file_format not in _TABLE_READERS:
+        raise source.error(f"--ignore goes with tables, but the format of this file is {file_format}")
     # Imports wait until here, so that no format pays for another's libraries.
     if file_format == "libsvm":
         from ironsketch.data.formats.libsvm import read_libsvm
@@ -113,7 +128,9 @@ def _reader(source: Source, file_format: str, options: ReadOptions, next_paths: 
     table = getattr(import_module(f"ironsketch.data.formats.{module}"), name)(
         source, replace(options, format=file_format)
     )
-    return _Reader(table.batches, table.columns.layout, table.columns.text)
+    return _Reader(
+        table.batches, table.columns.layout, table.columns.text, keys_met=getattr(table, "keys_met", frozenset())
+    )
 
 
 def _check_path(path: Path) -> None:

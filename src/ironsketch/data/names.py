@@ -17,6 +17,10 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(shown if len(shown) <= 20 else [*shown[:15], "...", *shown[-4:]])
 
 
+def no_such_column(column: str, option: str, names: Sequence[str]) -> str:
+    return f"{option} {column}: no such column; the columns are {listed(names)}"
+
+
 class NameIndex:
     """The positions of a table's columns. An exact match wins; otherwise letter case and outer spaces are ignored."""
 
@@ -39,10 +43,15 @@ class NameIndex:
             raise InputError(f"missing column {listed(missing)}; the columns are {listed(self.names)}")
         return [position for position in found.values() if position is not None]
 
-    def resolve(self, column: str, option: str) -> int:
+    def locate(self, column: str) -> int | None:
         """The position of a column that the user gave by name or by position."""
         if (position := self.find(column)) is not None:
             return position
         if column.removeprefix("-").isdecimal() and -len(self.names) <= int(column) < len(self.names):
             return int(column) % len(self.names)
-        raise InputError(f"{option} {column}: no such column; the columns are {listed(self.names)}")
+        return None
+
+    def resolve(self, column: str, option: str) -> int:
+        if (position := self.locate(column)) is None:
+            raise InputError(no_such_column(column, option, self.names))
+        return position

@@ -17,3 +17,10 @@ class ReadOptions:
     labelled: bool = True  # False when predicting: labels are optional and ignored
     layout: Layout | None = None  # the training file's layout, when a model reads later files
     category: tuple[str, ...] = ()  # columns to read as strings although they look like numbers
+    ignore: tuple[str, ...] = ()  # columns to leave out
+    classes: tuple[str, ...] = ()  # the model's labels, which tell the label column from an ignored one
+    training: bool = False  # true of the options that make a layout, and of their copies for the files that follow
+
+    def __post_init__(self) -> None:
+        if self.layout is None and self.labelled:
+            object.__setattr__(self, "training", True)

@@ -14,8 +14,8 @@ from ironsketch.data.arrow import arrow_stream, from_strings
 from ironsketch.data.batch import Batch
 from ironsketch.data.cells import MISSING, all_plain, column_type, find_notation
 from ironsketch.data.faults import RowError, quoted
-from ironsketch.data.formats.columns import choose_columns
 from ironsketch.data.formats.dialect import Dialect, Row, find_dialect, find_header, is_caption
+from ironsketch.data.formats.matching import choose_columns
 from ironsketch.data.formats.source import LINE_TOO_LONG, MAX_LINE_BYTES, SAMPLE_ROWS, Source, count_lines
 from ironsketch.data.options import ReadOptions
 from ironsketch.threads import core_count, ordered_map
@@ -51,7 +51,9 @@ class DelimitedFile:
         self._width = len(self._header) or Counter(len(row.cells) for row in rows).most_common(1)[0][0]
         sample = list(zip(*((row.cells + [""] * self._width)[: self._width] for row in rows), strict=True))
         names = self._names(sample, options)
-        self.columns = choose_columns(source, names, lambda at: column_type(sample[at]), options, header is not None)
+        self.columns = choose_columns(
+            source, names, lambda at: column_type(sample[at]), options, header is not None, sample
+        )
         self._types = self.columns.types()
         # Only the unnamed columns that a trailing separator makes may be left off a row.
         self._least_width = 1 + max([*self._types, *(position for position, name in enumerate(names) if name)])

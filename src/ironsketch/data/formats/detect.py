@@ -67,5 +67,5 @@ def only_text_column(options: ReadOptions) -> str | None:
     """The name of the model's only input column, if that holds strings."""
     if options.layout is None:
         return None
-    inputs = [name for name in options.layout.columns if name != options.layout.label]
-    return inputs[0] if len(inputs) == 1 and options.layout.columns[inputs[0]] == "string" else None
+    inputs = options.layout.inputs
+    return next(iter(inputs)) if list(inputs.values()) == ["string"] else None

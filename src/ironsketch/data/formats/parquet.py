@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from ironsketch.data.batch import Batch
 from ironsketch.data.faults import RowError
-from ironsketch.data.formats.columns import choose_columns
+from ironsketch.data.formats.matching import choose_columns
 from ironsketch.data.formats.source import BLOCK_BYTES, Source
 from ironsketch.data.frames import declared_type
 from ironsketch.data.options import ReadOptions
