@@ -151,3 +151,10 @@ def test_a_rule_may_spell_a_numeric_category_otherwise(dtype, value, written):
     model, frame, y = flag_pipeline((flags * value).astype(dtype), flags, "ignore")
     threat = isk.Columns({"flag": isk.Rule(to=[written]), "x": isk.Rule(down=0.2, up=0.2)})
     assert np.array_equal(isk.certify(model, frame, y, threat).robust, survives_every_move(model, frame, y, [1]))
+
+
+def test_counts_that_overflow_are_refused():
+    model = make_pipeline(CountVectorizer(dtype=np.int8), LogisticRegression()).fit(["ok", "spam"], [0, 1])
+    assert model.predict(["spam " * 127, "spam " * 128]).tolist() == [1, 0]
+    with pytest.raises(isk.UnsupportedError, match="int8 overflow"):
+        isk.certify(model, ["spam " * 127], [1], isk.Words(add=1))

@@ -34,6 +34,8 @@ class Vocabulary:
         is_custom = vectorizer.tokenizer or vectorizer.preprocessor or callable(vectorizer.strip_accents)
         if is_custom or vectorizer.input != "content" or not _WORD_PATTERNS.fullmatch(vectorizer.token_pattern):
             refuse(vectorizer, "with its own tokenizer, preprocessor or token_pattern, a word edit could do anything")
+        if not vectorizer.binary and np.dtype(vectorizer.dtype).itemsize < 4:
+            refuse(vectorizer, f"counts of dtype {np.dtype(vectorizer.dtype)} overflow, so the score is not a sum")
         self.signed = self.hashed and vectorizer.alternate_sign and not vectorizer.binary
         self.analyse = vectorizer.build_analyzer()
 
