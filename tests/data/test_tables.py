@@ -254,3 +254,10 @@ def test_a_json_key_may_first_appear_in_a_later_file(tmp_path):
     assert len(list(Dataset(paths, ReadOptions(ignore=("late",))).batches())) == 2
     with pytest.raises(InputError, match="--ignore lat: no such column; the columns are 'x', 'label'"):
         Dataset(paths[:1], ReadOptions(ignore=("lat",)))
+
+
+@pytest.mark.parametrize("layout", [None, TEXT_LAYOUT], ids=["training", "later"])
+def test_invalid_utf8_after_the_head_of_json_lines(read, layout):
+    content = b'{"label":"a","text":"%s"}\n' % (b"x" * 1000) * 1100 + b'{"label":"a","text":"\xff"}\n'
+    with pytest.raises(InputError, match=r"line 1101: .*--encoding"):
+        read(content, "a.jsonl", layout=layout)

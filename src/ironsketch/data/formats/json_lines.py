@@ -70,7 +70,6 @@ class JsonLinesFile:
                     explicit_schema=self._schema, unexpected_field_behavior="error" if self._training else "ignore"
                 ),
             )
-            table.validate(full=True)  # pyarrow's JSON reader lets invalid UTF-8 through
             return self.columns.batch(
                 dict(zip(positions, table.columns[: len(positions)], strict=True)), self._notation
             )
