@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 DataPaths = Annotated[list[Path], Parameter(help="Data files, or - for standard input.")]
 ModelPath = Annotated[Path, Parameter(help="A model file.")]
-Columns = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
+Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]  # -1 is a value, not an option
+Repeated = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the table.")]
 Seed = Annotated[int | None, Parameter(help="Makes the run repeatable.")]
 
@@ -35,10 +36,10 @@ class DataOptions:
         header: Whether the first row names the columns, if the file does not show it.
     """
 
-    label: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    text: Columns = ()
-    category: Columns = ()
-    ignore: Columns = ()
+    label: Signed = None
+    text: Repeated = ()
+    category: Repeated = ()
+    ignore: Repeated = ()
     format: str | None = None
     encoding: str | None = None
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
@@ -66,21 +67,21 @@ class ThreatOptions:
     """
 
     threat: str | None = None
-    bounds: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    bounds: Signed = None
     mask: str | None = None
     step: str | None = None
-    attackers: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)] = ()
+    attackers: Repeated = ()
 
     def parsed(self) -> "Threat | None":
         from ironsketch.threats.catalogue import parse_threat
 
-        if self.threat is None and self != ThreatOptions():
+        if self.threat is not None:
+            return parse_threat(
+                self.threat, bounds=self.bounds, mask=self.mask, step=self.step, attackers=self.attackers
+            )
+        if self != NO_THREAT:
             raise InputError("--bounds, --mask, --step and --attackers go with --threat.")
-        return (
-            None
-            if self.threat is None
-            else parse_threat(self.threat, bounds=self.bounds, mask=self.mask, step=self.step, attackers=self.attackers)
-        )
+        return None
 
     def required(self) -> "Threat":
         if (threat := self.parsed()) is None:

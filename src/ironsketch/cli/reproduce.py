@@ -88,11 +88,6 @@ def _data(train: Path, test: Path, reading: DataOptions) -> dict[str, Any]:
         for dataset in (first, reading.open([test], first.layout))
     ]
     labels = samples[0].labels
-    spelled = [labels.values[labels.codes_of(sample.labels.spellings)[sample.codes]] for sample in samples]
-    return dict(
-        zip(
-            ("train", "test"),
-            zip(with_fixed_widths([sample.inputs for sample in samples]), spelled, strict=True),
-            strict=True,
-        )
-    )
+    y_train, y_test = [labels.values[labels.codes_of(sample.labels.spellings)[sample.codes]] for sample in samples]
+    X_train, X_test = with_fixed_widths([sample.inputs for sample in samples])
+    return {"train": (X_train, y_train), "test": (X_test, y_test)}

@@ -54,14 +54,21 @@ def sweep(
         if test:
             other = read_sample(reading.open([test], dataset.layout), rows.labels)
             held_out = Split(other.inputs, other.codes)
+        problem = problem_of(*rows[:3], threat, test=held_out, text=dataset.text_columns, seed=seed)
         found = run_sweep(
-            problem_of(*rows[:3], threat, test=held_out, text=dataset.text_columns, seed=seed), budgets.split(","),
-            seed=seed, n_seeds=n_seeds, kinds=None if models is None else models.split(","), out=out,
-            layout=dataset.layout, threads=threads, client=client, on_rows=advance,
-        )  # fmt: skip
-    sampled = f"The sweep used a sample of {len(rows.codes):,} of the {rows.total:,} rows." * (
-        len(rows.codes) < rows.total
-    )
+            problem,
+            budgets.split(","),
+            seed=seed,
+            n_seeds=n_seeds,
+            kinds=None if models is None else models.split(","),
+            out=out,
+            layout=dataset.layout,
+            threads=threads,
+            client=client,
+            on_rows=advance,
+        )
+    used = len(rows.codes)
+    sampled = f"The sweep used a sample of {used:,} of the {rows.total:,} rows." if used < rows.total else ""
     show(found.to_dict() | {"rows_in_data": rows.total}, json, _table(found), sampled, _verdict(found, out))
 
 

@@ -68,11 +68,8 @@ class Unwinder:
 
     def unwind(self, steps: list[Any], columns: list[str], score: Affine) -> None:
         names = [name_of(step) for step in steps]
-        entry = (
-            2
-            if names[:2] == ["SimpleImputer", "OneHotEncoder"]
-            else int(reads_columns(steps) or "Vectorizer" in "".join(names[:1]))
-        )
+        entry = int(reads_columns(steps) or "Vectorizer" in "".join(names[:1]))  # how many steps are not affine
+        entry += names[:2] == ["SimpleImputer", "OneHotEncoder"]
         for step in reversed(steps[entry:]):
             score = pull_back(score, step)
         self.bias, self.bias_sizes = self.bias + score.bias, self.bias_sizes + score.bias_sizes

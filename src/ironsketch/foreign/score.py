@@ -101,9 +101,16 @@ def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:
     ids, labels = np.arange(score.weights.shape[1], dtype=np.uint64), Labels.of_values(np.asarray(classifier.classes_))
     sizes = LinearScore(features, labels, Listed(ids, score.weight_sizes, score.bias_sizes))
     result = ForeignScore(
-        features, labels, Listed(ids, score.weights, score.bias), names,
-        estimator=estimator, like=X, sizes=sizes, terms=score.terms, roundoff=roundoff,
-    )  # fmt: skip
+        features,
+        labels,
+        Listed(ids, score.weights, score.bias),
+        names,
+        estimator=estimator,
+        like=X,
+        sizes=sizes,
+        terms=score.terms,
+        roundoff=roundoff,
+    )
     result.verify(inputs)
     return result
 

@@ -1,0 +1,120 @@
+"""The model settings of `ironsketch train`, and which kind of model takes which."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from ironsketch.cli.options import Signed
+from ironsketch.errors import InputError
+
+Kind = Literal["auto", "linear", "wm", "awm", "compact", "spectral", "prototypes"]
+_WORDS = {"word_pairs", "word_counts"}
+_STREAM = {"epochs", "shuffle", "classes", "resume"}
+_ONLINE = {"loss", "learning_rate", "l2", "class_weight", "fit_intercept", *_STREAM, *_WORDS}
+_SKETCH = {"budget", "size", "depth", *_ONLINE}
+_COMPACT = {"budget", "threat", "positive", "max_false_alarms"}
+_SETTINGS_OF = {
+    "auto": _ONLINE,
+    "linear": _ONLINE,
+    "wm": {"mode", *_SKETCH},
+    "awm": {"active", "threat", *_SKETCH},
+    "compact": _COMPACT | _WORDS,
+    "spectral": {"components", "landmarks", "graph", "metric", "unlabelled", "threat"},
+    "prototypes": {"prototypes", "threat", "epochs"},
+}
+_IMPLIED_BY = {"awm": {"active"}, "wm": {"size", "depth", "mode"}, "compact": _COMPACT}  # the first match wins
+_FLAG_NAMES = {"shuffle": "no-shuffle", "fit_intercept": "no-intercept"}
+
+
+@Parameter(name="*", group="Model")
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """Settings that some kinds of model take.
+
+    Args:
+        budget: The most memory for the model, such as 256 or 8KB.
+        size: Cells in the sketch.
+        depth: Hash rows in the sketch.
+        active: Exact weights in an awm model.
+        mode: How a wm model reads its rows: by mean or by median.
+        epochs: Passes over the data, or auto.
+        loss: What training minimises.
+        learning_rate: auto, or the first rate of the papers' schedule.
+        l2: The weight of the L2 penalty.
+        class_weight: balanced, or weights such as spam=5,ham=1.
+        shuffle: Learn the rows in file order.
+        fit_intercept: Learn no intercept.
+        classes: All labels, such as ham,spam, for a pipe in which some come late.
+        word_pairs: Text also gives adjacent pairs of words.
+        word_counts: A word counts as often as it occurs.
+        positive: The label that raises an alarm.
+        max_false_alarms: The largest share of other rows that may raise one, such as 0.005.
+        prototypes: How many prototypes.
+        components: Eigenvectors in a spectral model.
+        landmarks: Keep this many means in a spectral model, in place of all rows.
+        graph: The graph of a spectral model.
+        metric: The graph's metric; by default the threat's.
+        unlabelled: More rows for a spectral model's graph.
+        resume: Go on from the checkpoint of a run that was stopped.
+    """
+
+    budget: str | None = None
+    size: int | None = None
+    depth: int | None = None
+    active: int | None = None
+    mode: Literal["projection", "recovery"] | None = None
+    epochs: int | Literal["auto"] | None = None
+    loss: Literal["logistic", "smoothed_hinge", "squared_hinge"] | None = None
+    learning_rate: float | Literal["auto"] | None = None
+    l2: float | None = None
+    class_weight: Signed = None
+    shuffle: Annotated[bool | None, Parameter(negative="--no-shuffle")] = None
+    fit_intercept: Annotated[bool | None, Parameter(name="--intercept", negative="--no-intercept")] = None
+    classes: Signed = None
+    word_pairs: bool | None = None
+    word_counts: bool | None = None
+    positive: Signed = None
+    max_false_alarms: float | None = None
+    prototypes: int | None = None
+    components: int | None = None
+    landmarks: int | None = None
+    graph: Literal["knn", "gaussian", "threshold"] | None = None
+    metric: Literal["l2", "linf", "l1"] | None = None
+    unlabelled: Path | None = None
+    resume: bool | None = None
+
+    def given(self) -> dict[str, Any]:
+        """The settings that the user gave, parsed."""
+        parsed = {
+            "class_weight": None if self.class_weight is None else _class_weights(self.class_weight),
+            "classes": [label.strip() for label in self.classes.split(",")] if self.classes else None,
+        }
+        return {name: value for name, value in (asdict(self) | parsed).items() if value is not None}
+
+
+NO_SETTINGS = ModelOptions()
+
+
+def choose_kind(kind: str, given: dict[str, Any]) -> str:
+    """The kind that was asked for or that the settings imply. It stays "auto" if the data must decide."""
+    if kind == "auto":
+        kind = next((implied for implied, settings in _IMPLIED_BY.items() if given.keys() & settings), kind)
+    for name in sorted(given.keys() - _SETTINGS_OF[kind]):
+        kinds = ", ".join(other for other, settings in _SETTINGS_OF.items() if name in settings and other != "auto")
+        subject = "Without --model, it" if kind == "auto" else f"A {kind} model"
+        flag = _FLAG_NAMES.get(name, name).replace("_", "-")
+        raise InputError(f"{subject} takes no --{flag}, which goes with --model {kinds}.")
+    if "budget" in given and given.keys() & {"size", "active"}:
+        raise InputError("--budget decides --size and --active; give one or the others.")
+    return kind
+
+
+def _class_weights(text: str) -> dict[str, float] | str:
+    if text == "balanced":
+        return text
+    try:
+        return {label: float(weight) for label, weight in (part.rsplit("=", 1) for part in text.split(","))}
+    except ValueError:
+        raise InputError(f"--class-weight is balanced, or weights such as spam=5,ham=1, not {text!r}.") from None
