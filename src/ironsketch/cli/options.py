@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 DataPaths = Annotated[list[Path], Parameter(help="Data files, or - for standard input.")]
 ModelPath = Annotated[Path, Parameter(help="A model file.")]
+Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]  # -1 is a value, not an option
+Repeated = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the table.")]
 Seed = Annotated[int | None, Parameter(help="Makes the run repeatable.")]
 
@@ -28,28 +30,27 @@ class DataOptions:
         label: The label column: a name, or a position from 0 (-1 is the last).
         text: A column to read as text. Repeat it for several.
         category: A column of numbers to read as categories. Repeat it for several.
+        ignore: A column to leave out, such as an identifier. Repeat it for several.
         format: libsvm, csv, tsv, parquet, jsonl, npz, idx or text, if the file does not show it.
         encoding: The text encoding, if not UTF-8.
         header: Whether the first row names the columns, if the file does not show it.
     """
 
-    label: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
-    text: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
-    category: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    label: Signed = None
+    text: Repeated = ()
+    category: Repeated = ()
+    ignore: Repeated = ()
     format: str | None = None
     encoding: str | None = None
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
 
-    def open(self, paths: list[Path], layout: "Layout | None" = None, *, labelled: bool = True) -> "Dataset":
+    def open(
+        self, paths: list[Path], layout: "Layout | None" = None, *, labelled: bool = True, classes: tuple[str, ...] = ()
+    ) -> "Dataset":
         """The files, read like an earlier file if its layout is given."""
         from ironsketch.data.dataset import Dataset, ReadOptions
 
-        return Dataset(
-            paths,
-            ReadOptions(
-                self.label, self.text, self.format, self.encoding, self.header, labelled, layout, self.category
-            ),
-        )
+        return Dataset(paths, ReadOptions(**asdict(self), layout=layout, labelled=labelled, classes=classes))
 
 
 @Parameter(name="*", group="Threat")
@@ -66,21 +67,21 @@ class ThreatOptions:
     """
 
     threat: str | None = None
-    bounds: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    bounds: Signed = None
     mask: str | None = None
     step: str | None = None
-    attackers: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)] = ()
+    attackers: Repeated = ()
 
     def parsed(self) -> "Threat | None":
         from ironsketch.threats.spelling import parse_threat
 
-        if self.threat is None and self != ThreatOptions():
+        if self.threat is not None:
+            return parse_threat(
+                self.threat, bounds=self.bounds, mask=self.mask, step=self.step, attackers=self.attackers
+            )
+        if self != NO_THREAT:
             raise InputError("--bounds, --mask, --step and --attackers go with --threat.")
-        return (
-            None
-            if self.threat is None
-            else parse_threat(self.threat, bounds=self.bounds, mask=self.mask, step=self.step, attackers=self.attackers)
-        )
+        return None
 
     def required(self) -> "Threat":
         if (threat := self.parsed()) is None:

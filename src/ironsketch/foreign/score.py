@@ -60,6 +60,9 @@ class ForeignScore(LinearScore):
             return restore_kind(inputs, self.like if isinstance(inputs, Matrix) else [])
         if hasattr(self.like, "iloc"):
             frame = restore_kind(inputs, self.like)
+            for at, (restored, given) in enumerate(zip(frame.dtypes, self.like.dtypes, strict=True)):
+                if restored == np.object_ != given:  # booleans with gaps, which the encoder knew as NaN, not None
+                    frame.isetitem(at, frame.iloc[:, at].where(frame.iloc[:, at].notna(), np.nan))
         else:
             frame = restore_kind(
                 inputs.rename_columns(getattr(self.like, "column_names", self.like.columns)), self.like
@@ -98,9 +101,16 @@ def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:
     ids, labels = np.arange(score.weights.shape[1], dtype=np.uint64), Labels.of_values(np.asarray(classifier.classes_))
     sizes = LinearScore(features, labels, Listed(ids, score.weight_sizes, score.bias_sizes))
     result = ForeignScore(
-        features, labels, Listed(ids, score.weights, score.bias), names,
-        estimator=estimator, like=X, sizes=sizes, terms=score.terms, roundoff=roundoff,
-    )  # fmt: skip
+        features,
+        labels,
+        Listed(ids, score.weights, score.bias),
+        names,
+        estimator=estimator,
+        like=X,
+        sizes=sizes,
+        terms=score.terms,
+        roundoff=roundoff,
+    )
     result.verify(inputs)
     return result
 
