@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import ironsketch as isk
+from ironsketch.cli.model_options import NO_SETTINGS
 from tests.samples import blobs, messages, payments, write_libsvm
 
 
@@ -272,3 +273,20 @@ def test_a_misspelt_ignored_key_is_refused_from_a_pipe(cli, leaky, monkeypatch):
         sys, "stdin", io.TextIOWrapper(io.BytesIO(leaky.to_json(orient="records", lines=True).encode()))
     )
     assert "--ignore idd: no such column" in cli("train", "-", "--ignore", "idd", "-o", "m.isk").err
+
+
+def test_model_options_have_their_names_in_python():
+    estimators = isk.WMSketch, isk.AWMSketch, isk.CompactClassifier, isk.SpectralClassifier, isk.PrototypeClassifier
+    in_python = {name for estimator in estimators for name in estimator().get_params()}
+    assert in_python - set(vars(NO_SETTINGS)) == {"random_state", "text", "threat"}  # in other groups of options
+    assert set(vars(NO_SETTINGS)) - in_python == {"classes", "copies", "resume", "unlabelled"}  # of the methods
+
+
+def test_a_spectral_model_is_the_same_from_the_command_line(cli):
+    X, y = blobs()
+    np.savez("rows.npz", X=X, y=y)
+    settings = {"n_components": 3, "graph": "gaussian", "gamma": 0.05, "extension_gamma": 0.2, "n_landmarks": 20}
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    cli("train", "rows.npz", "-o", "m.isk", "--model", "spectral", "--seed", "0", *options)
+    expected = isk.SpectralClassifier(random_state=0, **settings).fit(X, y)
+    assert np.array_equal(isk.load("m.isk").decision_function(X), expected.decision_function(X))

@@ -105,6 +105,14 @@ def test_labels_given_as_a_series_are_no_feature():
     assert "size" in computed.model_.features.types
 
 
+def test_ignored_columns_are_no_features(tmp_path):
+    (frame := messages(200).assign(serial=np.arange(200.0))).to_csv(tmp_path / "all.csv", index=False)
+    for data in (tmp_path / "all.csv", dd.from_pandas(frame, npartitions=2)):
+        assert set(isk.fit_distributed(sketch(), data, ignore=["serial"]).feature_names_in_) == {"text", "channel"}
+        with pytest.raises(isk.InputError, match="cereal"):
+            isk.fit_distributed(sketch(), data, ignore=["cereal"])
+
+
 def test_an_audit_of_a_frame_finds_the_label_column_that_the_model_remembers(tmp_path):
     frame, threat = messages(200).rename(columns={"label": "verdict"}), isk.Words(add=1)
     frame.to_csv(tmp_path / "all.csv", index=False)

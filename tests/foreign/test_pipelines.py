@@ -141,7 +141,7 @@ def test_one_hot_booleans_equal_brute_force(dtype, last, unknown):
         threat = isk.Columns({"flag": isk.Rule(to=to), "x": isk.Rule(down=0.2, up=0.2)})
         expected = survives_every_move(model, frame, y, sources)
         assert np.array_equal(isk.certify(model, frame, y, threat).robust, expected)
-        attacked = isk.attack(model, frame, y, threat).X.astype({"flag": frame.flag.dtype})
+        attacked = isk.attack(model, frame, y, threat).X
         assert np.array_equal(model.predict(attacked) == y, expected)
 
 

@@ -38,7 +38,14 @@ def test_the_shortcut_equals_attacking_real_rows(bounds):
     X, y = blobs(900, 30, seed=2)
     X, test = (X[:400] / 4).clip(-6, 6), (X[400:].clip(-6, 6), y[400:])
     run = isk.reproduce(
-        train=(X, y[:400]), test=test, sizes=[6], depths=[2], deltas=[0.3], n_seeds=3, seed=4, clip=bounds or False
+        train=(X, y[:400]),
+        test=test,
+        sizes=[6],
+        depths=[2],
+        deltas=[0.3],
+        n_seeds=3,
+        random_state=4,
+        clip=bounds or False,
     )
     history = np.random.default_rng(4).permutation(400)
     train, threat = (X[history], y[history]), isk.Linf(0.3, bounds=bounds)

@@ -11,27 +11,27 @@ from ironsketch.errors import InputError
 
 Kind = Literal["auto", "linear", "wm", "awm", "compact", "spectral", "prototypes"]
 _WORDS = {"word_pairs", "word_counts"}
-_STREAM = {"epochs", "shuffle", "classes", "resume"}
+_STREAM = {"epochs", "shuffle", "classes", "resume", "copies"}
 _ONLINE = {"loss", "learning_rate", "l2", "class_weight", "fit_intercept", *_STREAM, *_WORDS}
 _SKETCH = {"budget", "size", "depth", *_ONLINE}
 _COMPACT = {"budget", "threat", "positive", "max_false_alarms"}
+GRAPH_SETTINGS = {"graph", "laplacian", "n_neighbors", "threshold", "gamma", "extension_gamma", "metric"}
 _SETTINGS_OF = {
     "auto": _ONLINE,
     "linear": _ONLINE,
     "wm": {"mode", *_SKETCH},
     "awm": {"active", "threat", *_SKETCH},
     "compact": _COMPACT | _WORDS,
-    "spectral": {"components", "landmarks", "graph", "metric", "unlabelled", "threat"},
-    "prototypes": {"prototypes", "threat", "epochs"},
+    "spectral": {"n_components", "n_landmarks", "unlabelled", "threat", *GRAPH_SETTINGS},
+    "prototypes": {"n_prototypes", "threat", "epochs"},
 }
 _IMPLIED_BY = {"awm": {"active"}, "wm": {"size", "depth", "mode"}, "compact": _COMPACT}  # the first match wins
-_FLAG_NAMES = {"shuffle": "no-shuffle", "fit_intercept": "no-intercept"}
 
 
 @Parameter(name="*", group="Model")
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
-    """Settings that some kinds of model take.
+    """Settings that some kinds of model take, under their names in Python.
 
     Args:
         budget: The most memory for the model, such as 256 or 8KB.
@@ -44,20 +44,26 @@ class ModelOptions:
         learning_rate: auto, or the first rate of the papers' schedule.
         l2: The weight of the L2 penalty.
         class_weight: balanced, or weights such as spam=5,ham=1.
-        shuffle: Learn the rows in file order.
-        fit_intercept: Learn no intercept.
+        shuffle: Whether to shuffle the rows, as by default.
+        fit_intercept: Whether to learn an intercept, as by default.
         classes: All labels, such as ham,spam, for a pipe in which some come late.
         word_pairs: Text also gives adjacent pairs of words.
         word_counts: A word counts as often as it occurs.
         positive: The label that raises an alarm.
         max_false_alarms: The largest share of other rows that may raise one, such as 0.005.
-        prototypes: How many prototypes.
-        components: Eigenvectors in a spectral model.
-        landmarks: Keep this many means in a spectral model, in place of all rows.
+        n_prototypes: How many prototypes.
+        n_components: Eigenvectors in a spectral model.
+        n_landmarks: Keep this many means in a spectral model, in place of all rows.
         graph: The graph of a spectral model.
+        laplacian: The graph's Laplacian.
+        n_neighbors: Neighbours in a knn graph.
+        threshold: The longest edge of a threshold graph.
+        gamma: How fast a gaussian graph's weights fall.
+        extension_gamma: The same for new rows.
         metric: The graph's metric; by default the threat's.
         unlabelled: More rows for a spectral model's graph.
         resume: Go on from the checkpoint of a run that was stopped.
+        copies: How many copies learn at once on a cluster.
     """
 
     budget: str | None = None
@@ -71,19 +77,25 @@ class ModelOptions:
     l2: float | None = None
     class_weight: Signed = None
     shuffle: Annotated[bool | None, Parameter(negative="--no-shuffle")] = None
-    fit_intercept: Annotated[bool | None, Parameter(name="--intercept", negative="--no-intercept")] = None
+    fit_intercept: Annotated[bool | None, Parameter(negative="--no-fit-intercept")] = None
     classes: Signed = None
     word_pairs: bool | None = None
     word_counts: bool | None = None
     positive: Signed = None
     max_false_alarms: float | None = None
-    prototypes: int | None = None
-    components: int | None = None
-    landmarks: int | None = None
+    n_prototypes: int | None = None
+    n_components: int | None = None
+    n_landmarks: int | None = None
     graph: Literal["knn", "gaussian", "threshold"] | None = None
+    laplacian: Literal["normalized", "unnormalized"] | None = None
+    n_neighbors: int | None = None
+    threshold: float | None = None
+    gamma: float | None = None
+    extension_gamma: float | None = None
     metric: Literal["l2", "linf", "l1"] | None = None
     unlabelled: Path | None = None
     resume: bool | None = None
+    copies: int | None = None
 
     def given(self) -> dict[str, Any]:
         """The settings that the user gave, parsed."""
@@ -104,7 +116,7 @@ def choose_kind(kind: str, given: dict[str, Any]) -> str:
     for name in sorted(given.keys() - _SETTINGS_OF[kind]):
         kinds = ", ".join(other for other, settings in _SETTINGS_OF.items() if name in settings and other != "auto")
         subject = "Without --model, it" if kind == "auto" else f"A {kind} model"
-        flag = _FLAG_NAMES.get(name, name).replace("_", "-")
+        flag = "no-" * (given[name] is False) + name.replace("_", "-")
         raise InputError(f"{subject} takes no --{flag}, which goes with --model {kinds}.")
     if "budget" in given and given.keys() & {"size", "active"}:
         raise InputError("--budget decides --size and --active; give one or the others.")

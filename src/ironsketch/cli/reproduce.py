@@ -58,7 +58,7 @@ def reproduce(
             **grid,
             **_data(train, test, reading) if train and test else {},
             n_seeds=n_seeds,
-            seed=seed,
+            random_state=seed,
             threads=threads,
             client=scheduler,
         )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from ironsketch.cli.facts import describe, facts_table
-from ironsketch.cli.model_options import NO_SETTINGS, Kind, ModelOptions, choose_kind
+from ironsketch.cli.model_options import GRAPH_SETTINGS, NO_SETTINGS, Kind, ModelOptions, choose_kind
 from ironsketch.cli.options import (
     DEFAULT_DATA,
     NO_THREAT,
@@ -55,6 +55,8 @@ def train(
     threat = attacker.parsed()
     given = options.given() | ({} if threat is None else {"threat": threat})
     kind = choose_kind(model, given)
+    if "copies" in given and scheduler is None:
+        raise InputError("--copies goes with --scheduler.")
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     with progress("Training") as advance:
         if scheduler is not None:
@@ -104,11 +106,11 @@ def _on_cluster(
     check_averageable(kind)
     if given.pop("resume", False):
         raise InputError("--resume does not go with --scheduler: a run on a cluster keeps no checkpoint.")
-    files, classes = partitions(data, reading), given.pop("classes", [])
+    files, classes, copies = partitions(data, reading), given.pop("classes", []), given.pop("copies", None)
     assert files.dataset is not None
     settings = _settings(kind, files.dataset, given, seed)
     with connected(scheduler) as client:
-        return fit_partitions(client, files, settings, classes=classes, scratch=scratch, on_rows=advance)
+        return fit_partitions(client, files, settings, classes=classes, copies=copies, scratch=scratch, on_rows=advance)
 
 
 def _settings(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None) -> "OnlineSettings":
@@ -140,17 +142,10 @@ def _kernel_model(kind: str, sample: "Sample", given: dict[str, Any], seed: int)
     from ironsketch.training.kernel import fit_prototype_model, fit_spectral_model
     from ironsketch.training.sample import with_fixed_widths
 
-    rows, threat = (with_fixed_widths([sample.inputs])[0], sample.labels, sample.codes), given.get("threat")
+    rows, threat = (with_fixed_widths([sample.inputs])[0], sample.labels, sample.codes), given.pop("threat", None)
     if kind == "prototypes":
-        epochs = 15 if given.get("epochs", "auto") == "auto" else given["epochs"]
-        count = given.get("prototypes", 500)
-        return fit_prototype_model(*rows, n_prototypes=count, threat=threat, epochs=epochs, seed=seed)
-    metric = given.get("metric") or {"Linf": "linf", "L1": "l1"}.get(type(threat).__name__, "l2")
-    return fit_spectral_model(
-        *rows,
-        graph=GraphSettings(graph=given.get("graph", "knn"), metric=metric),
-        n_components=given.get("components", 20),
-        n_landmarks=given.get("landmarks"),
-        unlabelled=given.get("unlabelled"),
-        seed=seed,
-    )
+        settings = {name: value for name, value in given.items() if value != "auto"}
+        return fit_prototype_model(*rows, threat=threat, seed=seed, **settings)
+    graph: dict[str, Any] = {"metric": {"Linf": "linf", "L1": "l1"}.get(type(threat).__name__, "l2")}
+    graph |= {name: given.pop(name) for name in GRAPH_SETTINGS & given.keys()}
+    return fit_spectral_model(*rows, graph=GraphSettings(**graph), seed=seed, **given)

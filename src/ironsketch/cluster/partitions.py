@@ -61,17 +61,23 @@ def is_dask_frame(data: Any) -> bool:
     return "dask.dataframe" in sys.modules and isinstance(data, sys.modules["dask.dataframe"].DataFrame)
 
 
-def partitions_of(data: Any, label: Any, *, text: Sequence[str] = (), layout: Layout | None = None) -> Partitions:
+def partitions_of(
+    data: Any, label: Any, *, text: Sequence[str] = (), ignore: Sequence[str] = (), layout: Layout | None = None
+) -> Partitions:
     """From a Dask data frame, a path or several. `label` names a column; for a frame it may be a Dask series."""
+    ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore)
     if is_dask_frame(data):
+        if strangers := [column for column in ignored if column not in data.columns]:
+            raise InputError(f"The frame has no column {strangers[0]!r} to ignore.")
         if label is None:
             label = layout.label if layout and layout.label in data.columns else "label"
-        return _frame_partitions(data, label)
+        return _frame_partitions(data, label, ignored)
     is_listing = isinstance(data, Iterable) and not isinstance(data, str) and not hasattr(data, "shape")
     paths = list(data) if is_listing else [data]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError(f"Partitioned data is a list of files or a Dask data frame, not {type(data).__name__}.")
-    return file_partitions(paths, ReadOptions(None if label is None else str(label), tuple(text), layout=layout))
+    options = ReadOptions(None if label is None else str(label), tuple(text), layout=layout, ignore=ignored)
+    return file_partitions(paths, options)
 
 
 def file_partitions(paths: Sequence[str | Path], options: ReadOptions) -> Partitions:
@@ -89,9 +95,10 @@ def file_partitions(paths: Sequence[str | Path], options: ReadOptions) -> Partit
     return Partitions([shared(FilePartition(tuple(group), options)) for group in groups], dataset)
 
 
-def _frame_partitions(frame: Any, label: Any) -> Partitions:
+def _frame_partitions(frame: Any, label: Any, ignored: Sequence[str]) -> Partitions:
     if hasattr(label, "to_delayed"):
         frame, label = _with_labels(frame, label)
+    frame = frame.drop(columns=[column for column in ignored if column != label]) if ignored else frame
     if not isinstance(label, str | int):
         raise InputError(
             f"The labels of a Dask data frame are a column's name or a Dask series, not {type(label).__name__}."

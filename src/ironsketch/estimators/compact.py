@@ -31,10 +31,17 @@ class CompactClassifier(LinearClassifier):
     kind = "compact"
 
     def __init__(
-        self, *, budget: int | str = 2048, threat: Threat | None = None, positive: Any = None,
-        max_false_alarms: float | None = None, text: Sequence[str] = (), word_pairs: bool = False,
-        word_counts: bool = False, random_state: int | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        *,
+        budget: int | str = 2048,
+        threat: Threat | None = None,
+        positive: Any = None,
+        max_false_alarms: float | None = None,
+        text: Sequence[str] = (),
+        word_pairs: bool = False,
+        word_counts: bool = False,
+        random_state: int | None = None,
+    ) -> None:
         self._keep(locals())
 
     def fit(self, X: Any, y: Any) -> Self:

@@ -1,5 +1,6 @@
 """Fitting an estimator on files or a Dask data frame."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ def fit_distributed(
     data: Any,
     *,
     label: Any = None,
+    ignore: Sequence[str] = (),
     client: Any = None,
     copies: int | None = None,
     scratch: str | Path | None = None,
@@ -31,6 +33,7 @@ def fit_distributed(
     Args:
         data: files that every worker can read under the same paths, or a Dask data frame.
         label: the label column; by default the one named "label". For a frame, also a Dask series.
+        ignore: columns to leave out, such as identifiers.
         client: a `dask.distributed.Client` or a scheduler's address. None runs on this machine's threads.
         copies: how many copies learn at once, which is the most workers that a round can use. By default one for
             every 65,536 steps, from 2 to 256.
@@ -42,7 +45,7 @@ def fit_distributed(
     if not isinstance(estimator, OnlineClassifier):
         raise InputError(f"fit_distributed takes an OnlineLinear or a WMSketch, not {type(estimator).__name__}.")
     settings = estimator._settings()
-    partitions = partitions_of(data, label, text=settings.text)
+    partitions = partitions_of(data, label, text=settings.text, ignore=ignore)
     if partitions.dataset:
         settings = replace(settings, text=partitions.dataset.text_columns)
     with connected(client) as opened:

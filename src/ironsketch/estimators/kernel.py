@@ -8,7 +8,13 @@ from ironsketch.estimators.base import Classifier, check_training
 from ironsketch.features.inputs import check_inputs
 from ironsketch.spectral.settings import GraphSettings
 from ironsketch.threats.threat import Threat
-from ironsketch.training.kernel import fit_prototype_model, fit_spectral_model
+from ironsketch.training.kernel import (
+    N_COMPONENTS,
+    N_PROTOTYPES,
+    PROTOTYPE_EPOCHS,
+    fit_prototype_model,
+    fit_spectral_model,
+)
 from ironsketch.validation import draw_seed
 
 
@@ -28,11 +34,19 @@ class SpectralClassifier(Classifier):
     n_landmarks: int | None
 
     def __init__(
-        self, *, n_components: int = 20, n_landmarks: int | None = None, graph: str = "knn",
-        laplacian: str = "normalized", n_neighbors: int = 10, threshold: float | None = None,
-        gamma: float | str = "auto", extension_gamma: float | str = "auto", metric: str = "l2",
+        self,
+        *,
+        n_components: int = N_COMPONENTS,
+        n_landmarks: int | None = None,
+        graph: str = "knn",
+        laplacian: str = "normalized",
+        n_neighbors: int = 10,
+        threshold: float | None = None,
+        gamma: float | str = "auto",
+        extension_gamma: float | str = "auto",
+        metric: str = "l2",
         random_state: int | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self._keep(locals())
 
     def fit(self, X: Any, y: Any, X_unlabelled: Any = None) -> Self:
@@ -66,9 +80,9 @@ class PrototypeClassifier(Classifier):
     def __init__(
         self,
         *,
-        n_prototypes: int = 500,
+        n_prototypes: int = N_PROTOTYPES,
         threat: Threat | None = None,
-        epochs: int = 15,
+        epochs: int = PROTOTYPE_EPOCHS,
         random_state: int | None = None,
     ) -> None:
         self._keep(locals())

@@ -91,11 +91,20 @@ class OnlineLinear(OnlineClassifier):
     kind = "linear"
 
     def __init__(
-        self, *, loss: str = "logistic", learning_rate: float | str = "auto", l2: float = 1e-6,
-        fit_intercept: bool = True, epochs: int | str = "auto", shuffle: bool = True,
-        class_weight: Mapping[Any, float] | str | None = None, text: Sequence[str] = (), word_pairs: bool = False,
-        word_counts: bool = False, random_state: int | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        *,
+        loss: str = "logistic",
+        learning_rate: float | str = "auto",
+        l2: float = 1e-6,
+        fit_intercept: bool = True,
+        epochs: int | str = "auto",
+        shuffle: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None,
+        text: Sequence[str] = (),
+        word_pairs: bool = False,
+        word_counts: bool = False,
+        random_state: int | None = None,
+    ) -> None:
         self._keep(locals())
 
 
@@ -114,12 +123,24 @@ class WMSketch(OnlineClassifier):
     kind = "wm"
 
     def __init__(
-        self, *, size: int = 2**18, depth: int = 1, mode: str = "projection", budget: int | str | None = None,
-        loss: str = "logistic", learning_rate: float | str = "auto", l2: float = 1e-6,
-        fit_intercept: bool = True, epochs: int | str = "auto", shuffle: bool = True,
-        class_weight: Mapping[Any, float] | str | None = None, text: Sequence[str] = (), word_pairs: bool = False,
-        word_counts: bool = False, random_state: int | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        *,
+        size: int = 2**18,
+        depth: int = 1,
+        mode: str = "projection",
+        budget: int | str | None = None,
+        loss: str = "logistic",
+        learning_rate: float | str = "auto",
+        l2: float = 1e-6,
+        fit_intercept: bool = True,
+        epochs: int | str = "auto",
+        shuffle: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None,
+        text: Sequence[str] = (),
+        word_pairs: bool = False,
+        word_counts: bool = False,
+        random_state: int | None = None,
+    ) -> None:
         self._keep(locals())
 
     @property
@@ -164,10 +185,23 @@ class AWMSketch(OnlineClassifier):
     kind = "awm"
 
     def __init__(
-        self, *, size: int = 2048, depth: int = 1, active: int = 1024, threat: Threat | None = None,
-        budget: int | str | None = None, loss: str = "logistic", learning_rate: float | str = "auto", l2: float = 1e-6,
-        fit_intercept: bool = True, epochs: int | str = "auto", shuffle: bool = True,
-        class_weight: Mapping[Any, float] | str | None = None, text: Sequence[str] = (), word_pairs: bool = False,
-        word_counts: bool = False, random_state: int | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        *,
+        size: int = 2048,
+        depth: int = 1,
+        active: int = 1024,
+        threat: Threat | None = None,
+        budget: int | str | None = None,
+        loss: str = "logistic",
+        learning_rate: float | str = "auto",
+        l2: float = 1e-6,
+        fit_intercept: bool = True,
+        epochs: int | str = "auto",
+        shuffle: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None,
+        text: Sequence[str] = (),
+        word_pairs: bool = False,
+        word_counts: bool = False,
+        random_state: int | None = None,
+    ) -> None:
         self._keep(locals())

@@ -26,10 +26,20 @@ class SweepResult(Sweep):
 
 
 def sweep(
-    X: Any, y: Any, threat: Threat, *, budgets: Sequence[int | str] = BUDGETS, test: tuple[Any, Any] | None = None,
-    out: str | Path | None = None, n_seeds: int = 3, models: Sequence[str] | None = None, text: Sequence[str] = (),
-    random_state: int | None = 0, threads: int | None = None, client: Any = None,
-) -> SweepResult:  # fmt: skip
+    X: Any,
+    y: Any,
+    threat: Threat,
+    *,
+    budgets: Sequence[int | str] = BUDGETS,
+    test: tuple[Any, Any] | None = None,
+    out: str | Path | None = None,
+    n_seeds: int = 3,
+    models: Sequence[str] | None = None,
+    text: Sequence[str] = (),
+    random_state: int | None = 0,
+    threads: int | None = None,
+    client: Any = None,
+) -> SweepResult:
     """Train and certify every suitable kind of model at each budget, and choose one on validation rows.
 
     Args:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ironsketch.data.rows import DenseRows, Rows, SparseRows
+from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.index import build_index, find_slots, select_features
 from ironsketch.features.inputs import Checked, Matrix
@@ -66,7 +67,10 @@ def with_strings(features: Tabular, inputs: Checked, column: str, cells: Mapping
     kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
     kind = pa.string() if pa.types.is_null(kind) else kind
     blank = None if features.blank_is_missing(column) else ""
-    written = pa.array([cell or blank for cell in cells.values()], pa.string()).cast(kind)
+    try:
+        written = pa.array([cell or blank for cell in cells.values()], pa.string()).cast(kind)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"The column {column!r} cannot hold a category that its rule names: {error}") from None
     values = old.to_pylist()
     for row, value in zip(cells, written.to_pylist(), strict=True):
         values[row] = value

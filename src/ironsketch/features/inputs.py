@@ -105,14 +105,20 @@ def restore_kind(inputs: Checked, like: Any) -> Any:
             return type(like)(texts, index=like.index, name=like.name)
         return np.array(texts, object) if isinstance(like, np.ndarray) else texts
     if library == "pandas":
-        frame = inputs.to_pandas()
-        for at, (_, cells) in enumerate(like.items()):
-            if cells.dtype == object and any(
-                cell is None for cell in cells[cells.isna()][:1]
-            ):  # None is not NaN to scikit-learn
-                frame.isetitem(at, frame.iloc[:, at].astype(object).where(frame.iloc[:, at].notna(), None))
-        return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)
+        return _pandas_like(inputs, like)
     return sys.modules["polars"].from_arrow(inputs) if library == "polars" else inputs
+
+
+def _pandas_like(table: pa.Table, like: Any) -> Any:
+    """scikit-learn tells None from NaN, so the gaps in a column go back to how `like` holds them."""
+    frame = table.to_pandas()
+    for at, (_, given) in enumerate(like.items()):
+        cells = frame.iloc[:, at]
+        if given.dtype.name in ("category", "boolean") and cells.dtype.kind in "Ob":
+            frame.isetitem(at, cells.astype(given.dtype.name))
+        elif given.dtype == object and any(cell is None for cell in given[given.isna()][:1]):
+            frame.isetitem(at, cells.astype(object).where(cells.notna(), None))
+    return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)
 
 
 def check_finite(values: np.ndarray) -> None:

@@ -124,9 +124,16 @@ def _finish(state: np.uint64, space: IdSpace) -> np.uint64:
 
 @inline()
 def _scan(
-    text: np.ndarray, at: int, end: int, letters: Alphabet, space: IdSpace, pairs: bool,
-    ids: np.ndarray, bounds: np.ndarray, first: int,
-) -> Integer:  # fmt: skip
+    text: np.ndarray,
+    at: int,
+    end: int,
+    letters: Alphabet,
+    space: IdSpace,
+    pairs: bool,
+    ids: np.ndarray,
+    bounds: np.ndarray,
+    first: int,
+) -> Integer:
     """Write one text's ids and byte ranges from position `first`, and return the position after them."""
     found, state, inside = np.uint64(first), space.basis, False
     start: Integer = at
@@ -162,18 +169,32 @@ def _scan(
 
 @kernel()
 def _fill_words(
-    text: np.ndarray, offsets: np.ndarray, letters: Alphabet, space: IdSpace, pairs: bool,
-    indptr: np.ndarray, ids: np.ndarray, bounds: np.ndarray,
-) -> None:  # fmt: skip
+    text: np.ndarray,
+    offsets: np.ndarray,
+    letters: Alphabet,
+    space: IdSpace,
+    pairs: bool,
+    indptr: np.ndarray,
+    ids: np.ndarray,
+    bounds: np.ndarray,
+) -> None:
     for row in range(len(offsets) - 1):
         indptr[row + 1] = _scan(text, offsets[row], offsets[row + 1], letters, space, pairs, ids, bounds, indptr[row])
 
 
 @kernel()
 def _fill_word_rows(
-    text: np.ndarray, offsets: np.ndarray, letters: Alphabet, space: IdSpace, pairs: bool, counts: bool,
-    ids: np.ndarray, bounds: np.ndarray, seen: np.ndarray, rows: SparseRows,
-) -> None:  # fmt: skip
+    text: np.ndarray,
+    offsets: np.ndarray,
+    letters: Alphabet,
+    space: IdSpace,
+    pairs: bool,
+    counts: bool,
+    ids: np.ndarray,
+    bounds: np.ndarray,
+    seen: np.ndarray,
+    rows: SparseRows,
+) -> None:
     one = np.uint64(1)
     for row in range(len(offsets) - 1):
         found = _scan(text, offsets[row], offsets[row + 1], letters, space, pairs, ids, bounds, 0)

@@ -58,15 +58,9 @@ class ForeignScore(LinearScore):
             inputs = _as_table(inputs)
         if isinstance(inputs, Matrix) or not is_frame(self.like):
             return restore_kind(inputs, self.like if isinstance(inputs, Matrix) else [])
-        if hasattr(self.like, "iloc"):
-            frame = restore_kind(inputs, self.like)
-            for at, (restored, given) in enumerate(zip(frame.dtypes, self.like.dtypes, strict=True)):
-                if restored == np.object_ != given:  # booleans with gaps, which the encoder knew as NaN, not None
-                    frame.isetitem(at, frame.iloc[:, at].where(frame.iloc[:, at].notna(), np.nan))
-        else:
-            frame = restore_kind(
-                inputs.rename_columns(getattr(self.like, "column_names", self.like.columns)), self.like
-            )
+        if not hasattr(self.like, "iloc"):
+            inputs = inputs.rename_columns(getattr(self.like, "column_names", self.like.columns))
+        frame = restore_kind(inputs, self.like)
         fitted = [str(name) for name in getattr(self.estimator, "feature_names_in_", ())]
         return frame if not fitted else frame.select(fitted) if isinstance(frame, pa.Table) else frame[fitted]
 

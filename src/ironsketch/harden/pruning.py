@@ -85,9 +85,15 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
 
 
 def _train(
-    learner: Learner, pool: Pool, examples: Examples, ids: np.ndarray, chosen: np.ndarray, guarded: bool,
-    is_final: bool, rng: np.random.Generator,
-) -> None:  # fmt: skip
+    learner: Learner,
+    pool: Pool,
+    examples: Examples,
+    ids: np.ndarray,
+    chosen: np.ndarray,
+    guarded: bool,
+    is_final: bool,
+    rng: np.random.Generator,
+) -> None:
     guard, steps = None, _FINAL_STEPS if is_final else _STAGE_STEPS
     if guarded and pool.threat is not None:
         limits = pool.threat.limits(pool.features, ids, pool.categories)

@@ -79,9 +79,16 @@ def _automatic_rate(update: Update, progress: Progress, norm: float, last_step: 
 
 @kernel()
 def run_steps(
-    examples: Examples, order: np.ndarray, store: Any, guard: Any, update: Update, progress: Progress,
-    gain: float, last_step: int, work: Workspace,
-) -> int:  # fmt: skip
+    examples: Examples,
+    order: np.ndarray,
+    store: Any,
+    guard: Any,
+    update: Update,
+    progress: Progress,
+    gain: float,
+    last_step: int,
+    work: Workspace,
+) -> int:
     """Learn from the rows in `order`. Return the mistakes made, or -1 before a step that would diverge.
 
     The automatic rate falls to zero at `last_step`, where that is known.

@@ -153,9 +153,14 @@ def _scale_dense(values: np.ndarray, offsets: np.ndarray, factors: np.ndarray, s
 
 @kernel()
 def _scale_sparse(
-    rows: SparseRows, index: KeyIndex, offsets: np.ndarray, factors: np.ndarray, centred: np.ndarray,
-    gathered: np.ndarray, scaled: SparseRows,
-) -> None:  # fmt: skip
+    rows: SparseRows,
+    index: KeyIndex,
+    offsets: np.ndarray,
+    factors: np.ndarray,
+    centred: np.ndarray,
+    gathered: np.ndarray,
+    scaled: SparseRows,
+) -> None:
     end = 0
     for row in range(len(rows.indptr) - 1):
         start, count = rows.span(row)

@@ -36,10 +36,23 @@ FORMAT_VERSION = 1
 RECORDS = {
     record.__name__: record
     for record in (
-        Model, Layout, Positional, Tabular, Labels, Names, Learner, Progress, Update, Scaler,
-        Vector, Sketch, ActiveSet, Quantised, KernelMachine,
+        Model,
+        Layout,
+        Positional,
+        Tabular,
+        Labels,
+        Names,
+        Learner,
+        Progress,
+        Update,
+        Scaler,
+        Vector,
+        Sketch,
+        ActiveSet,
+        Quantised,
+        KernelMachine,
     )
-}  # fmt: skip
+}
 _BLANK = b"0" * 64
 _CHECKSUM = re.compile(rb'"ironsketch":\s*"\{\\"sha256\\": \\"([0-9a-f]{64})')
 _LONGEST_HEADER = 100_000_000  # safetensors' own limit

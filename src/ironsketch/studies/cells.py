@@ -18,9 +18,13 @@ Result = TypeVar("Result")
 
 
 def run_cells(
-    work: Callable[[Data, Cell], Result], data: Data, cells: Sequence[Cell], *, threads: int | None = None,
+    work: Callable[[Data, Cell], Result],
+    data: Data,
+    cells: Sequence[Cell],
+    *,
+    threads: int | None = None,
     client: Any = None,
-) -> Iterator[Result]:  # fmt: skip
+) -> Iterator[Result]:
     """`work(data, cell)` for each cell, in order, on threads or on the cluster of `client`.
 
     Each cell gets one BLAS thread, so that its result does not depend on how many cells run at once.

@@ -25,7 +25,7 @@ from ironsketch.studies.claims import Claim, judge_claims
 from ironsketch.studies.paper_grid import ADVERSARIES, Cell, Experiment, Outcome, paper_weights, run_cell
 from ironsketch.threats.norms import Linf
 from ironsketch.training.points import points
-from ironsketch.validation import check_count
+from ironsketch.validation import check_count, draw_seed
 
 SIZES, DEPTHS, DELTAS = (8, 16, 32, 64), (1, 2, 4, 8), tuple(step / 20 for step in range(9))
 _SHOWN_CELL, _SHOWN_DELTAS = (16, 2), (0.1, 0.25)
@@ -76,25 +76,32 @@ class Reproduction:
 
 
 def reproduce(
-    *, train: tuple[Any, Any] | None = None, test: tuple[Any, Any] | None = None, sizes: Sequence[int] = SIZES,
-    depths: Sequence[int] = DEPTHS, deltas: Sequence[float] = DELTAS, n_seeds: int = 20, seed: int = 1,
-    clip: bool | tuple[float, float] = False, threads: int | None = None, client: Any = None,
-) -> Reproduction:  # fmt: skip
+    *,
+    train: tuple[Any, Any] | None = None,
+    test: tuple[Any, Any] | None = None,
+    sizes: Sequence[int] = SIZES,
+    depths: Sequence[int] = DEPTHS,
+    deltas: Sequence[float] = DELTAS,
+    n_seeds: int = 20,
+    random_state: int | None = 1,
+    clip: bool | tuple[float, float] = False,
+    threads: int | None = None,
+    client: Any = None,
+) -> Reproduction:
     """Train every sketch of the paper's grid and the uncompressed learner, and attack each at every delta.
 
     Args:
         train: `(X, y)` of numeric two-class data. By default, the bundled MNIST 3s and 7s.
         test: `(X, y)` to attack; it goes with `train`.
         n_seeds: sketches for each size and depth.
-        seed: decides the order of the training rows and all hashes.
+        random_state: decides the order of the training rows and all hashes. None draws a fresh one.
         clip: keep perturbed values within `(lower, upper)`; True means (0, 1). The paper does not clip.
         threads: how many cores to use. The result is the same for any number.
         client: a `dask.distributed.Client` or a scheduler's address, in place of threads. The result is the same.
     """
     check_count("n_seeds", n_seeds, 2)
-    check_count("seed", seed, 0)
     check_count("threads", 1 if threads is None else threads, 1)
-    shapes = _shapes(sizes, depths)
+    seed, shapes = draw_seed(random_state), _shapes(sizes, depths)
     budgets = np.unique([0.0, *(Linf(delta).eps for delta in deltas)])
     bounds = (0.0, 1.0) if clip is True else Linf(0, bounds=clip or None).bounds
     experiment, labels = _experiment(train, test, budgets, bounds, seed)
@@ -111,10 +118,16 @@ def reproduce(
     shown = min(shapes, key=lambda shape: abs(np.log(np.divide(shape, _SHOWN_CELL))).sum())
     settings = {
         "data": "MNIST 3 against 7" if train is None else "the given data",
-        "train_rows": len(experiment.codes), "test_rows": int(totals.sum()), "features": width,
-        "positive": labels.spellings[1], "n_seeds": n_seeds, "seed": seed, "clip": bounds, "illustrated": shown,
+        "train_rows": len(experiment.codes),
+        "test_rows": int(totals.sum()),
+        "features": width,
+        "positive": labels.spellings[1],
+        "n_seeds": n_seeds,
+        "seed": seed,
+        "clip": bounds,
+        "illustrated": shown,
         "queries": 2 + BISECTIONS + width,
-    }  # fmt: skip
+    }
     return Reproduction(
         results, judge_claims(Curves(results)), _illustrations(experiment, outcomes[shown].weights, labels), settings
     )

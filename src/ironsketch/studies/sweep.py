@@ -69,10 +69,14 @@ class Sweep:
 
     def to_dict(self) -> dict[str, Any]:
         best = {
-            "model": self.chosen.model, "budget": self.chosen.budget, "nbytes": self.best_model.nbytes,
-            "seed": self.best_model.settings["random_state"], "exact": self.best_scores.exact,
-            "clean_accuracy": self.best_scores.clean, "certified_accuracy": self.best_scores.certified,
-        }  # fmt: skip
+            "model": self.chosen.model,
+            "budget": self.chosen.budget,
+            "nbytes": self.best_model.nbytes,
+            "seed": self.best_model.settings["random_state"],
+            "exact": self.best_scores.exact,
+            "clean_accuracy": self.best_scores.clean,
+            "certified_accuracy": self.best_scores.certified,
+        }
         results, skipped = [row._asdict() for row in self.results], [row._asdict() for row in self.skipped]
         return {"settings": self.settings, "best": best, "results": results, "skipped": skipped, "reused": self.reused}
 
@@ -87,9 +91,15 @@ class Sweep:
 
 
 def problem_of(
-    inputs: Checked, labels: Labels, codes: np.ndarray, threat: Threat, *, test: Split | None, text: Sequence[str],
+    inputs: Checked,
+    labels: Labels,
+    codes: np.ndarray,
+    threat: Threat,
+    *,
+    test: Split | None,
+    text: Sequence[str],
     seed: int,
-) -> Problem:  # fmt: skip
+) -> Problem:
     """Set a fifth of each class aside for validation and, unless `test` is given, another fifth as held-out rows."""
     if threat_to_dict(threat) is None:
         raise InputError("A sweep needs a threat, such as Linf(0.1) or Words(add=10).")
@@ -110,10 +120,18 @@ def problem_of(
 
 
 def run_sweep(
-    problem: Problem, budgets: Sequence[int | str], *, seed: int, n_seeds: int, kinds: Sequence[str] | None = None,
-    out: Path | None = None, layout: Layout | None = None, threads: int | None = None, client: Any = None,
+    problem: Problem,
+    budgets: Sequence[int | str],
+    *,
+    seed: int,
+    n_seeds: int,
+    kinds: Sequence[str] | None = None,
+    out: Path | None = None,
+    layout: Layout | None = None,
+    threads: int | None = None,
+    client: Any = None,
     on_rows: Callable[[int], None] = lambda rows: None,
-) -> Sweep:  # fmt: skip
+) -> Sweep:
     """Run the cells that `out` does not hold yet, choose, and write the outputs there."""
     check_count("threads", 1 if threads is None else threads, 1)
     cells = _cells(budgets, KINDS if kinds is None else kinds, seed, n_seeds)
@@ -184,9 +202,17 @@ def _result(kind: str, budget: int, trials: list[Trial]) -> Result:
     scores = np.array([trial.scores for trial in trials], np.float64)
     mean, spread = Scores(*scores.mean(axis=0).tolist()), Scores(*scores.std(axis=0).tolist())
     return Result(
-        kind, budget, max(trial.model.nbytes for trial in trials), mean.clean, mean.certified, spread.clean,
-        spread.certified, mean.validation_clean, mean.validation_certified, mean.exact == 1,
-    )  # fmt: skip
+        kind,
+        budget,
+        max(trial.model.nbytes for trial in trials),
+        mean.clean,
+        mean.certified,
+        spread.clean,
+        spread.certified,
+        mean.validation_clean,
+        mean.validation_certified,
+        mean.exact == 1,
+    )
 
 
 def _marked(results: list[Result]) -> list[Result]:

@@ -24,15 +24,13 @@ from ironsketch.model.model import Model
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.norms import L2, Linf
 from ironsketch.threats.threat import Threat
-from ironsketch.training.kernel import fit_prototype_model
+from ironsketch.training.kernel import N_PROTOTYPES, fit_prototype_model
 from ironsketch.training.online import fit_online
 from ironsketch.training.points import points
 from ironsketch.training.sample import with_fixed_widths
 from ironsketch.training.settings import OnlineSettings
 
 KINDS = ("wm", "awm", "hardened-awm", "compact", "prototypes")
-_MOST_PROTOTYPES = 500
-_PROTOTYPE_EPOCHS = 15
 _PROTOTYPE_SCALARS = 32  # bytes
 
 
@@ -134,12 +132,16 @@ def _fit_prototypes(problem: Problem, budget: int, seed: int) -> Model:
     inputs, labels = with_fixed_widths([split.inputs for split in problem.splits])[0], problem.labels
     X, features = points(inputs)
     each = X.shape[1] + 5  # a byte a column, a coefficient and a class
-    count = min((budget - features.nbytes - _PROTOTYPE_SCALARS) // each, _MOST_PROTOTYPES)
+    count = min((budget - features.nbytes - _PROTOTYPE_SCALARS) // each, N_PROTOTYPES)
     while count >= len(labels):
         model = fit_prototype_model(
-            inputs, labels, problem.train.codes,
-            n_prototypes=count, threat=problem.threat, epochs=_PROTOTYPE_EPOCHS, seed=seed,
-        )  # fmt: skip
+            inputs,
+            labels,
+            problem.train.codes,
+            n_prototypes=count,
+            threat=problem.threat,
+            seed=seed,
+        )
         if model.nbytes <= budget:
             return model
         # Only a fit shows whether the columns need offsets, or more than a byte.

@@ -22,9 +22,13 @@ _MOST_MASKED = 2**24
 
 
 def parse_threat(
-    text: str, *, bounds: str | None = None, mask: str | None = None, step: str | None = None,
+    text: str,
+    *,
+    bounds: str | None = None,
+    mask: str | None = None,
+    step: str | None = None,
     attackers: Sequence[str] = (),
-) -> Threat:  # fmt: skip
+) -> Threat:
     """A threat from the command line's words."""
     kind, _, rest = (part.strip() for part in text.partition(":"))
     kind = kind.lower()

@@ -130,9 +130,15 @@ def _spread_radius(land: Terrain, rows: Rows, row: int, lead: float, items: Item
 
 @kernel()
 def fill_radii(
-    land: Terrain, rows: Rows, which: np.ndarray, leads: np.ndarray, items: Items, features: np.ndarray,
-    marks: np.ndarray, radii: np.ndarray,
-) -> None:  # fmt: skip
+    land: Terrain,
+    rows: Rows,
+    which: np.ndarray,
+    leads: np.ndarray,
+    items: Items,
+    features: np.ndarray,
+    marks: np.ndarray,
+    radii: np.ndarray,
+) -> None:
     for place in range(len(which)):
         row, lead = which[place], leads[place]
         count = _load_present(land, rows, row, items)
@@ -145,9 +151,16 @@ def fill_radii(
 
 @kernel()
 def fill_moved(
-    land: Terrain, rows: Rows, which: np.ndarray, budget: float, leads: np.ndarray, items: Items,
-    features: np.ndarray, marks: np.ndarray, moved: SparseRows,
-) -> None:  # fmt: skip
+    land: Terrain,
+    rows: Rows,
+    which: np.ndarray,
+    budget: float,
+    leads: np.ndarray,
+    items: Items,
+    features: np.ndarray,
+    marks: np.ndarray,
+    moved: SparseRows,
+) -> None:
     """Write the moved rows. `leads` say how far is far enough for a feature that L0 may move without bound."""
     end: Integer = 0
     real = moved.values.dtype.type

@@ -114,9 +114,17 @@ class WordArena:
 
 @kernel()
 def _fill_radii(
-    words: SparseRows, weights: np.ndarray, gains: np.ndarray, tail: float, add: int, remove: int, leads: np.ndarray,
-    removable: Items, present: Items, radii: np.ndarray,
-) -> tuple[int, int]:  # fmt: skip
+    words: SparseRows,
+    weights: np.ndarray,
+    gains: np.ndarray,
+    tail: float,
+    add: int,
+    remove: int,
+    leads: np.ndarray,
+    removable: Items,
+    present: Items,
+    radii: np.ndarray,
+) -> tuple[int, int]:
     budget, most_listed, most_repeated = max(add, remove), 0, 0
     for row in range(len(leads)):
         first, count = words.indptr[row], words.indptr[row + 1] - words.indptr[row]

@@ -19,11 +19,20 @@ from ironsketch.threats.norms import L2, Linf, ball_of
 from ironsketch.threats.threat import Threat
 from ironsketch.training.points import points
 
+N_COMPONENTS, N_PROTOTYPES, PROTOTYPE_EPOCHS = 20, 500, 15
+
 
 def fit_spectral_model(
-    inputs: Checked, labels: Labels, codes: np.ndarray, *, graph: GraphSettings, n_components: int,
-    n_landmarks: int | None, seed: int, unlabelled: Checked | None = None,
-) -> Model:  # fmt: skip
+    inputs: Checked,
+    labels: Labels,
+    codes: np.ndarray,
+    *,
+    graph: GraphSettings,
+    n_components: int = N_COMPONENTS,
+    n_landmarks: int | None = None,
+    seed: int,
+    unlabelled: Checked | None = None,
+) -> Model:
     X, features = points(inputs)
     others = None if unlabelled is None else points(unlabelled, features)[0]
     machine = fit_spectral(
@@ -45,9 +54,9 @@ def fit_prototype_model(
     labels: Labels,
     codes: np.ndarray,
     *,
-    n_prototypes: int,
+    n_prototypes: int = N_PROTOTYPES,
     threat: Threat | None,
-    epochs: int,
+    epochs: int = PROTOTYPE_EPOCHS,
     seed: int,
 ) -> Model:
     X, features = points(inputs)

@@ -23,9 +23,14 @@ from ironsketch.training.start import start_model, within_budget
 
 
 def fit_online(
-    settings: OnlineSettings, inputs: Checked, labels: Labels, codes: np.ndarray, weights: np.ndarray | None = None,
-    *, streaming: bool = False,
-) -> Model:  # fmt: skip
+    settings: OnlineSettings,
+    inputs: Checked,
+    labels: Labels,
+    codes: np.ndarray,
+    weights: np.ndarray | None = None,
+    *,
+    streaming: bool = False,
+) -> Model:
     """Train a new model. With `streaming` more rows will follow, so these are taken once and the rate stays up."""
     features = online_featurizer(settings, inputs)
     rows = features.encode(inputs)
