@@ -9,10 +9,13 @@ SUITES = {
     "accuracy": "accuracy.main",
     "wide": "wide.main",
     "startup": "startup.main",
+    "spectral": "spectral.main",
+    "cluster": "cluster.main",
 }
 
-if unknown := set(sys.argv[1:]) - set(SUITES):
-    sys.exit(f"There is no suite {unknown.pop()!r}. The suites are {', '.join(SUITES)}.")
-for suite in sys.argv[1:] or SUITES:
-    module, function = SUITES[suite].split(".")
-    getattr(import_module(f"benchmarks.{module}"), function)()
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(SUITES):
+        sys.exit(f"There is no suite {unknown.pop()!r}. The suites are {', '.join(SUITES)}.")
+    for suite in sys.argv[1:] or SUITES:
+        module, function = SUITES[suite].split(".")
+        getattr(import_module(f"benchmarks.{module}"), function)()

@@ -1,11 +1,8 @@
 """Training on Dask: two workers against one on a long job, and each worker's peak memory at two job sizes.
 
-    python benchmarks/cluster.py [--files 32] [--rows 100000] [--one-class]
-
 Linux only. Each worker is pinned to a core of its own, since readers would otherwise use every core.
 """
 
-import argparse
 import os
 import shutil
 import tempfile
@@ -16,18 +13,19 @@ import numpy as np
 from distributed import Client, LocalCluster
 
 import ironsketch as isk
+from benchmarks.harness import duration, print_header, print_row
 
-ENTRIES, IDS = 50, 2**20
+FILES, ROWS, ENTRIES, IDS = 32, 100_000, 50, 2**20
 
 
-def write_files(folder: Path, count: int, rows: int, one_class: bool) -> list[Path]:
+def write_files(folder: Path, one_class: bool) -> list[Path]:
     """LIBSVM files of sparse rows. Two are drawn and the rest are copies, which cost as much to learn."""
-    rng, paths = np.random.default_rng(0), [folder / f"{number}.svm" for number in range(count)]
+    rng, paths = np.random.default_rng(0), [folder / f"{number}.svm" for number in range(FILES)]
     truth = rng.normal(size=IDS)
     for number, path in enumerate(paths[:2]):
-        ids = (IDS ** rng.random((rows, ENTRIES))).astype(int)
+        ids = (IDS ** rng.random((ROWS, ENTRIES))).astype(int)
         scores = truth[ids].sum(axis=1)
-        labels = np.full(rows, number) if one_class else scores > np.median(scores)
+        labels = np.full(ROWS, number) if one_class else scores > np.median(scores)
         np.savetxt(path, np.column_stack([labels, ids]), "%d" + " %d:1" * ENTRIES)
     for number, path in enumerate(paths[2:]):
         shutil.copyfile(paths[number % 2], path)
@@ -42,11 +40,15 @@ def run(paths: list[Path], workers: int) -> tuple[float, list[int], np.ndarray]:
     """Seconds, each worker's peak memory, and the sketch, on a fresh cluster."""
     with (
         LocalCluster(
-            n_workers=workers, threads_per_worker=1, processes=True, host="127.0.0.1", dashboard_address=None,
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         ) as cluster,
         Client(cluster) as client,
-    ):  # fmt: skip
+    ):
         for address, core in zip(client.nthreads(), sorted(os.sched_getaffinity(0)), strict=False):
             client.run(os.sched_setaffinity, 0, {core}, workers=[address])
             client.submit(os.sched_setaffinity, 0, {core}, workers=[address]).result()  # the thread that runs tasks
@@ -62,23 +64,14 @@ def run(paths: list[Path], workers: int) -> tuple[float, list[int], np.ndarray]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--files", type=int, default=32)
-    parser.add_argument("--rows", type=int, default=100_000, help="in each file")
-    parser.add_argument("--one-class", action="store_true", help="each file holds one class, so rows must be mixed")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        paths = write_files(Path(folder), options.files, options.rows, options.one_class)
-        runs = []
-        for files, workers in (paths, 1), (paths, 2), (paths[: max(len(paths) // 4, 2)], 2):
-            seconds, peaks, _ = measured = run(files, workers)
-            rows, megabytes = len(files) * options.rows, sum(path.stat().st_size for path in files) / 2**20
-            print(f"{workers} worker(s), {rows:,} rows ({megabytes:,.0f} MB): {seconds:.1f} s,", end=" ")
-            print(f"{rows / seconds:,.0f} rows/s, peak MB of each worker {peaks}")
-            runs.append(measured)
-    one, two, _ = runs
-    print(f"Two workers against one: {one[0] / two[0]:.2f}x. Same model: {np.array_equal(one[2], two[2])}")
-
-
-if __name__ == "__main__":
-    main()
+    print_header("Training on Dask", ["Files", "Rows", "Workers", "Time", "Peak MB of each", "Against one worker"])
+    for kind in ("mixed", "of one class"):
+        with tempfile.TemporaryDirectory() as folder:
+            paths = write_files(Path(folder), kind != "mixed")
+            alone, together, short = run(paths, 1), run(paths, 2), run(paths[: FILES // 4], 2)
+        if not np.array_equal(alone[2], together[2]):
+            raise SystemExit("Two workers gave another model than one.")
+        gain = f"{alone[0] / together[0]:.2f}x"
+        for files, (seconds, peaks, _), ratio in ((FILES, alone, ""), (FILES, together, gain), (FILES // 4, short, "")):
+            memory = ", ".join(map(str, peaks))
+            print_row(f"{files} {kind}", f"{files * ROWS:,}", len(peaks), duration(seconds), memory, ratio)

@@ -2,11 +2,14 @@
 
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+Pair = tuple[Callable[[], object], Callable[[], object]]  # our job and the peer's
+SCRATCH = tempfile.TemporaryDirectory()
 IRONSKETCH = [str(Path(sys.executable).with_name("ironsketch"))]
 # A child's peak counts from its parent's size, so a small process in between starts the command and reports on it.
 _MEASURE = """

@@ -53,3 +53,12 @@ def art_attack(
         SklearnClassifier(model, clip_values=(0, 1)), norm=norm, eps=eps, batch_size=len(X), verbose=False, **schedule
     )
     return attack.generate(X, np.eye(len(model.classes_))[np.searchsorted(model.classes_, y)])
+
+
+def art_queries(model: object, X: np.ndarray) -> np.ndarray:
+    """ART's label-only attack, cut from 50 steps to 2."""
+    from art.attacks.evasion import HopSkipJump
+    from art.estimators.classification import SklearnClassifier
+
+    target = SklearnClassifier(model, clip_values=(0, 1))
+    return HopSkipJump(target, norm=np.inf, max_iter=2, batch_size=1024, verbose=False).generate(X)
