@@ -123,6 +123,15 @@ def test_error_floor_is_a_maximum_matching_and_thinning_only_lowers_it(norm, mon
     assert matched / 2 < error_floor(X, codes, norm, eps).errors <= matched
 
 
+@pytest.mark.parametrize("sizes", [(1, 1), (700, 3), (3, 700, 1, 40, 70), (5,) * 60])
+def test_the_tiles_cover_each_pair_of_different_classes_once(sizes):
+    codes = np.repeat(np.arange(len(sizes)), sizes)
+    visits, wanted = np.zeros((len(codes), len(codes)), int), codes[:, None] < codes
+    for tile in floor._tiles_across(codes):
+        visits[tile] += 1
+    assert (visits[wanted] == 1).all()
+
+
 def test_error_floor_counts_copies_with_different_labels():
     X = np.tile(np.random.default_rng(2).normal(size=(5, 40)), (3, 1))
     assert error_floor(X[:10], np.arange(10) // 5, "l2", 0).errors == 5

@@ -92,8 +92,7 @@ class ActiveSet(NamedTuple):
             weights, estimates, step = self.weights[output], work.estimates[output], np.float32(work.steps[output])
             for at in range(count):
                 estimates[at] += step * work.values[at]
-                size = abs(estimates[at])
-                work.sizes[at] = size if size > work.sizes[at] else work.sizes[at]
+                work.sizes[at] = np.maximum(abs(estimates[at]), work.sizes[at])
             for place in range(held):
                 at = work.sorted_entries[place]
                 weights[work.slots[at]] += step * work.values[at]

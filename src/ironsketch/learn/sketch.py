@@ -105,7 +105,8 @@ def fill_medians(terms: np.ndarray, depth: int, count: np.uint64, medians: np.nd
             lower, upper = terms[row * count :], terms[(row + np.uint64(1)) * count :]
             for at in range(count):
                 one, other = lower[at], upper[at]
-                lower[at], upper[at] = (one if one < other else other), (other if one < other else one)
+                # `min` and `max` would compile to masked stores, which take four times as long.
+                lower[at], upper[at] = np.minimum(one, other), np.maximum(one, other)
     below, above = np.uint64((depth - 1) // 2) * count, np.uint64(depth // 2) * count
     share = np.float32(math.sqrt(depth) / 2)
     for at in range(count):

@@ -100,13 +100,15 @@ def _read_verified(path: str | Path) -> tuple[bytes, bytes]:
 
 def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
     """JSON for a value. Anything but a scalar or a list becomes an object with one key, which says what it is."""
+    if isinstance(value, str | int | float | None):
+        return value
     if isinstance(value, KeyIndex):  # its chains are rebuilt on loading, so a file cannot make them loop
         return {"index": _pack(value.ids[1:], path, arrays)}
     if type(value) in RECORDS.values():
         fields = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
         return {type(value).__name__: {name: _pack(getattr(value, name), f"{path}.{name}", arrays) for name in fields}}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        arrays[path] = np.require(value, requirements="C")  # safetensors writes other layouts wrongly, in silence
+        arrays[path] = np.asarray(value, order="C")  # safetensors writes other layouts wrongly, in silence
         return {"array": path}
     if isinstance(value, np.ndarray):
         return {"values": ["U" if value.dtype.kind == "U" else "O", _pack(value.tolist(), path, arrays)]}
@@ -115,10 +117,9 @@ def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, list | tuple):
         items = [_pack(item, f"{path}.{at}", arrays) for at, item in enumerate(value)]
         return {"tuple": items} if isinstance(value, tuple) else items
-    scalar = value.item() if isinstance(value, np.generic) else value
-    if not isinstance(scalar, str | int | float | None):
-        raise InputError(f"A model file holds numbers and strings, so {value!r} cannot be saved.")
-    return scalar
+    if isinstance(value, np.bool_ | np.integer | np.floating):
+        return float(value) if isinstance(value, np.floating) else value.item()
+    raise InputError(f"A model file holds numbers and strings, so {value!r} cannot be saved.")
 
 
 def _unpack(packed: Any, arrays: dict[str, np.ndarray]) -> Any:

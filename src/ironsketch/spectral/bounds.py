@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.spectral.checks import checked_rows
-from ironsketch.spectral.distances import METRICS, squared_distances
+from ironsketch.spectral.distances import METRICS, distances_among
 from ironsketch.spectral.eigen import Spectrum, dense_spectrum, laplacian_matrix
 from ironsketch.spectral.embedding import node_masses
 from ironsketch.spectral.settings import LAPLACIANS
@@ -124,7 +124,7 @@ class Distances:
                 f"The bounds need exact eigenvalues and take 3 to {MAX_ROWS:,} rows, not {len(X):,}; pass a sample."
             )
         self.metric = metric
-        self.matrix = np.sqrt(squared_distances(X, X, metric))
+        self.matrix = distances_among(X, metric)
 
     def connecting_threshold(self) -> float:
         """The least threshold whose graph is connected."""
@@ -180,11 +180,15 @@ class Distances:
         residual = _chord(_ratio(squares, max(low[k] - values[-1] - error, 0) ** 2))
         return float(eigengap), trace, residual
 
+    def _neighbour_counts(self, threshold: float) -> np.ndarray:
+        return np.count_nonzero(self.matrix <= threshold, axis=1) - 1
+
     def _connectivity(self, threshold: float) -> _Connectivity:
-        weights, masses = _weights(self.matrix, threshold, None), np.ones(len(self.matrix))
-        most_neighbours = float(weights.sum(axis=1).max())
-        if connected_components(weights > 0, directed=False)[0] > 2:
+        neighbours = self._neighbour_counts(threshold)
+        most_neighbours = float(neighbours.max())
+        if np.sum(neighbours == 0) > 2 or connected_components(self.matrix <= threshold, directed=False)[0] > 2:
             return _Connectivity(0.0, 0.0, most_neighbours)
+        weights, masses = _weights(self.matrix, threshold, None), np.ones(len(self.matrix))
         (second, third), error = _solve(weights, masses, 2).values, _solver_error(weights, masses)
         return _Connectivity(max(second - error, 0), max(third - second - error, 0), most_neighbours)
 
@@ -197,7 +201,7 @@ class Distances:
         return LowerBound(max(swap, merge), max(swap, merge) == 0, covers, swap, merge)
 
     def _recovery(self, eps: float, least_delta: float) -> Recovery:
-        most_neighbours = _weights(self.matrix, eps, None).sum(axis=1).max()
+        most_neighbours = self._neighbour_counts(eps).max()
         factor = float(np.sqrt(_ratio(2 * (most_neighbours + 1), self._connectivity(eps / 3).gap)))
         vacuous = bool(factor == np.inf or least_delta >= _SWAP_CAP or factor * least_delta >= np.sqrt(2))
         covers = f"the threshold graph with threshold {2 * eps / 3:.6g}, unnormalised; not the neighbour graph"

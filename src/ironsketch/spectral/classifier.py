@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.optimize import minimize
 
+from ironsketch.blas import map_tiles, one_blas_thread
 from ironsketch.errors import InputError
 from ironsketch.spectral.centres import k_means_by_group, pack, standardised
 from ironsketch.spectral.checks import checked_codes, checked_rows
-from ironsketch.spectral.distances import Cloud, map_tiles, one_blas_thread
+from ironsketch.spectral.distances import Cloud
 from ironsketch.spectral.embedding import embed
 from ironsketch.spectral.machine import Frame, KernelMachine, weighted_means
 from ironsketch.spectral.settings import GraphSettings, automatic_scales
@@ -17,6 +18,7 @@ _HEAD_BLOCK = 256
 _HEAD_ROWS_A_CLASS = 50  # so that a rare class is not left out
 
 
+@one_blas_thread()
 def fit_spectral(
     X: np.ndarray,
     codes: np.ndarray,
@@ -93,7 +95,6 @@ def _fit_head(features: np.ndarray, codes: np.ndarray, n_classes: int) -> tuple[
         return loss / len(codes), gradient.ravel() / len(codes)
 
     start = np.zeros(inputs.shape[1] * n_classes)
-    with one_blas_thread():  # NumPy's and SciPy's BLAS threads would spin against each other
-        weights = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
+    weights = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
     weights = weights.reshape(n_classes, -1).T
     return weights[:-1], weights[-1]

@@ -1,19 +1,11 @@
 """Pairwise distances in tiles, so that memory stays bounded."""
 
-import functools
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
-from typing import TypeVar
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from ironsketch.jit import kernel
 from ironsketch.spectral.machine import row_blocks, squared_norms
-from ironsketch.threads import map_blocks, ordered_map
+from ironsketch.threads import map_blocks
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Tile = tuple[slice, slice]
 
 METRICS = ("l2", "linf", "l1")
@@ -53,26 +45,23 @@ def squared_distances(first: np.ndarray, second: np.ndarray, metric: str) -> np.
     return squares
 
 
+def distances_among(X: np.ndarray, metric: str) -> np.ndarray:
+    """The float64 distances between all pairs of rows, each measured once."""
+    X, squares = np.require(X, np.float64, ("C", "W")), np.zeros((len(X), len(X)))
+
+    def fill(rows: slice) -> None:
+        block = np.empty((rows.stop - rows.start, rows.stop))
+        _fill_squares(X[rows], X[: rows.stop], METRICS.index(metric), block)
+        squares[rows, : rows.stop], squares[: rows.stop, rows] = block, block.T
+
+    map_blocks(fill, len(X), 32)
+    return np.sqrt(squares, out=squares)
+
+
 def upper_tiles(n_rows: int) -> list[Tile]:
     """Tiles that cover the upper triangle of a square matrix, from the diagonal outwards."""
     blocks = [slice(start, min(start + TILE_ROWS, n_rows)) for start in range(0, n_rows, TILE_ROWS)]
     return [tile for gap in range(len(blocks)) for tile in zip(blocks, blocks[gap:], strict=False)]
-
-
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    """Finding the loaded libraries takes milliseconds, so it is done once."""
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-def map_tiles(function: Callable[[Item], Result], tiles: Iterable[Item]) -> Iterator[Result]:
-    """Give each core whole tiles, which keeps it busy between matrix products too."""
-    with one_blas_thread():
-        yield from ordered_map(function, tiles)
 
 
 class Cloud:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ironsketch.blas import one_blas_thread
 from ironsketch.errors import InputError
 from ironsketch.spectral.checks import checked_rows
 from ironsketch.spectral.distances import Cloud, squared_distances
@@ -47,6 +48,7 @@ class Embedding:
             warnings.warn(message, RepeatedEigenvalueWarning, stacklevel=3)
 
 
+@one_blas_thread()
 def embed(X: np.ndarray, settings: GraphSettings, n_components: int, seed: int) -> Embedding:
     """Compute `n_components` features, or n - 1 if there are too few rows for more."""
     check_count("n_components", n_components, 1)

@@ -4,16 +4,17 @@ Two rows of different classes within 2 eps of each other can both be moved to th
 gets one wrong. So a matching of such pairs counts unavoidable errors. The midpoint lies in any box that holds both.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
+from ironsketch.blas import map_tiles
 from ironsketch.errors import UnsupportedError
 from ironsketch.spectral.checks import checked_codes, checked_rows
-from ironsketch.spectral.distances import METRICS, Cloud, Tile, map_tiles, upper_tiles
+from ironsketch.spectral.distances import METRICS, TILE_ROWS, Cloud, Tile
 from ironsketch.validation import check_amount
 
 _MOST_PAIRS = 4_000_000
@@ -57,7 +58,6 @@ def error_floor_curve(
 
 def _conflicts(cloud: Cloud, codes: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Pairs of different classes, each with the index of the first limit that their squared distance is within."""
-    tiles = [tile for tile in upper_tiles(len(cloud)) if codes[tile[0].start] != codes[tile[1].stop - 1]]
     rounding = 4 * (cloud.rows.shape[1] + 4) * np.finfo(np.float64).eps
 
     def search(tile: Tile) -> np.ndarray:
@@ -75,13 +75,24 @@ def _conflicts(cloud: Cloud, codes: np.ndarray, limits: np.ndarray) -> np.ndarra
         return np.array([first, second, levels], np.int32)[:, levels < len(limits)]
 
     found, count = [], 0
-    for pairs in map_tiles(search, tiles):
+    for pairs in map_tiles(search, _tiles_across(codes)):
         found.append(pairs)
         count += pairs.shape[1]
         if count > _MOST_PAIRS:
             found = [_thinned(np.hstack(found), len(cloud))]
             count = found[0].shape[1]
     return np.hstack(found)
+
+
+def _tiles_across(codes: np.ndarray) -> Iterator[Tile]:
+    """Tiles that cover all pairs of rows of different classes, given the rows in class order."""
+    top = 0
+    while (left := int(np.searchsorted(codes, codes[top], side="right"))) < len(codes):
+        # A tile ends with its class, unless that would leave it too thin for a fast product.
+        bottom = min(max(left, top + TILE_ROWS // 8), top + TILE_ROWS // 2, len(codes) - 1)
+        for first in range(left, len(codes), TILE_ROWS):
+            yield slice(top, bottom), slice(first, first + TILE_ROWS)
+        top = bottom
 
 
 def _thinned(pairs: np.ndarray, n_rows: int) -> np.ndarray:

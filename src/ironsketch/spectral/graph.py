@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ironsketch.spectral.distances import Cloud, Tile, map_tiles, upper_tiles
+from ironsketch.blas import map_tiles
+from ironsketch.spectral.distances import Cloud, Tile, upper_tiles
 from ironsketch.spectral.neighbours import nearest_neighbours
 from ironsketch.spectral.settings import GraphSettings, Scales
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ironsketch.blas import map_tiles
 from ironsketch.errors import InputError
 from ironsketch.spectral.checks import checked_rows
 
 _BLOCK_CELLS = 2**22
+_TILE_ROWS = 256
 
 
 def row_blocks(n_rows: int, cells_a_row: int) -> Iterator[slice]:
@@ -51,10 +53,10 @@ class Frame:
 
     def average(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
         """For each row, the mean of the centres' `values` under its weights."""
-        means = np.empty((len(X), values.shape[1]))
-        for block in self.blocks(len(X)):
-            means[block] = weighted_means(self.log_weights(X[block]), values)
-        return means
+        blocks = [X[block] for block in row_blocks(len(X), max(*self.centres.shape, _BLOCK_CELLS // _TILE_ROWS))]
+        each = map_tiles if len(blocks) > 1 else map
+        means = each(lambda rows: weighted_means(self.log_weights(rows), values), blocks)
+        return np.concatenate([np.empty((0, values.shape[1])), *means])
 
 
 def weighted_means(logs: np.ndarray, values: np.ndarray) -> np.ndarray:

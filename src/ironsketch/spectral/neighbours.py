@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ironsketch.blas import map_tiles
 from ironsketch.jit import kernel, subroutine
-from ironsketch.spectral.distances import TILE_ROWS, Cloud, Tile, map_tiles, squares_by_products, upper_tiles
+from ironsketch.spectral.distances import TILE_ROWS, Cloud, Tile, squares_by_products, upper_tiles
 from ironsketch.spectral.machine import squared_norms
 
 _SUMMARY_WIDTH = 112

@@ -7,11 +7,11 @@ from itertools import islice
 
 import numpy as np
 
+from ironsketch.blas import one_blas_thread
 from ironsketch.errors import InputError
 from ironsketch.spectral.ball import Ball
 from ironsketch.spectral.centres import k_means_by_group, pack, standardised
 from ironsketch.spectral.checks import checked_codes, checked_rows
-from ironsketch.spectral.distances import one_blas_thread
 from ironsketch.spectral.machine import KernelMachine, row_blocks, squared_norms
 from ironsketch.spectral.margin import Loss, Prototypes, adam_step, add_gradient
 from ironsketch.threads import core_count

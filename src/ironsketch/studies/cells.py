@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
+from ironsketch.blas import one_blas_thread
 from ironsketch.cluster.connection import connected
 from ironsketch.cluster.tasks import results, shared, task
 from ironsketch.threads import ordered_map
@@ -30,7 +29,7 @@ def run_cells(
     Each cell gets one BLAS thread, so that its result does not depend on how many cells run at once.
     """
     if client is None:
-        with threadpool_limits(1):
+        with one_blas_thread():
             yield from ordered_map(lambda cell: work(data, cell), cells, threads)
         return
     with connected(client) as opened:
@@ -39,5 +38,5 @@ def run_cells(
 
 
 def _on_worker(work: Callable[[Data, Cell], Result], cell: Cell, data: Data) -> Result:
-    with threadpool_limits(1):
+    with one_blas_thread():
         return work(data, cell)
