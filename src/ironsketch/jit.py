@@ -27,7 +27,8 @@ _record_names: set[str] = set()
 
 def _options(*, allocates: bool = False, reorder: bool = False) -> dict[str, Any]:
     # Without Numba's runtime there is no reference counting, which otherwise dominates short rows.
-    return {"_nrt": allocates, "fastmath": _REORDER if reorder else False, "error_model": "numpy"}
+    options = {"_nrt": allocates, "fastmath": _REORDER if reorder else False, "error_model": "numpy"}
+    return options | {"no_cfunc_wrapper": True}  # a second copy, for passing the function as a value
 
 
 class _Unoptimised(JITCodeLibrary):
@@ -76,7 +77,7 @@ def kernel(*, allocates: bool = False, reorder: bool = False) -> Callable[[Funct
     def compile_lazily(function: Function) -> Function:
         function.__qualname__ += f"_{source_digest()}"
         options = _options(allocates=allocates, reorder=reorder)
-        dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+        dispatcher = numba.njit(nogil=True, **options)(function)
         if not numba.config.DISABLE_JIT:
             with suppress(RuntimeError):  # no cache folder is writable
                 dispatcher._cache = _CheckedCache(function)
