@@ -1,4 +1,6 @@
 import io
+import os
+import pty
 import shlex
 import subprocess
 import sys
@@ -203,12 +205,23 @@ def test_dates_flags_and_numbered_categories_mean_the_same_in_python_and_in_file
         assert cli("predict", path, "rows.csv").out.split() == list(map(str, isk.load(path).predict(frame)))
 
 
-def test_ids_that_a_loader_has_shifted_are_refused(cli):
+@pytest.mark.parametrize("kind", ["linear", "wm", "awm", "compact"])
+def test_ids_that_a_loader_has_shifted_are_refused(cli, kind):
     X, y = blobs()
-    cli("train", write_libsvm(Path("rows.svm"), X, y), "-o", "m.isk")
+    cli("train", write_libsvm(Path("rows.svm"), X, y), "-o", "m.isk", "--model", kind, "--seed", "0")
     assert isk.load("m.isk").score(np.pad(X, ((0, 0), (1, 0))), y) > 0.95
     with pytest.raises(isk.InputError, match="zero_based=True"):
         isk.load("m.isk").predict(X)
+
+
+def test_an_exported_sketch_reads_ids_too_light_to_be_named(cli):
+    heavy = " ".join(f"{key}:{1 + key / 3000}" for key in range(1, 3000))
+    Path("rows.svm").write_text(f"1 {heavy}\n0 3000:1\n" * 5 + "0 5000:1e-9\n")
+    cli("train", "rows.svm", "-o", "m.isk", "--model", "wm", "--seed", "0")
+    merged = isk.merge([isk.load("m.isk")] * 2)
+    assert 5000 not in merged.model_.names.ids
+    isk.export(merged, "m.h")
+    assert "5,001 numbers" in Path("m.h").read_text()
 
 
 @pytest.fixture
@@ -290,3 +303,19 @@ def test_a_spectral_model_is_the_same_from_the_command_line(cli):
     cli("train", "rows.npz", "-o", "m.isk", "--model", "spectral", "--seed", "0", *options)
     expected = isk.SpectralClassifier(random_state=0, **settings).fit(X, y)
     assert np.array_equal(isk.load("m.isk").decision_function(X), expected.decision_function(X))
+
+
+def test_a_terminal_is_told_of_compiling_and_only_then(cli):
+    isk.OnlineLinear().fit(*blobs()).save("m.isk")
+    np.savez("rows.npz", X=blobs()[0])
+
+    def shown():
+        screen, terminal = pty.openpty()
+        command = [sys.executable, "-m", "ironsketch", "predict", "m.isk", "rows.npz"]
+        subprocess.run(command, stdout=terminal, stderr=terminal, env=os.environ | {"NUMBA_CACHE_DIR": "cache"})
+        text = os.read(screen, 100).decode()
+        os.close(screen), os.close(terminal)
+        return text
+
+    assert shown().startswith("Compiling")
+    assert shown()[0] in "01"

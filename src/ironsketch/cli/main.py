@@ -12,7 +12,7 @@ from ironsketch.cli.audit import audit
 from ironsketch.cli.export import export
 from ironsketch.cli.geometry import geometry
 from ironsketch.cli.inspect import inspect
-from ironsketch.cli.output import printable
+from ironsketch.cli.output import announce_compiling, printable
 from ironsketch.cli.predict import predict
 from ironsketch.cli.reproduce import reproduce
 from ironsketch.cli.sweep import sweep
@@ -60,6 +60,8 @@ def run() -> int:
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     if len(sys.argv) > 2 and not {"--help", "-h"} & set(sys.argv):
         _load_numba_without_blas()
+        if sys.stderr.isatty():
+            announce_compiling()
     status = main()
     gc.freeze()  # the exit need not collect them either
     return status

@@ -30,7 +30,6 @@ def progress(activity: str) -> Iterator[Callable[[int], None]]:
     if not sys.stderr.isatty():
         yield lambda rows: None
         return
-    from numba.core import event
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -38,20 +37,25 @@ def progress(activity: str) -> Iterator[Callable[[int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
         task = display.add_task(activity, total=None, rows="")
 
-        class CompileNotice(event.Listener):
-            depth = 0
-
-            def on_start(self, _: Any) -> None:
-                self.depth += 1
-                display.update(task, description="Compiling for this machine, which happens once")
-
-            def on_end(self, _: Any) -> None:
-                self.depth -= 1
-                if not self.depth:
-                    display.update(task, description=activity)
-
         def advance(rows: int) -> None:
             display.update(task, advance=rows, rows=f"{display.tasks[0].completed + rows:,.0f} rows")
 
-        with event.install_listener("numba:compile", CompileNotice()):
-            yield advance
+        yield advance
+
+
+def announce_compiling() -> None:
+    """Say so when Numba first compiles anything, since that is a wait of seconds."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.given:
+                self.given = True
+                print("Compiling for this machine. Later runs skip this wait.", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())

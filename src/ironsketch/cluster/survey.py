@@ -18,7 +18,7 @@ from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_coun
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.names import Names
 from ironsketch.training.files import drifted_classes
-from ironsketch.training.merging import joined_categories
+from ironsketch.training.merging import joined_without_words
 from ironsketch.training.naming import name_sample
 from ironsketch.training.online import online_featurizer
 from ironsketch.training.reservoir import Reservoir, join_inputs, join_reservoirs
@@ -34,7 +34,7 @@ class Survey:
     features: Featurizer
     rows: list[int]  # by partition
     stretches: list[Counter[Any]]  # the labels of each run of consecutive rows
-    names: Names  # categories only, since words are ranked by their weights
+    names: Names  # without words, which are ranked by their weights
     sample: Reservoir  # for the scaler and the words' names
 
     def labels(self, *, from_files: bool) -> Labels:
@@ -84,7 +84,7 @@ def _survey_partition(features: Featurizer, holds_words: bool, number: int, part
         if width != (features if isinstance(features, Positional) else None):
             raise InputError(f"{partition} holds another kind or width of rows than the first file.")
         sample.offer(inputs)
-        names = names.with_categories(features, inputs)
+        names = names.with_rows(features, inputs)
         # Stretches run on across batches: a batch of long rows has too few to tell one class from chance.
         values, codes = (np.array(y.spellings, object), y.codes) if isinstance(y, LabelColumn) else distinct_labels(y)
         for first in range(-(rows % _STRETCH_ROWS), len(codes), _STRETCH_ROWS):
@@ -100,6 +100,6 @@ def _joined(surveys: list[Survey]) -> Survey:
         surveys[0].features,
         [rows for part in surveys for rows in part.rows],
         [stretch for part in surveys for stretch in part.stretches],
-        joined_categories([part.names for part in surveys]),
+        joined_without_words([part.names for part in surveys]),
         join_reservoirs([part.sample for part in surveys]),
     )

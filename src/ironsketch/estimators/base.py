@@ -17,7 +17,6 @@ from ironsketch.errors import InputError
 from ironsketch.features.featurizer import ID_ADVICE, Tabular
 from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count, is_sparse
 from ironsketch.features.labels import Labels, distinct_labels
-from ironsketch.learn.learner import Learner
 from ironsketch.model.file import save_model
 from ironsketch.model.linear import Feature, LinearScore, decide, probabilities
 from ironsketch.model.model import Model
@@ -104,15 +103,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"X has {inputs.width} features, but {type(self).__name__} is expecting {width} features as input."
             )
-        if width is None and isinstance(inputs, Matrix) and self._has_never_seen_id_zero():
+        if width is None and isinstance(inputs, Matrix) and self._model.names.id_range[:1] == (1,):
             rows = inputs.rows
             if (rows.values[:, 0] if isinstance(rows, DenseRows) else rows.values[rows.ids == 0]).any():
                 raise InputError(f"X has values in column 0, but the model's ids start at 1. {ID_ADVICE}")
         return inputs
-
-    def _has_never_seen_id_zero(self) -> bool:
-        predictor = self._model.predictor
-        return isinstance(predictor, Learner) and predictor.grows and predictor.own_ids.min(initial=2) == 1
 
     def _refresh(self) -> None:
         """Forget the weights that were worked out before the store changed."""

@@ -80,7 +80,7 @@ def _input_count(score: LinearScore, asked: int | None) -> int:
         if asked not in (None, fixed):
             raise InputError(f"This model reads {fixed:,} numbers; features is for models trained on LIBSVM ids.")
         return fixed
-    needed = int(score.named_ids().max(initial=0)) + 1
+    needed = max([int(score.named_ids().max(initial=0)), *score.names.id_range]) + 1
     if needed > MOST_IDS:
         raise UnsupportedError(
             f"This model has the feature id {needed - 1:,}, too large to index an input array. "

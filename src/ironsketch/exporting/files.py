@@ -27,7 +27,7 @@ def export(
             In C, a compact model on integers or text uses integer arithmetic only.
         scale: the integer input that stands for 1, such as 255 for a model trained on pixels / 255.
         features: the length of the input, for a model trained on LIBSVM ids. By default it ends at the largest id
-            that the model remembers.
+            seen in training.
 
     Raises:
         UnsupportedError: the exported code could not match this model's predictions.

@@ -115,6 +115,15 @@ def to_dense(rows: Rows, width: int) -> np.ndarray:
 
 
 @kernel()
+def extremes(ids: np.ndarray) -> tuple[int, int]:
+    """The least and the largest of one or more ids, in one pass."""
+    least = largest = ids[0]
+    for at in range(len(ids)):
+        least, largest = min(least, ids[at]), max(largest, ids[at])
+    return least, largest
+
+
+@kernel()
 def _drop_zeros(dense: np.ndarray, order: np.ndarray, sparse: SparseRows) -> None:
     kept = np.uint64(0)
     for row in range(len(order)):

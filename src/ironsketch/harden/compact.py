@@ -100,7 +100,7 @@ class _Job:
         )
         self.features = replace(features, bits=KEY_BITS) if isinstance(features, Tabular) else features
         self.rows = self.features.encode(inputs)
-        self.names = Names().with_categories(self.features, inputs)
+        self.names = Names().with_rows(self.features, inputs)
         self.whole = bool((self.rows.values == np.round(self.rows.values)).all())
         ids, scaler = _pooled_ids(self.rows, self.features), scaler_for(self.rows, self.features, centre=True)
         self.shifts = len(scaler.ids) > 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from ironsketch.features.featurizer import BLANKS, Featurizer, Tabular, string_buffers
 from ironsketch.features.index import build_index, find_slots
 from ironsketch.features.inputs import Checked
-from ironsketch.features.matrices import to_sparse
+from ironsketch.features.matrices import extremes, to_sparse
 from ironsketch.features.words import list_words
 from ironsketch.model.weights import Weights
 
@@ -38,6 +39,7 @@ class Names:
     words: tuple[str, ...] = ()
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unlisted: tuple[str, ...] = ()  # columns with categories that are not in the table
+    id_range: tuple[int, ...] = ()  # the least and the largest id, where ids are open-ended
 
     @property
     def nbytes(self) -> int:
@@ -55,8 +57,11 @@ class Names:
             named |= {key: Name(column, value) for key, value in zip(ids, values, strict=True)}
         return named
 
-    def with_categories(self, features: Featurizer, inputs: Checked) -> Names:
-        """The table with the categories of more rows."""
+    def with_rows(self, features: Featurizer, inputs: Checked) -> Names:
+        """The table with the categories, or the range of ids, of more rows."""
+        if not isinstance(features, Tabular) and features.width is None:
+            ids = to_sparse(features.encode(inputs)).ids
+            return replace(self, id_range=joined_range([self.id_range, extremes(ids) if len(ids) else ()]))
         if not isinstance(features, Tabular) or not features.categories:
             return self
         table, categories, unlisted = features.table(inputs), dict(self.categories), set(self.unlisted)
@@ -108,6 +113,11 @@ class Names:
         shared = shared[np.unique(sizes[shared], return_index=True)[1]]
         kept = np.sort(np.r_[np.flatnonzero(own)[_top(sizes[own], MOST_OWN)], shared[_top(worth[shared], MOST_SHARED)]])
         return ids[kept], np.minimum(counts[kept], 2**32 - 1).astype(np.uint32)
+
+
+def joined_range(ranges: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+    ends = [int(end) for each in ranges for end in each]
+    return (min(ends), max(ends)) if ends else ()
 
 
 def _top(rank: np.ndarray, most: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from ironsketch.learn.loop import TYPICAL_NORM
 from ironsketch.learn.sketch import Sketch
 from ironsketch.learn.vector import Vector
 from ironsketch.model.model import Model
-from ironsketch.model.names import MOST_CATEGORIES, Names
+from ironsketch.model.names import MOST_CATEGORIES, Names, joined_range
 from ironsketch.training.online import learner_of
 
 _WHY_NOT = {
@@ -111,7 +111,7 @@ def _check_same_columns(learners: Sequence[Learner]) -> None:
             )
 
 
-def joined_categories(tables: Sequence[Names]) -> Names:
+def joined_without_words(tables: Sequence[Names]) -> Names:
     known: dict[str, dict[str, str]] = {}
     for table in tables:
         for column, values in table.categories.items():
@@ -120,11 +120,12 @@ def joined_categories(tables: Sequence[Names]) -> Names:
     unlisted = {column for table in tables for column in table.unlisted}
     unlisted |= {column for column, values in known.items() if len(values) > MOST_CATEGORIES}
     categories = {column: tuple(values.values())[:MOST_CATEGORIES] for column, values in known.items()}
-    return Names(categories=categories, unlisted=tuple(sorted(unlisted)))
+    id_range = joined_range([table.id_range for table in tables])
+    return Names(categories=categories, unlisted=tuple(sorted(unlisted)), id_range=id_range)
 
 
 def _joined_names(tables: Sequence[Names], learner: Learner) -> Names:
-    names = joined_categories(tables)
+    names = joined_without_words(tables)
     seen = np.concatenate([table.ids for table in tables])
     if not len(seen):
         return names

@@ -19,7 +19,7 @@ class NameFinder:
         self._sample = name_sample(features, holds_words=holds_words)
 
     def see(self, inputs: Checked) -> None:
-        self._names = self._names.with_categories(self._features, inputs)
+        self._names = self._names.with_rows(self._features, inputs)
         if self._sample:
             self._sample.offer(inputs)
 
