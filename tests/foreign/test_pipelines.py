@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -158,3 +160,30 @@ def test_counts_that_overflow_are_refused():
     assert model.predict(["spam " * 127, "spam " * 128]).tolist() == [1, 0]
     with pytest.raises(isk.UnsupportedError, match="int8 overflow"):
         isk.certify(model, ["spam " * 127], [1], isk.Words(add=1))
+
+
+def survives_corners(model, X, y, eps):
+    corners = itertools.product([-eps, eps], repeat=X.shape[1])
+    return np.all([model.predict(X + np.array(corner)) == y for corner in corners], axis=0)
+
+
+@pytest.mark.parametrize("kind", [np.array, scipy.sparse.csr_array])
+def test_a_step_that_works_in_place_changes_no_rows(kind):
+    X, y = blobs(100, 3)
+    model, given = make_pipeline(MaxAbsScaler(copy=False), LogisticRegression()).fit(kind(X), y), kind(X)
+    expected = survives_corners(model, X, y, 0.3)
+    assert np.array_equal(isk.certify(model, given, y, isk.Linf(0.3)).robust, expected)
+    assert np.array_equal(model.predict(isk.attack(model, given, y, isk.Linf(0.3)).X) == y, expected)
+    assert (given != kind(X)).sum() == 0
+
+
+@pytest.mark.parametrize("kind", [np.asarray, pd.DataFrame])
+def test_steps_that_compute_in_float16_are_refused(kind):
+    X, y = blobs(100, 2)
+    halves = (X + 1000).astype(np.float16)
+    model = make_pipeline(MinMaxScaler(), LogisticRegression()).fit(halves, y)
+    with pytest.raises(isk.UnsupportedError, match="float16"):
+        isk.certify(model, kind(halves), y, isk.Linf(0.5))
+    singles = halves.astype(np.float32)
+    robust = isk.certify(model, kind(singles), y, isk.Linf(0.5)).robust
+    assert np.array_equal(robust, survives_corners(model, singles, y, 0.5))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from dataclasses import dataclass
 from typing import Any
@@ -54,6 +55,8 @@ class ForeignScore(LinearScore):
             )
 
     def _native(self, inputs: Checked) -> Any:
+        if isinstance(inputs, Matrix) and len(flat_steps(self.estimator)) > 1:
+            inputs = copy.deepcopy(inputs)  # a step with copy=False would overwrite the rows
         if isinstance(inputs, Matrix) and is_frame(self.like):
             inputs = _as_table(inputs)
         if isinstance(inputs, Matrix) or not is_frame(self.like):
@@ -76,6 +79,11 @@ def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:
             refuse(classifier)
         raise InputError(f"This {type(classifier).__name__} is not fitted yet.") from None
     score, names = of_classifier(classifier), Names()
+    if steps and _holds_halves(X, inputs):
+        raise UnsupportedError(
+            "X holds float16, in which a pipeline's steps round too coarsely for a certificate. Convert X to float32, "
+            "both here and wherever the model predicts."
+        )
     features: Featurizer
     if isinstance(inputs, Matrix) and not reads_columns(steps):
         score = functools.reduce(pull_back, reversed(steps), score)
@@ -107,6 +115,12 @@ def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:
     )
     result.verify(inputs)
     return result
+
+
+def _holds_halves(X: Any, inputs: Checked) -> bool:
+    if isinstance(inputs, Matrix):  # which has widened them
+        return getattr(X, "dtype", None) == np.float16
+    return pa.float16() in inputs.schema.types
 
 
 def _as_table(inputs: Matrix) -> pa.Table:
