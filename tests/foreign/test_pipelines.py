@@ -9,6 +9,7 @@ from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -187,3 +188,58 @@ def test_steps_that_compute_in_float16_are_refused(kind):
     singles = halves.astype(np.float32)
     robust = isk.certify(model, kind(singles), y, isk.Linf(0.5)).robust
     assert np.array_equal(robust, survives_corners(model, singles, y, 0.5))
+
+
+DAYS = list(pd.date_range("2020-01-01", periods=3, unit="us"))
+
+
+def category_pipeline(values, encoder):
+    rng = np.random.default_rng(0)
+    levels = np.arange(120) % len(values)
+    frame = pd.DataFrame({"x": rng.normal(size=120), "flag": pd.Series([values[level] for level in levels])})
+    y = (frame.x + levels > 1).to_numpy().astype(int)
+    columns = make_column_transformer((encoder, ["flag"]), remainder="passthrough")
+    return make_pipeline(columns, LogisticRegression()).fit(frame, y), frame, y
+
+
+def assert_equals_brute_force(model, frame, y, to, sources):
+    threat = isk.Columns({"flag": isk.Rule(to=to), "x": isk.Rule(down=0.2, up=0.2)})
+    expected = survives_every_move(model, frame, y, sources)
+    assert np.array_equal(isk.certify(model, frame, y, threat).robust, expected)
+    assert np.array_equal(model.predict(isk.attack(model, frame, y, threat).X) == y, expected)
+
+
+@pytest.mark.parametrize("values", [["web", "shop", "phone"], [0, 1, 7], [False, True], [day.date() for day in DAYS]])
+def test_any_covers_categories_that_the_encoder_was_told_to_ignore(values):
+    encoder = OneHotEncoder(categories=[values[:-1]], handle_unknown="ignore")
+    assert_equals_brute_force(*category_pipeline(values, encoder), "any", range(len(values)))
+
+
+@pytest.mark.parametrize(
+    ("zone", "written"), [(None, DAYS[2]), (None, "2020-01-03"), ("Europe/Paris", "2020-01-02 23:00:00Z")]
+)
+def test_a_rule_may_spell_a_date_otherwise(zone, written):
+    scene = category_pipeline([day.tz_localize(zone) for day in DAYS], OneHotEncoder(handle_unknown="ignore"))
+    assert_equals_brute_force(*scene, [written], [2])
+    with pytest.raises(isk.InputError, match="not a date"):
+        isk.certify(*scene, isk.Columns({"flag": isk.Rule(to=["soon"])}))
+
+
+@pytest.mark.parametrize(
+    ("values", "steps", "reason"),
+    [
+        (["a", "b", "nan"], [SimpleImputer(missing_values="nan", strategy="constant")], "other than NaN"),
+        ([day - DAYS[0] for day in DAYS], [], "durations"),
+    ],
+)
+def test_categories_that_a_rule_would_miss_are_refused(values, steps, reason):
+    model, frame, y = category_pipeline(values, make_pipeline(*steps, OneHotEncoder(handle_unknown="ignore")))
+    with pytest.raises(isk.UnsupportedError, match=reason):
+        isk.certify(model, frame[:2], y[:2], isk.Columns({"flag": isk.Rule(to=values[2:])}))
+
+
+def test_a_column_selected_twice_is_refused_even_where_it_is_zero():
+    X, y = blobs(40, 2)
+    model = make_pipeline(make_column_transformer(("passthrough", [0, 0, 1])), LogisticRegression()).fit(X, y)
+    with pytest.raises(isk.UnsupportedError, match="twice"):
+        isk.certify(model, X * [0, 1], y, isk.Linf(0.1))

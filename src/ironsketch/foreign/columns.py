@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import datetime
 import warnings
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +16,7 @@ from ironsketch.data.batch import ColumnType
 from ironsketch.data.frames import convert, declared_type
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.foreign.affine import Affine, name_of, pull_back, refuse
-from ironsketch.foreign.features import Categories, PipelineFeatures, as_number
+from ironsketch.foreign.features import Categories, PipelineFeatures, as_day, as_number
 from ironsketch.foreign.vectorizers import Vocabulary
 from ironsketch.model.names import Names
 
@@ -41,19 +45,27 @@ class _OneHot(NamedTuple):
     known: np.ndarray
     imputed: bool
     takes_unknown: bool
+    is_given: bool  # the categories were a setting, so training may have seen others
     share: Affine  # for the known values, then a missing cell if it is imputed, then any unknown value
 
     def categories(self, field: pa.Field, first: int) -> Categories:
         """The ids from `first` on, with the values spelled as cells of `field` are."""
         values = self.known.tolist()
-        holds_flags = (field.type.value_type if pa.types.is_dictionary(field.type) else field.type) == pa.bool_()
+        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
         # scikit-learn turns pandas' categorical and nullable booleans into floats.
-        if holds_flags and all(value in (0, 1) or value != value for value in values):
+        if kind == pa.bool_() and all(value in (0, 1) or value != value for value in values):
             values = [bool(value) if value == value else None for value in values]
         ids = {cell: key for key, cell in enumerate(_spelled(values, field.name) + [""] * self.imputed, first)}
         # NumPy prints a float32 by its shortest spelling, which is how a rule writes it.
         numbers = {as_number(value): key for key, value in enumerate(self.known, first) if isinstance(value, _NUMBERS)}
-        return Categories(ids, first + len(ids) if self.takes_unknown else None, "" in values, numbers)
+        dated = any(isinstance(value, datetime.date) for value in values)
+        by_value = {as_day(cell): key for cell, key in ids.items()} if dated else numbers
+        unknown = first + len(ids) if self.takes_unknown else None
+        found = Categories(ids, unknown, "" in values, by_value, as_day if dated else as_number)
+        if self.is_given and unknown is not None:  # one stranger stands for them all under to="any"
+            strangers = (cell for cell in _distinct_cells(kind, len(ids) + 1) if found.find(cell) == unknown)
+            ids |= dict.fromkeys(islice(strangers, 1), unknown)
+        return found
 
 
 class Unwinder:
@@ -78,7 +90,8 @@ class Unwinder:
         if first == "ColumnTransformer":
             self._branches(steps[0], columns, score)
             return
-        if twice := [column for column in columns if column in self.numbers | self.categories | self.texts]:
+        readings = Counter([*self.numbers, *self.categories, *self.texts, *columns])
+        if twice := [column for column in columns if readings[column] > 1]:
             raise UnsupportedError(f"The pipeline reads the column {twice[0]!r} twice, which audits do not cover.")
         if names[:1] == ["SimpleImputer"]:
             _check_imputer(steps[0])
@@ -165,6 +178,8 @@ class Unwinder:
         at_base = score.projected(encoded(base).T)
         self.bias, self.bias_sizes = self.bias + at_base.weights[:, 0], self.bias_sizes + at_base.weight_sizes[:, 0]
         for position, (column, known) in enumerate(zip(columns, encoder.categories_, strict=True)):
+            if any(isinstance(value, datetime.time | datetime.timedelta) for value in known.tolist()):
+                refuse(encoder, f"the categories of {column!r} are times or durations, which a rule cannot name")
             values, spelled = known.tolist(), _spelled(known.tolist(), column)
             if imputer is not None:
                 values, spelled = [*values, imputer.statistics_[position]], [*spelled, ""]
@@ -178,13 +193,26 @@ class Unwinder:
             probes[:, position] = values
             part = score.projected(encoded(probes).T)
             share = part._replace(weights=part.weights - at_base.weights)
-            self.categories[column] = _OneHot(known, imputer is not None, takes_unknown, share)
+            is_given = not isinstance(encoder.categories, str)
+            self.categories[column] = _OneHot(known, imputer is not None, takes_unknown, is_given, share)
 
 
 def _check_imputer(imputer: Any) -> None:
-    is_nan = imputer.missing_values is None or str(imputer.missing_values) in ("nan", "<NA>")
+    gap = imputer.missing_values
+    is_nan = not isinstance(gap, str) and str(gap) in ("None", "nan", "<NA>")
     if imputer.add_indicator or not is_nan or any(value != value for value in imputer.statistics_):
         refuse(imputer, "it adds or drops columns, or replaces a value other than NaN")
+
+
+def _distinct_cells(kind: pa.DataType, count: int) -> Iterator[str]:
+    """Up to `count` values that a column of this type can hold."""
+    if kind == pa.bool_():
+        return iter(("false", "true"))
+    if pa.types.is_temporal(kind):
+        suffix = " 00:00:00Z" if getattr(kind, "tz", None) else ""
+        return (f"{np.datetime64(day, 'D')}{suffix}" for day in range(count))
+    prefix = "unlisted " if declared_type(pa.field("", kind)) == "string" else ""
+    return (f"{prefix}{number}" for number in range(count))
 
 
 def _selected(columns: list[str], selection: Any) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from ironsketch.data.arrow import distinct_strings
+from ironsketch.data.faults import RowError
+from ironsketch.data.frames import convert
 from ironsketch.data.rows import DenseRows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Tabular, Word
@@ -22,16 +24,26 @@ class Categories(NamedTuple):
     ids: dict[str, int]  # a missing cell is ""
     unknown: int | None  # None if the encoder refuses unknown values
     knows_blank: bool  # "" is a category of its own
-    by_number: dict[float | str, int]  # the encoder compares numbers by value, so that 1, 1.0 and true are one
+    by_value: dict[float | str, int]  # the encoder compares numbers and dates by value, so 1, 1.0 and true are one
+    value_of: Callable[[str], float | str]
 
     def find(self, cell: str) -> int | None:
-        return self.ids[cell] if cell in self.ids else self.by_number.get(as_number(cell), self.unknown)
+        return self.ids[cell] if cell in self.ids else self.by_value.get(self.value_of(cell), self.unknown)
 
 
 def as_number(cell: object) -> float | str:
     """The number that a cell stands for, or else its text."""
     value = meaning(cell)
     return int(value == "true") if value in ("true", "false") else value
+
+
+def as_day(cell: str) -> float | str:
+    """The date that a cell stands for, in days, or "" for a missing cell."""
+    try:
+        day = convert(pa.chunked_array([[cell]]), "", "date")[0].as_py()
+    except RowError:
+        raise InputError(f"{cell!r} is not a date, as the other categories of its column are.") from None
+    return "" if day is None else day
 
 
 @dataclass(frozen=True)
