@@ -229,7 +229,8 @@ def test_a_rule_may_spell_a_date_otherwise(zone, written):
     ("values", "steps", "reason"),
     [
         (["a", "b", "nan"], [SimpleImputer(missing_values="nan", strategy="constant")], "other than NaN"),
-        ([day - DAYS[0] for day in DAYS], [], "durations"),
+        ([day - DAYS[0] for day in DAYS], [], "timedelta values"),
+        (list(pd.interval_range(0, 3)), [], "Interval values"),
     ],
 )
 def test_categories_that_a_rule_would_miss_are_refused(values, steps, reason):

@@ -6,6 +6,7 @@ import datetime
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -178,8 +179,8 @@ class Unwinder:
         at_base = score.projected(encoded(base).T)
         self.bias, self.bias_sizes = self.bias + at_base.weights[:, 0], self.bias_sizes + at_base.weight_sizes[:, 0]
         for position, (column, known) in enumerate(zip(columns, encoder.categories_, strict=True)):
-            if any(isinstance(value, datetime.time | datetime.timedelta) for value in known.tolist()):
-                refuse(encoder, f"the categories of {column!r} are times or durations, which a rule cannot name")
+            if others := [value for value in known.tolist() if not _can_be_named(value)]:
+                refuse(encoder, f"no rule can name the {type(others[0]).__name__} values of {column!r}; use strings")
             values, spelled = known.tolist(), _spelled(known.tolist(), column)
             if imputer is not None:
                 values, spelled = [*values, imputer.statistics_[position]], [*spelled, ""]
@@ -202,6 +203,11 @@ def _check_imputer(imputer: Any) -> None:
     is_nan = not isinstance(gap, str) and str(gap) in ("None", "nan", "<NA>")
     if imputer.add_indicator or not is_nan or any(value != value for value in imputer.statistics_):
         refuse(imputer, "it adds or drops columns, or replaces a value other than NaN")
+
+
+def _can_be_named(category: Any) -> bool:
+    is_missing = str(category) in ("None", "<NA>", "NaT")
+    return is_missing or isinstance(category, (str, bytes, Decimal, datetime.date, *_NUMBERS))
 
 
 def _distinct_cells(kind: pa.DataType, count: int) -> Iterator[str]:
