@@ -244,3 +244,23 @@ def test_a_column_selected_twice_is_refused_even_where_it_is_zero():
     model = make_pipeline(make_column_transformer(("passthrough", [0, 0, 1])), LogisticRegression()).fit(X, y)
     with pytest.raises(isk.UnsupportedError, match="twice"):
         isk.certify(model, X * [0, 1], y, isk.Linf(0.1))
+
+
+@pytest.mark.parametrize("written", ["WEB", "web ", "01"])
+def test_a_category_in_another_spelling_is_covered_as_the_pipeline_reads_it(written):
+    flags = np.arange(90) % 3
+    model, frame, y = flag_pipeline(np.array(["shop", "web", "1"])[flags], flags > 0, "ignore")
+    robust = isk.certify(model, frame, y, isk.Columns({"flag": isk.Rule(to=[written])})).robust
+    flipped = model.predict(frame.assign(flag=written)) != y
+    assert (flipped & (model.predict(frame) == y)).any()
+    assert not robust[flipped].any()
+
+
+@pytest.mark.parametrize(("held", "other"), [("", None), (None, "")])
+def test_blank_and_missing_are_not_mistaken_for_each_other(held, other):
+    flags = np.arange(90) % 2
+    model, frame, y = flag_pipeline(pd.Series([held, "web"] * 45, dtype=object), flags, "ignore")
+    threat = isk.Columns({"flag": isk.Rule(to=[held]), "x": isk.Rule(down=0.2, up=0.2)})
+    assert np.array_equal(isk.certify(model, frame, y, threat).robust, survives_every_move(model, frame, y, [0]))
+    with pytest.raises(isk.InputError, match="unknown category"):
+        isk.certify(model, frame, y, isk.Columns({"flag": isk.Rule(to=[other])}))

@@ -181,3 +181,11 @@ def test_only_the_attackers_move():
 def test_refusals(make, message):
     with pytest.raises(isk.InputError, match=message):
         isk.certify(linear_model([1, 1], 0), np.eye(2), [0, 1], make())
+
+
+@pytest.mark.parametrize("norm", [isk.L2, isk.Linf])
+@pytest.mark.parametrize("light", [0.3, 1e-2, 1e-7, 1.7e-8, 1.5e-16])
+def test_a_light_absent_feature_beside_a_heavy_one_at_its_bound(norm, light):
+    model = linear_model([[1, light]], [-1.5])
+    radius = isk.certify(model, scipy.sparse.csr_array([[1.0, 0]]), [0], norm(1, bounds=(0, [1, np.inf]))).radius[0]
+    assert 0.5 / light * (1 - 1e-9) < radius <= 0.5 / light

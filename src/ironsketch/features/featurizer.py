@@ -141,6 +141,10 @@ class Tabular:
         """Whether an empty string in this column stands for a missing cell."""
         return column not in self.texts
 
+    def cell_for(self, column: str, category: str | None) -> str:
+        """A rule's category as a cell. Here blank and missing are one."""
+        return category or ""
+
     def may_be_words(self, column: str, ids: np.ndarray) -> np.ndarray:
         """Which ids some string in this column could hash to."""
         return ids >= len(self.numbers)

@@ -83,6 +83,16 @@ class PipelineFeatures(Tabular):
     def blank_is_missing(self, column: str) -> bool:
         return column in self.encoders and not self.encoders[column].knows_blank
 
+    def cell_for(self, column: str, category: str | None) -> str:
+        known = self.encoders.get(column)
+        if not category and known and "" in known.ids and known.knows_blank != (category == ""):
+            kind, name = ("blank", '""') if known.knows_blank else ("missing", "None")
+            raise InputError(
+                f"The pipeline knows {kind} cells in {column!r}, which a rule names with {name}; to it {category!r} "
+                "is an unknown category. To allow an unknown one, list any value that it has not seen."
+            )
+        return category or ""
+
     def may_be_words(self, column: str, ids: np.ndarray) -> np.ndarray:
         return self.vocabularies[column].can_reach(ids)
 

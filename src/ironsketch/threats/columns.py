@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -40,7 +40,7 @@ class Rule:
     step: float | None = None
     min: float | None = None
     max: float | None = None
-    to: Sequence[str] | Mapping[str, Sequence[str]] | str | None = None
+    to: Sequence[Any] | Mapping[Any, Sequence[Any]] | str | None = None
 
     def __post_init__(self) -> None:
         for name in ("down", "up", "step"):
@@ -70,9 +70,9 @@ class Rule:
 
     def describe(self) -> str:
         if isinstance(self.to, Mapping):
-            return "; ".join(f"{old} to {' or '.join(new)}" for old, new in self.to.items())
+            return "; ".join(f"{_any_of([old])} to {_any_of(new)}" for old, new in self.to.items())
         if self.to is not None:
-            return "to any category" if self.to == "any" else f"to {' or '.join(self.to)}"
+            return "to any category" if self.to == "any" else f"to {_any_of(self.to)}"
         ways = [
             f"{way} {'freely' if np.isinf(most) else f'{most:g}'}"
             for way, most in zip(("down", "up"), self.reach, strict=True)
@@ -85,21 +85,27 @@ class Rule:
         )
 
 
-def _spelling(value: object) -> str:
-    """A category as a table's cell spells it, where 1.0 is "1" and a missing value is empty."""
+def _spelling(value: object) -> str | None:
+    """A category as a table's cell spells it, where 1.0 is "1" and a missing value is None."""
     if isinstance(value, str):
         return value
-    return "" if value is None or value != value else str(meaning(value))
+    return None if value is None or value != value else str(meaning(value))
 
 
-def _strings(values: object) -> tuple[str, ...]:
+def _strings(values: object) -> tuple[str | None, ...]:
     return tuple(map(_spelling, values if isinstance(values, list | tuple | set | np.ndarray) else [values]))
 
 
-def _speller(known: Sequence[str]) -> Callable[[str], str]:
-    """From a category as a rule writes it, such as "1.0" or "True", to the model's own spelling."""
+def _any_of(categories: Iterable[str | None]) -> str:
+    return " or ".join("missing" if category is None else category or "blank" for category in categories)
+
+
+def _readings(features: Tabular, column: str, known: Sequence[str], written: Iterable[str | None]) -> tuple[str, ...]:
+    """The cells that a rule's categories may mean: each as written, and any known one that it spells otherwise."""
     exact, by_meaning = set(known), {meaning(value): value for value in known}
-    return lambda value: value if value in exact else by_meaning.get(meaning(value), value)
+    cells = [features.cell_for(column, category) for category in written]
+    respelled = [by_meaning.get(meaning(cell), cell) for cell in cells if cell not in exact]
+    return tuple(dict.fromkeys([*respelled, *cells]))
 
 
 @dataclass(frozen=True)
@@ -152,7 +158,7 @@ class Columns(Threat):
             if to == "any" and column in names.unlisted:
                 raise UnsupportedError(f'{column!r} has too many categories for to="any"; list the ones allowed.')
             known = {meaning(value) for value in names.categories.get(column, ())}
-            strangers = [old for old in to if meaning(old) not in known] if isinstance(to, Mapping) else []
+            strangers = [old for old in to if meaning(old or "") not in known] if isinstance(to, Mapping) else []
             if strangers and column not in names.unlisted:  # a misspelt category would silently be frozen
                 raise InputError(
                     f"{column!r} had no category {strangers[0]!r} in training. To cover all, make `to` a list."
@@ -215,14 +221,13 @@ class Columns(Threat):
         found = []
         for column, to in self._category_rules(features).items():
             known = categories.get(column, ())
-            spelled = _speller(known)
             routes: dict[int | None, Sequence[str]] = {}
             if isinstance(to, Mapping):
-                sources = features.ids_of_categories(column, list(map(spelled, to))).tolist()
-                for key, new in zip(sources, to.values(), strict=True):
-                    routes[key] = (*routes.get(key, ()), *map(spelled, new))
+                for old, new in to.items():
+                    for key in features.ids_of_categories(column, _readings(features, column, known, [old])).tolist():
+                        routes[key] = (*routes.get(key, ()), *_readings(features, column, known, new))
             else:
-                routes[None] = known if to == "any" else tuple(map(spelled, to))
+                routes[None] = known if to == "any" else _readings(features, column, known, to)
             choices = {old: (new, features.ids_of_categories(column, new)) for old, new in routes.items() if new}
             found += [Swaps(column, choices)] if choices else []
         return found

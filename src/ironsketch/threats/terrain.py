@@ -70,6 +70,13 @@ def _load_present(land: Terrain, rows: Rows, row: int, items: Items) -> Integer:
 
 
 @inline()
+def _mark_present(rows: Rows, row: int, marks: np.ndarray, mark: bool) -> None:
+    start, count = rows.span(row)
+    for at in range(count):
+        marks[rows.id_at(start, at)] = mark
+
+
+@inline()
 def _load_absent(
     land: Terrain,
     rows: Rows,
@@ -81,12 +88,10 @@ def _load_absent(
     marks: np.ndarray,
 ) -> Integer:
     """Append absent features, best first, until they alone would cost `lead` or use up `budget`."""
-    start, present = rows.span(row)
-    count = np.int64(present)
+    count = np.int64(rows.span(row)[1])
     if not len(land.order):
         return count
-    for at in range(present):
-        marks[rows.id_at(start, at)] = True
+    _mark_present(rows, row, marks, True)
     for feature in land.order:
         if lead <= 0 or budget <= 0:
             break
@@ -96,13 +101,28 @@ def _load_absent(
             lead -= items.gains[count] * items.rooms[count] if lead < np.inf else 0.0
             budget -= 1.0 if land.norm == L0 else items.rooms[count] if land.norm == L1 else 0.0
             count += 1
-    for at in range(present):
-        marks[rows.id_at(start, at)] = False
+    _mark_present(rows, row, marks, False)
     return count
 
 
 @inline()
-def _spread_radius(land: Terrain, rows: Rows, row: int, lead: float, items: Items, count: int) -> float:
+def _absent_pace(land: Terrain, rows: Rows, row: int, stopped: int, surplus: float, marks: np.ndarray) -> float:
+    """The pace of the free absent features, never understated. The running sum holds `surplus` for present ones."""
+    pace = land.paces[stopped] - surplus
+    if pace >= surplus / 1024:
+        return pace + surplus * len(land.stops) * 2.0**-52
+    pace = 0.0  # the difference has cancelled, so add up the rest
+    _mark_present(rows, row, marks, True)
+    for feature in land.order[stopped:]:
+        pace += 0.0 if marks[feature] else land.gains[feature] * (land.gains[feature] if land.norm == L2 else 1.0)
+    _mark_present(rows, row, marks, False)
+    return pace
+
+
+@inline()
+def _spread_radius(
+    land: Terrain, rows: Rows, row: int, lead: float, items: Items, count: int, marks: np.ndarray
+) -> float:
     """Newton's method on a concave, piecewise linear loss: it rises to the root and ends there exactly."""
     start, _ = rows.span(row)
     replaced = count if len(land.order) else 0  # the running sums took these features for absent
@@ -118,7 +138,7 @@ def _spread_radius(land: Terrain, rows: Rows, row: int, lead: float, items: Item
             stopped, end = (middle + 1, end) if land.stops[middle] <= stretch else (stopped, middle)
         loss += land.losses[stopped] - surplus[0]
         squares += land.squares[stopped] - surplus[1]
-        pace += land.paces[stopped] - surplus[2]
+        pace += _absent_pace(land, rows, row, stopped, surplus[2], marks)
         free += len(land.stops) - stopped - surplus[3]
         if free == 0:
             return radius if loss >= lead * (1 - 1e-12) else np.inf
@@ -143,7 +163,7 @@ def fill_radii(
         row, lead = which[place], leads[place]
         count = _load_present(land, rows, row, items)
         if land.norm <= L2:
-            radii[place] = _spread_radius(land, rows, row, lead, items, count)
+            radii[place] = _spread_radius(land, rows, row, lead, items, count, marks)
         else:
             count = _load_absent(land, rows, row, lead, np.inf, items, features, marks)
             radii[place] = greedy_radius(land.norm, lead, items, count)
