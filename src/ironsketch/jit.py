@@ -31,16 +31,27 @@ def _options(*, allocates: bool = False, reorder: bool = False) -> dict[str, Any
     return options | {"no_cfunc_wrapper": True}  # a second copy, for passing the function as a value
 
 
-class _Unoptimised(JITCodeLibrary):
+class _ForLinking(JITCodeLibrary):
+    """Code that is only ever run as a copy inside a kernel."""
+
     def _optimize_final_module(self) -> None:
         pass
+
+    def _finalize_specific(self) -> None:
+        # Emit no machine code: it takes time, and a kernel would call it in place of its own optimised copy.
+        self._finalized = True
+        self._get_module_for_linking()  # keeps a copy for the kernels
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_specific()
 
 
 class _CalleeCompiler(Compiler):
     """Leaves optimising to the kernel that links the function in. Numba would do it again at every level of calls."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _Unoptimised(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = _ForLinking(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.data.rows import Rows
-from ironsketch.jit import compiled_methods, inline, kernel
+from ironsketch.jit import compiled_methods, kernel, subroutine
 from ironsketch.learn.hashing import cell_and_sign, row_keys
 from ironsketch.learn.vector import multiply
 from ironsketch.learn.workspace import Workspace, aligned_zeros
@@ -97,7 +97,7 @@ def largest_weight(sketch: Sketch, cells: np.ndarray) -> float:
     return float(np.median(worst) if len(sketch.table) == 1 else worst.max())
 
 
-@inline()
+@subroutine()
 def fill_medians(terms: np.ndarray, depth: int, count: np.uint64, medians: np.ndarray) -> None:
     """Each feature's median term times the root of the depth. It bubbles the larger half up, for all at once."""
     for settled in range(depth // 2 + 1):

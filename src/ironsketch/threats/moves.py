@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.jit import inline
+from ironsketch.jit import inline, subroutine
 
 LINF, L2, L1, L0, WORDS = range(5)
 # A budget or room this close below a whole number of steps reaches it: 0.3 / 0.1 is 2.9999999999999996.
@@ -120,7 +120,7 @@ def greedy_radius(norm: int, lead: float, items: Items, count: int) -> float:
     return np.inf
 
 
-@inline()
+@subroutine()
 def fill_worst_amounts(norm: int, budget: float, step: float, items: Items, count: int) -> None:
     """Spend the budget where it costs the score most. Rooms must be whole steps."""
     gains, rooms, amounts = items.gains, items.rooms, items.amounts
