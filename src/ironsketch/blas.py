@@ -4,15 +4,12 @@ import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-from ironsketch.threads import ordered_map
+from ironsketch.threads import Item, Result, ordered_map
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 

@@ -57,10 +57,10 @@ def sweep(
         problem = problem_of(*rows[:3], threat, test=held_out, text=dataset.text_columns, seed=seed)
         found = run_sweep(
             problem,
-            budgets.split(","),
+            budgets,
             seed=seed,
             n_seeds=n_seeds,
-            kinds=None if models is None else models.split(","),
+            kinds=models,
             out=out,
             layout=dataset.layout,
             threads=threads,
