@@ -31,7 +31,7 @@ from ironsketch.model.names import Names
 from ironsketch.model.weights import Quantised
 from ironsketch.spectral.machine import KernelMachine
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The only types that a file can name. Their names and fields are the format: changing one needs a migration.
 RECORDS = {
     record.__name__: record
@@ -74,7 +74,7 @@ def load_model(path: str | Path) -> Model:
     header, content = _read_verified(path)
     try:
         description = json.loads(json.loads(header)["__metadata__"]["ironsketch"])
-        if description["format"] != FORMAT_VERSION:
+        if description["format"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"it has format {description['format']}, which needs a newer ironsketch")
         model = _unpack(description["model"], safetensors.numpy.load(content))
         check_consistent(model)
