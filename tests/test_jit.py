@@ -8,7 +8,9 @@ from typing import NamedTuple
 import pytest
 
 import ironsketch
+from ironsketch import kernel_cache
 from ironsketch.jit import compiled_methods
+from ironsketch.learn import projection
 
 PROBE = """
 import numpy as np
@@ -43,18 +45,24 @@ def test_a_second_record_of_the_same_name_is_refused():
         compiled_methods(NamedTuple("Vector", [("weights", float)]))
 
 
-def test_code_filed_under_other_argument_types_is_not_run(tmp_path):
-    probe = """
-import numpy as np
-from ironsketch.features.inputs import _has_non_finite
-print([_has_non_finite(np.array([1, np.inf], kind)) for kind in "fd"], sum(_has_non_finite.stats.cache_hits.values()))
-"""
+def test_a_constant_in_another_file_is_in_the_digest(monkeypatch):
+    before = kernel_cache.digest([projection.Medians])
+    monkeypatch.setattr(projection, "LANES", projection.LANES * 2)
+    assert kernel_cache.digest([projection.Medians]) != before
 
-    def run():
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.check_output([sys.executable, "-c", probe], env=environment, text=True).strip()
 
-    assert run() == "[True, True] 0"
-    single, double = sorted(tmp_path.rglob("*.nbc"))
-    shutil.copy(double, single)  # what a race between two first runs leaves behind
-    assert (run(), run()) == ("[True, True] 1", "[True, True] 2")
+@pytest.mark.parametrize("damage", [lambda content: content[:-9], lambda content: b"", lambda content: content + b"x"])
+def test_a_damaged_kernel_is_a_miss(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    kernel_cache.write("kernel", b"machine code" * 9)
+    assert kernel_cache.read("kernel") == b"machine code" * 9
+    (file,) = tmp_path.rglob("kernel")
+    file.write_bytes(damage(file.read_bytes()))
+    assert kernel_cache.read("kernel") is None
+
+
+def test_a_folder_that_cannot_be_written_is_no_error(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file"))
+    kernel_cache.write("kernel", b"machine code")
+    assert kernel_cache.read("kernel") is None

@@ -1,18 +1,22 @@
 """Numba decorators that let one loop serve many kinds of row and store, and still hit the disk cache."""
 
 import functools
-import hashlib
 import inspect
+import pickle
+import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, CompileResult
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 from numba.extending import overload_method, register_jitable
+
+from ironsketch import kernel_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
@@ -55,26 +59,37 @@ class _CalleeCompiler(Compiler):
         return super().compile_extra(function)
 
 
-class _CheckedCache(FunctionCache):
+class _KernelCache(NullCache):
+    """Numba's own cache misses edits to callees and constants, has no lock, and needs write access to be read."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
     def load_overload(self, arguments: Any, context: Any) -> Any:
-        """Two processes that save at once can file one's code under the other's argument types. Compile again then."""
-        found = super().load_overload(arguments, context)
-        return found if found is not None and tuple(found.signature.args) == tuple(arguments) else None
+        content = kernel_cache.read(self._file_name(arguments, context.codegen()))
+        if content is None:
+            return None
+        rtsys.initialize(context)  # all that compiled code needs; Numba would load its whole compiler too
+        return CompileResult._rebuild(context, *pickle.loads(content))
 
     def save_overload(self, arguments: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs the next run time, and this one nothing
-            super().save_overload(arguments, compiled)
+        if not compiled.library.has_dynamic_globals:
+            kernel_cache.write(self._file_name(arguments, compiled.codegen), dumps(compiled._reduce()))
+
+    def _file_name(self, arguments: Any, codegen: Any) -> str:
+        machine = numba.__version__, sys.implementation.cache_tag, codegen.magic_tuple(), numba.config.BOUNDSCHECK
+        inputs = self._function, str(arguments), _records_in(arguments), machine, Path(__file__).read_bytes()
+        return f"{self._function.__name__}-{kernel_cache.digest(inputs)}"
+
+
+def _records_in(types: Any) -> list[type]:
+    """The NamedTuples among some Numba types, whose methods a kernel may call."""
+    tuples = [kind for kind in types if isinstance(kind, numba.types.BaseTuple)]
+    return [record for kind in tuples for record in (getattr(kind, "instance_class", tuple), *_records_in(kind))]
 
 
 def _callee_options(*, reorder: bool, inlined: bool = True) -> dict[str, Any]:
     return {"forceinline": inlined, "pipeline_class": _CalleeCompiler, **_options(reorder=reorder)}
-
-
-@functools.cache
-def source_digest() -> str:
-    """Digest every file with compiled code. Numba watches only a kernel's own file, and would serve stale callees."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(source for source in sources if b"ironsketch.jit" in source)).hexdigest()[:12]
 
 
 def kernel(*, allocates: bool = False, reorder: bool = False) -> Callable[[Function], Function]:
@@ -86,12 +101,9 @@ def kernel(*, allocates: bool = False, reorder: bool = False) -> Callable[[Funct
     """
 
     def compile_lazily(function: Function) -> Function:
-        function.__qualname__ += f"_{source_digest()}"
-        options = _options(allocates=allocates, reorder=reorder)
-        dispatcher = numba.njit(nogil=True, **options)(function)
-        if not numba.config.DISABLE_JIT:
-            with suppress(RuntimeError):  # no cache folder is writable
-                dispatcher._cache = _CheckedCache(function)
+        vars(function)["jit_options"] = allocates, reorder
+        dispatcher = numba.njit(nogil=True, **_options(allocates=allocates, reorder=reorder))(function)
+        dispatcher._cache = _KernelCache(function)
         return dispatcher
 
     return compile_lazily
@@ -99,12 +111,17 @@ def kernel(*, allocates: bool = False, reorder: bool = False) -> Callable[[Funct
 
 def inline(*, reorder: bool = False) -> Callable[[Function], Function]:
     """Let kernels call a function that allocates nothing. It stays a plain Python function too."""
-    return register_jitable(**_callee_options(reorder=reorder))
+    return functools.partial(_register_callee, reorder=reorder, inlined=True)
 
 
 def subroutine(*, reorder: bool = False) -> Callable[[Function], Function]:
     """Like `inline`, for a long function with several callers: one copy serves them all."""
-    return register_jitable(**_callee_options(reorder=reorder, inlined=False))
+    return functools.partial(_register_callee, reorder=reorder, inlined=False)
+
+
+def _register_callee(function: Function, *, reorder: bool, inlined: bool) -> Function:
+    vars(function)["jit_options"] = reorder, inlined
+    return register_jitable(**_callee_options(reorder=reorder, inlined=inlined))(function)
 
 
 def compiled_methods(record: Record) -> Record:
