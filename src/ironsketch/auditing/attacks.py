@@ -10,7 +10,7 @@ import numpy as np
 
 from ironsketch.auditing.adversaries import Adversary, Strategy, WhiteBox
 from ironsketch.auditing.certificate import certify_scene
-from ironsketch.auditing.scene import Scene, user_scene
+from ironsketch.auditing.scene import Scene, check_some_known, user_scene
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import Checked, restore_kind
 from ironsketch.threats.norm_arena import NormArena
@@ -62,6 +62,7 @@ def attack(model: Any, X: Any, y: Any, threat: Threat, adversary: Adversary | No
     if not isinstance(adversary, Adversary | None):
         raise InputError(f"An adversary is an object such as WhiteBox() or LabelQuery(), not {adversary!r}.")
     scene = user_scene(model, X, y, threat)
+    check_some_known(scene.score.labels, scene.unseen, len(scene.codes))
     strategy = (adversary or WhiteBox()).strategy(scene)
     moved, predicted = replay(scene, strategy)
     return Attack(restore_kind(moved, X), predicted != scene.codes, strategy.queries, scene, moved)

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ironsketch.auditing.scene import flat_labels
+from ironsketch.data.rows import DenseRows
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import distinct_labels
 from ironsketch.spectral import floor
+from ironsketch.threats.norm_arena import Region, check_inside
 from ironsketch.threats.norms import L1, L2, Linf
 from ironsketch.threats.threat import Threat
 from ironsketch.training.points import points
@@ -30,11 +33,10 @@ def error_floor(X: Any, y: Any, threat: Threat) -> floor.ErrorFloor:
 
     Two rows of different classes that can move to the same point cannot both be right; this matches such pairs.
     """
-    metric, (rows, features), codes = metric_of(threat), points(check_inputs(X)), distinct_labels(y)[1]
+    metric, (rows, features), codes = metric_of(threat), points(check_inputs(X)), distinct_labels(flat_labels(y))[1]
     if len(codes) != len(rows):
         raise InputError(f"X has {len(rows)} rows, but y has {len(codes)} labels.")
-    limits = threat.limits(features, np.arange(rows.shape[1], dtype=np.uint64), {})
-    margin = 2.0**-23 * np.abs(rows).max(axis=0)
-    if (outside := (rows.min(axis=0) < limits.lower - margin) | (rows.max(axis=0) > limits.upper + margin)).any():
-        raise InputError(f"Feature {outside.argmax()} has values outside the bounds.")
+    ids = np.arange(rows.shape[1], dtype=np.uint64)
+    limits = threat.limits(features, ids, {})
+    check_inside(Region(ids, limits.lower, limits.upper), DenseRows(rows), features)
     return floor.error_floor(rows, codes, metric, threat.budget)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.auditing.scene import Scene, user_scene
+from ironsketch.auditing.scene import Scene, check_some_known, user_scene
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import to_dense
 from ironsketch.model.kernel import KernelScore
-from ironsketch.model.linear import LinearScore, decide
+from ironsketch.model.linear import LinearScore
 from ironsketch.threats.norms import Norm, ball_of
 from ironsketch.threats.threat import Contest, Plan, Threat
 
@@ -25,6 +25,7 @@ class Certificate:
         radius: for each row, the smallest budget that flips it: 0 if it is misclassified, inf if none does.
             It is rounded down, never up.
         exact: an attack flips every row that is not robust. If False, the figures are lower bounds.
+        unseen: the labels that the model does not have, with the rows of each. Those rows count as errors.
     """
 
     radius: np.ndarray = field(repr=False)
@@ -33,6 +34,7 @@ class Certificate:
     labels: Labels = field(repr=False)
     threat: Threat
     exact: bool
+    unseen: dict[Any, int]
 
     @property
     def robust(self) -> np.ndarray:
@@ -62,13 +64,14 @@ class Certificate:
         return (len(self.radius) - np.searchsorted(np.sort(self.radius), budgets, side="right")) / len(self.radius)
 
     def __repr__(self) -> str:
-        return (
-            f"Certificate(accuracy={self.accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}, exact={self.exact})"
-        )
+        shares = f"accuracy={self.accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}"
+        return f"Certificate({shares}, exact={self.exact}{f', unseen={self.unseen}' if self.unseen else ''})"
 
     def _by_label(self, flags: np.ndarray) -> dict[Any, float]:
         values = self.labels.values.tolist()
-        return {values[code]: float(flags[self.codes == code].mean()) for code in np.unique(self.codes)}
+        known = [code for code in np.unique(self.codes) if code < len(values)]
+        shares = {values[code]: float(flags[self.codes == code].mean()) for code in known}
+        return shares | dict.fromkeys(self.unseen, 0.0)
 
 
 def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
@@ -80,19 +83,21 @@ def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
     Raises:
         UnsupportedError: no sound answer exists for this model and threat.
     """
-    return certify_scene(user_scene(model, X, y, threat))
+    scene = user_scene(model, X, y, threat)
+    check_some_known(scene.score.labels, scene.unseen, len(scene.codes))
+    return certify_scene(scene)
 
 
 def certify_scene(scene: Scene) -> Certificate:
     radius, correct = flipping_budgets(scene)
     exact = isinstance(scene.score, LinearScore) and scene.arena.exact
-    return Certificate(radius, correct, scene.codes, scene.score.labels, scene.threat, exact)
+    return Certificate(radius, correct, scene.codes, scene.score.labels, scene.threat, exact, scene.unseen)
 
 
 def flipping_budgets(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """Each row's radius, and whether it is classified rightly as it stands."""
-    score, values = scene.score, scene.score.values(scene.rows)
-    correct = (decide(values) if scene.target.model else score.predict(scene.inputs)) == scene.codes
+    score, values = scene.score, scene.values
+    correct = scene.predicted == scene.codes
     radius, contested, arena = np.where(correct, np.inf, 0.0), correct & scene.attacking, scene.arena
     if isinstance(score, KernelScore):
         from ironsketch.spectral.certificate import certified_radius

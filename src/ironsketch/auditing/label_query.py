@@ -80,7 +80,7 @@ class _Prober:
     def __init__(self, scene: Scene, limits: Limits, width: int) -> None:
         self.scene, self.limits, self.width = scene, limits, width
         self.queries = self.allowed = 0
-        self.means = class_means(scene.rows, scene.codes, len(scene.score.labels), width)
+        self.means = class_means(scene.rows, scene.codes, len(scene.score.labels) + 1, width)  # and unseen labels
         some = to_dense(take(scene.rows, slice(0, 2000)), width)
         spans = np.where(np.isfinite(limits.upper - limits.lower), limits.upper - limits.lower, np.ptp(some, axis=0))
         self.spans = np.where(spans > 0, spans, spans.max() or 1.0)

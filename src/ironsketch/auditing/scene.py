@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ironsketch.data.batch import LabelColumn
 from ironsketch.data.rows import Rows
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Tabular
 from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
+from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.kernel import KernelScore
-from ironsketch.model.linear import LinearScore
+from ironsketch.model.linear import LinearScore, decide
 from ironsketch.model.model import Model, Score, own_model
 from ironsketch.threats.columns import Columns
 from ironsketch.threats.norms import L2, Linf, Norm
@@ -37,8 +39,9 @@ class Scene:
     target: Target
     inputs: Checked
     rows: Rows
-    codes: np.ndarray
+    codes: np.ndarray  # one past the last class for a label that the model does not have
     threat: Threat
+    unseen: dict[Any, int] = field(default_factory=dict)  # such labels, and the rows of each
 
     @property
     def score(self) -> Score:
@@ -51,7 +54,17 @@ class Scene:
     @cached_property
     def attacking(self) -> np.ndarray:
         """Whether each row attacks."""
-        return self.threat.attacking(self.score.labels)[self.codes]
+        return np.append(self.threat.attacking(self.score.labels), False)[self.codes]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The scores of the untouched rows."""
+        return self.score.values(self.rows)
+
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        """The classes that the real predictor gives the untouched rows."""
+        return decide(self.values) if self.target.model else self.score.predict(self.inputs)
 
     def at_budget(self, budget: float) -> Scene:
         return self if budget == self.threat.budget else replace(self, threat=self.threat.with_budget(budget))
@@ -75,10 +88,34 @@ def scene_of(target: Target, inputs: Checked, y: Any, threat: Threat) -> Scene:
                 "The threat picks columns by position, but X has them in another order than the model. Name them "
                 "instead."
             )
-    codes = target.score.labels.codes(y)
+    codes, unseen = true_codes(target.score.labels, y)
     if len(codes) != input_count(inputs) or not len(codes):
         raise InputError(f"X has {input_count(inputs)} rows, but y has {len(codes)} labels.")
-    return Scene(target, inputs, target.score.features.encode(inputs), codes, threat)
+    return Scene(target, inputs, target.score.features.encode(inputs), codes, threat, unseen)
+
+
+def flat_labels(y: Any) -> np.ndarray:
+    """The labels as a vector, also if they came as one column."""
+    y = np.asarray(y)
+    return y[:, 0] if y.shape[1:] == (1,) else y
+
+
+def true_codes(labels: Labels, y: Any) -> tuple[np.ndarray, dict[Any, int]]:
+    """Each row's class, or `len(labels)` if the model has no such class; and the rows of each label that it lacks."""
+    if isinstance(y, LabelColumn):
+        given, places = y.spellings, y.codes
+    else:
+        values, places = distinct_labels(flat_labels(y))
+        given = values.tolist()
+    classes, counts = labels.positions(given), np.bincount(places, minlength=len(given))
+    unseen = {given[at]: int(counts[at]) for at in np.flatnonzero((classes < 0) & (counts > 0))}
+    return np.where(classes < 0, len(labels), classes).astype(np.int32)[places], unseen
+
+
+def check_some_known(labels: Labels, unseen: dict[Any, int], rows: int) -> None:
+    """A few labels that the model lacks are errors of the model. If it lacks all, they are the wrong labels."""
+    if sum(unseen.values()) == rows:
+        raise InputError(f"The label {next(iter(unseen))!r} is not one of the classes, nor is any other: {labels}")
 
 
 def user_scene(model: Any, X: Any, y: Any, threat: Threat) -> Scene:

@@ -151,6 +151,10 @@ class Columns(Threat):
         more = f" and {len(listed) - 8} more columns" if len(listed) > 8 else ""
         return f"change {', '.join(listed[:8])}{more}" + (f", times {self.scale:g}" if self.scale != 1 else "")
 
+    def free_columns(self, features: Featurizer) -> list[str]:
+        keys = [key for key, rule in self.rules.items() if rule.reach != (0, 0) or (rule.to and self.scale >= 1)]
+        return [column_named(features, key) if isinstance(features, Tabular) else str(int(key)) for key in keys]
+
     def arena(self, score: Score, inputs: Checked, rows: Rows) -> ColumnArena:
         assert isinstance(score, LinearScore)
         names = score.names

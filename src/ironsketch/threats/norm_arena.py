@@ -48,7 +48,7 @@ class NormArena:
             self.movable = DenseRows(to_dense(self.movable, len(region.ids)))
         if self.bounded:
             self.movable = summed(self.movable, len(region.ids))
-            self._check_inside()
+            check_inside(region, self.movable, features)
 
     def radii(self, plan: Plan, leads: np.ndarray) -> np.ndarray:
         # Without bounds a row's values do not matter, so every row may as well be empty.
@@ -142,21 +142,20 @@ class NormArena:
         width = len(land.gains)
         return empty_items(width), np.empty(width + 1, np.int64), np.zeros(width, bool)
 
-    def _check_inside(self) -> None:
-        ids, lower, upper = self.region
-        rows = self.movable
-        if isinstance(rows, DenseRows):
-            columns = np.tile(np.arange(len(ids)), 2)
-            values = np.r_[rows.values.min(axis=0), rows.values.max(axis=0)]
-        else:
-            gaps = np.flatnonzero(np.bincount(rows.ids.astype(np.int64), minlength=len(ids)) < row_count(rows))
-            columns, values = np.r_[rows.ids.astype(np.int64), gaps], np.r_[rows.values, np.zeros(len(gaps))]
-        # A value that is the bound rounded to float32 is inside.
-        low, high = lower - np.abs(lower) * _FLOAT32_ROUNDING, upper + np.abs(upper) * _FLOAT32_ROUNDING
-        outside = (values < low[columns]) | (values > high[columns])
-        if outside.any():
-            column, value = columns[outside.argmax()], values[outside.argmax()]
-            name = repr(self.features.numbers[ids[column]]) if isinstance(self.features, Tabular) else ids[column]
-            raise InputError(
-                f"Feature {name} holds {value:g}, outside the bounds [{lower[column]:g}, {upper[column]:g}]."
-            )
+
+def check_inside(region: Region, rows: Rows, features: Featurizer) -> None:
+    """Refuse rows, whose columns are the region's features, if a value lies outside its bounds."""
+    ids, lower, upper = region
+    if isinstance(rows, DenseRows):
+        columns = np.tile(np.arange(len(ids)), 2)
+        values = np.r_[rows.values.min(axis=0), rows.values.max(axis=0)]
+    else:
+        gaps = np.flatnonzero(np.bincount(rows.ids.astype(np.int64), minlength=len(ids)) < row_count(rows))
+        columns, values = np.r_[rows.ids.astype(np.int64), gaps], np.r_[rows.values, np.zeros(len(gaps))]
+    # A value that is the bound rounded to float32 is inside.
+    low, high = lower - np.abs(lower) * _FLOAT32_ROUNDING, upper + np.abs(upper) * _FLOAT32_ROUNDING
+    outside = (values < low[columns]) | (values > high[columns])
+    if outside.any():
+        column, value = columns[outside.argmax()], values[outside.argmax()]
+        name = repr(features.numbers[ids[column]]) if isinstance(features, Tabular) else ids[column]
+        raise InputError(f"Feature {name} holds {value:g}, outside the bounds [{lower[column]:g}, {upper[column]:g}].")

@@ -77,6 +77,12 @@ class Norm(Threat):
             parts.append(f"in steps of {self.step:g}")
         return ", ".join(parts + ["in the chosen features only"] * (self.mask is not None))
 
+    def free_columns(self, features: Featurizer) -> list[str] | None:
+        ids = self._masked_ids(features)
+        if isinstance(features, Tabular):
+            return features.numbers if ids is None else np.array(features.numbers, object)[ids].tolist()
+        return None if ids is None else list(map(str, ids.tolist()))
+
     def arena(self, score: Score, inputs: Checked, rows: Rows) -> NormArena:
         return NormArena(self.code, self.eps, float(self.step or 0), self.region(score), score.features, inputs, rows)
 
@@ -175,7 +181,7 @@ def _by_column(name: str, entries: Sequence[Any], features: Featurizer) -> np.nd
 class Linf(Norm):
     """Every feature may move by up to `eps`."""
 
-    code, unit, wording = moves.LINF, "largest change to any feature", "change every feature by up to {}"
+    code, unit, wording = moves.LINF, "largest change to any feature", "change each numeric feature by up to {}"
 
 
 class L2(Norm):
@@ -193,7 +199,7 @@ class L1(Norm):
 class L0(Norm):
     """Up to `eps` features may take any value within the bounds."""
 
-    code, unit, wording = moves.L0, "features changed", "set any {} features to any value"
+    code, unit, wording = moves.L0, "features changed", "set any {} numeric features to any value"
 
     def budgets(self, steps: int = 8) -> np.ndarray:
         return whole_budgets(self.eps, steps)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
@@ -107,6 +107,10 @@ class Threat(ABC):
     @abstractmethod
     def describe(self) -> str:
         """What the attacker may do, as a phrase that follows "may"."""
+
+    @abstractmethod
+    def free_columns(self, features: Featurizer) -> Collection[str] | None:
+        """The names or ids of the columns that may change. None if all may."""
 
     @property
     def uses_positions(self) -> bool:

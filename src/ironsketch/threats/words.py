@@ -65,6 +65,9 @@ class Words(Threat):
         ]
         return " and ".join(parts) or "change no word"
 
+    def free_columns(self, features: Featurizer) -> list[str]:
+        return [self._text_column(features)[1]]
+
     def arena(self, score: Score, inputs: Checked, rows: Rows) -> WordArena:
         assert isinstance(score, LinearScore)
         return WordArena(self.add, self.remove, *self._text_column(score.features), score, inputs, rows)

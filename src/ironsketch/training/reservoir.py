@@ -6,7 +6,7 @@ from ironsketch.features.featurizer import string_buffers
 from ironsketch.features.inputs import Checked, Matrix, input_count, take_inputs
 from ironsketch.features.matrices import row_lengths, stack
 
-_NOTE = np.dtype([("priority", np.float64), ("size", np.int64), ("code", np.int32)])
+_NOTE = np.dtype([("priority", np.float64), ("size", np.int64), ("code", np.int32), ("position", np.int64)])
 
 
 class Reservoir:
@@ -23,8 +23,10 @@ class Reservoir:
         self._notes: list[np.ndarray] = []
         self._rows = self._size = 0
 
-    def offer(self, inputs: Checked, codes: np.ndarray | None = None) -> None:
-        priorities = _priorities(np.arange(self.seen, self.seen + input_count(inputs)))
+    def offer(self, inputs: Checked, codes: np.ndarray | None = None, *, among: np.ndarray | None = None) -> None:
+        """Consider the next rows of the stream, or those of them that `among` flags."""
+        positions = np.arange(self.seen, self.seen + input_count(inputs))
+        priorities = _priorities(positions) if among is None else np.where(among, _priorities(positions), 1.0)
         self.seen += len(priorities)
         if len(priorities) > self._most_rows:
             self._threshold = min(self._threshold, np.partition(priorities, self._most_rows)[self._most_rows])
@@ -35,6 +37,7 @@ class Reservoir:
         notes = np.zeros(len(chosen), _NOTE)
         notes["priority"], notes["size"] = priorities[chosen], _sizes(self._parts[-1])
         notes["code"] = 0 if codes is None else codes[chosen]
+        notes["position"] = positions[chosen]
         self._notes.append(notes)
         self._rows, self._size = self._rows + len(chosen), self._size + int(notes["size"].sum())
         if self._rows > 1.5 * self._most_rows or self._size > 1.5 * self._most_size:
@@ -44,6 +47,13 @@ class Reservoir:
         """The kept rows in stream order, and their codes."""
         self._shrink()
         return self._parts[0], self._notes[0]["code"].copy()
+
+    def positions(self) -> np.ndarray:
+        """Where the rows of `sample` came in the stream."""
+        if not self._parts:
+            return np.zeros(0, np.int64)
+        self._shrink()
+        return self._notes[0]["position"].copy()
 
     def _shrink(self) -> None:
         inputs, notes = join_inputs(self._parts), np.concatenate(self._notes)
