@@ -24,6 +24,7 @@ class LabelColumn(NamedTuple):
 
     codes: np.ndarray
     spellings: list[str]
+    weights: np.ndarray | None = None  # how much each row counts in training; None if all count once
 
 
 class Batch(NamedTuple):

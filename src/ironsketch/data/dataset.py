@@ -1,15 +1,13 @@
 """Data files of any format, as one stream of batches."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.data.batch import MAX_CLASSES, Batch, Layout
-from ironsketch.data.formats.arrays import is_idx_labels, read_idx, read_npz
+from ironsketch.data.batch import MAX_CLASSES, Batch
+from ironsketch.data.formats.catalogue import Format, Reader
 from ironsketch.data.formats.detect import open_format
 from ironsketch.data.formats.source import Source, is_rereadable
 from ironsketch.data.names import folded, no_such_column
@@ -17,24 +15,6 @@ from ironsketch.data.options import ReadOptions
 from ironsketch.errors import InputError
 
 __all__ = ["Dataset", "ReadOptions"]
-
-_TABLE_READERS = {
-    "csv": ("delimited", "DelimitedFile"),
-    "tsv": ("delimited", "DelimitedFile"),
-    "jsonl": ("json_lines", "JsonLinesFile"),
-    "parquet": ("parquet", "ParquetFile"),
-    "text": ("plain_text", "PlainTextFile"),
-}
-
-
-class _Reader(NamedTuple):
-    """What the start of a file decided, kept for every pass over it."""
-
-    batches: Callable[[Source], Iterator[Batch]]
-    layout: Layout | None = None
-    text_columns: tuple[str, ...] = ()
-    path_count: int = 1  # IDX images may be followed by their labels
-    keys_met: Set[str] = frozenset()  # in JSON Lines; it grows as rows are read
 
 
 class Dataset:
@@ -54,7 +34,7 @@ class Dataset:
             _check_path(path)
         self.rereadable = all(is_rereadable(path) for path in self.paths)
         self._options = options
-        self._readers: dict[int, _Reader] = {}
+        self._readers: dict[int, Reader] = {}
         self._started = False
         source, first = self._open(0)
         self._open_pipe = None if is_rereadable(source.path) else source
@@ -99,38 +79,23 @@ class Dataset:
         readers = self._readers.values()
         return [key for key in self._awaited if not any(folded(key) in reader.keys_met for reader in readers)]
 
-    def _open(self, index: int) -> tuple[Source, _Reader]:
-        source = Source(self.paths[index], self._options.encoding)
+    def _open(self, index: int) -> tuple[Source, Reader]:
+        source = Source(self.paths[index], self._options.encoding, *self.paths[index + 1 : index + 2])
         try:
             file_format = open_format(source, self._options)
             if index not in self._readers:
-                self._readers[index] = _reader(source, file_format, self._options, self.paths[index + 1 : index + 2])
+                self._readers[index] = _reader(source, file_format, self._options)
         except BaseException:
             source.close()
             raise
         return source, self._readers[index]
 
 
-def _reader(source: Source, file_format: str, options: ReadOptions, next_paths: Sequence[Path]) -> _Reader:
-    if options.ignore and file_format not in _TABLE_READERS:
-        raise source.error(f"--ignore goes with tables, but the format of this file is {file_format}")
-    # Imports wait until here, so that no format pays for another's libraries.
-    if file_format == "libsvm":
-        from ironsketch.data.formats.libsvm import read_libsvm
-
-        return _Reader(lambda source: read_libsvm(source, options.labelled))
-    if file_format == "npz":
-        return _Reader(lambda source: read_npz(source, options.labelled))
-    if file_format == "idx":
-        labels = next(filter(is_idx_labels, next_paths), None)
-        return _Reader(lambda source: read_idx(source, options.labelled, labels), path_count=2 if labels else 1)
-    module, name = _TABLE_READERS[file_format]
-    table = getattr(import_module(f"ironsketch.data.formats.{module}"), name)(
-        source, replace(options, format=file_format)
-    )
-    return _Reader(
-        table.batches, table.columns.layout, table.columns.text, keys_met=getattr(table, "keys_met", frozenset())
-    )
+def _reader(source: Source, file_format: Format, options: ReadOptions) -> Reader:
+    reader = file_format.open(source, replace(options, format=file_format.name))
+    if options.ignore and reader.layout is None:
+        raise source.error(f"--ignore goes with tables, but the format of this file is {file_format.name}")
+    return reader
 
 
 def _check_path(path: Path) -> None:

@@ -1,1 +1,1 @@
-"""One reader for each file format. `ironsketch.data.dataset` chooses among them."""
+"""One reader for each file format. `catalogue` lists them, and `detect` chooses among them."""

@@ -2,49 +2,44 @@
 
 import re
 
+from ironsketch.data.formats import unsupported
+from ironsketch.data.formats.catalogue import FORMATS, Format
 from ironsketch.data.formats.source import Source
 from ironsketch.data.names import folded
 from ironsketch.data.options import ReadOptions
 from ironsketch.errors import InputError
 
-_EXTENSIONS = {
-    "libsvm": (".svm", ".libsvm", ".svmlight"),
-    "csv": (".csv",),
-    "tsv": (".tsv", ".tab"),
-    "parquet": (".parquet", ".pq"),
-    "jsonl": (".jsonl", ".ndjson", ".json"),
-    "npz": (".npz",),
-    "idx": (".idx",),
-    "text": (),
-}
-_SIGNATURES = {"parquet": rb"PAR1\x15", "npz": rb"PK\x03\x04", "idx": rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]"}
-_OTHER_FILES = {
-    rb"PK\x03\x04(?s:.{26})(\[Content_Types|_rels|docProps|xl/|mime)|\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
-    rb"\x28\xb5\x2f\xfd": "compressed with zstd; pipe it in through zstdcat",
-    rb"\x93NUMPY": "a single NumPy array; save with numpy.savez(path, X=X, y=y)",
-    rb"(?s:.{257})ustar[\0 ]": "a tar archive; unpack it",
-}
+_BY_NAME = {file_format.name: file_format for file_format in FORMATS}
 _LIBSVM_ROW = re.compile(rb"\s*([-+.,\deE?]+\s+|\S+ +)?((qid|-?\d+):[-+.\deE]+(\s+|$))+(#|$)")
 
 
-def open_format(source: Source, options: ReadOptions) -> str:
-    """Name the format from the options, the extension or else the content. If it is text, set `source` to give text."""
-    if options.format and options.format not in _EXTENSIONS:
-        raise InputError(f"unknown format {options.format!r}; choose from {', '.join(_EXTENSIONS)}")
-    if not source.head:
+def open_format(source: Source, options: ReadOptions) -> Format:
+    """Choose the format by the options, a signature, the extension or else the text, and make `source` ready for it."""
+    if options.format and options.format not in _BY_NAME:
+        raise InputError(f"unknown format {options.format!r}; choose from {', '.join(_BY_NAME)}")
+    if not source.head and not source.is_folder:
         raise source.error("no rows")
-    for signature, cause in _OTHER_FILES.items():
-        if re.match(signature, source.head):
-            raise source.error(f"this is {cause}")
-    name = re.sub(r"\.(gz|bz2|xz)$", "", source.path.name.lower())
-    found = (
-        options.format
-        or next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, source.head)), None)
-        or next((kind for kind, extensions in _EXTENSIONS.items() if name.endswith(extensions)), None)
-    )
-    if found not in _SIGNATURES:
-        source.as_text()
-    return found or _text_format(source.head, options)
+    unsupported.refuse_by_signature(source)
+    if found := _BY_NAME[options.format] if options.format and not source.is_folder else _declared_format(source):
+        found.prepare(source)
+        return found
+    if options.labelled or not only_text_column(options):  # a message may start with anything
+        unsupported.refuse_by_opening(source)
+    source.as_text()
+    found = next((each for each in FORMATS if each.looks_like and each.looks_like(source.head, options)), None)
+    found = found or _BY_NAME[_text_format(source.head, options)]
+    found.prepare(source)
+    return found
+
+
+def _declared_format(source: Source) -> Format | None:
+    """The format that the file's signature or extension names."""
+    signed = next((each for each in FORMATS if each.signature and each.signature(source)), None)
+    if signed:
+        return signed
+    unsupported.refuse_by_extension(source)
+    unsupported.refuse_archive(source)
+    return next((each for each in FORMATS if source.file_name.endswith(each.extensions)), None)
 
 
 def _text_format(head: bytes, options: ReadOptions) -> str:

@@ -5,11 +5,13 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import shutil
 import sys
 import tempfile
+import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from mmap import mmap
 from pathlib import Path
@@ -24,8 +26,10 @@ LINE_TOO_LONG = f"the row is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
 BLOCK_BYTES = 2 << 20
 HEAD_BYTES = 1 << 20
 SAMPLE_ROWS = 1000  # column types and notation are decided from this many rows, or from the head if it has fewer
+JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
 
 _LONG_HEAD_BYTES = HEAD_BYTES + MAX_LINE_BYTES
+_NOT_DATA = re.compile(r"/$|(^|/)(__MACOSX/|\.[^./])")  # folders and hidden files in an archive
 _COMPRESSIONS: dict[tuple[bytes, ...], tuple[str, Callable[..., Any]]] = {
     (b"\x1f\x8b",): ("gzip", gzip.open),
     tuple(b"BZh%d%s" % (level, tag) for level in range(1, 10) for tag in (b"1AY", b"\x17rE")): ("bzip2", bz2.open),
@@ -50,12 +54,11 @@ class _Replay(io.RawIOBase):
         return count
 
 
-class _Utf8(io.RawIOBase):
-    """Text in another encoding, read as UTF-8."""
+class _Joined(io.RawIOBase):
+    """Pieces of bytes, read as one stream."""
 
-    def __init__(self, stream: Any, encoding: str) -> None:
-        self._text = io.TextIOWrapper(stream, encoding, newline="")
-        self._pending = io.BytesIO()
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces, self._pending = filter(None, pieces), io.BytesIO()
 
     def readable(self) -> bool:
         return True
@@ -63,45 +66,69 @@ class _Utf8(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if count := self._pending.readinto(buffer):
             return count
-        self._pending = io.BytesIO(self._text.read(HEAD_BYTES).encode())
+        self._pending = io.BytesIO(next(self._pieces, b""))
         return self._pending.readinto(buffer)
 
 
 class Source(ExitStack):
-    """One pass over a file, or over standard input if the path is "-". Reading starts with the bytes in `head`."""
+    """One pass over a file, or over standard input if the path is "-". Reading starts with the bytes in `head`.
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
+    Attributes:
+        file_name: in lower case, of what is left once the file is decompressed or unzipped.
+        members: the files in a zip archive, unless it is read as the one file that it holds.
+        next_path: the path that was given after this one.
+    """
+
+    def __init__(self, path: Path, encoding: str | None = None, next_path: Path | None = None) -> None:
         super().__init__()
-        self.path = path
+        self.path, self.next_path = path, next_path
         self.name = "standard input" if str(path) == "-" else str(path)
-        self._compression = ""
+        self.file_name = re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())
+        self.is_folder = str(path) != "-" and path.is_dir()
+        self.members: list[str] = []
+        self._compression, self._unit, self._is_text = "", "line", False
         self._encoding = encoding or "UTF-8"
+        self._seekable: Any = None
         with ExitStack() as on_failure, self._explained():
             on_failure.push(self)
-            self._look_ahead(sys.stdin.buffer if str(path) == "-" else self.enter_context(path.open("rb")))
+            if self.is_folder:
+                self._look_ahead(io.BytesIO())
+            else:
+                self._look_ahead(sys.stdin.buffer if str(path) == "-" else self.enter_context(path.open("rb")))
             for signatures, (name, decompress) in _COMPRESSIONS.items():
                 if self.head.startswith(signatures):
                     self._compression = name
                     self._look_ahead(decompress(self._stream))
                     break
+            if self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+                self._unzip()
             on_failure.pop_all()
 
     def as_text(self) -> None:
         """Give UTF-8 with no byte-order mark from here on. If lines are long, `head` grows."""
+        if self._is_text:
+            return
+        self._is_text = True
         if self._encoding == "UTF-8" and self.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             self._encoding = "UTF-16"
         with self._explained():
             if codecs.lookup(self._encoding).name != "utf-8":
-                self._look_ahead(io.BufferedReader(_Utf8(self._stream, self._encoding)))
+                text = io.TextIOWrapper(self._stream, self._encoding, newline="")
+                self._look_ahead(io.BufferedReader(_Joined(iter(lambda: text.read(HEAD_BYTES).encode(), b""))))
             if self.head.startswith(codecs.BOM_UTF8):
                 self._stream.read(len(codecs.BOM_UTF8))
                 self._look_ahead(self._stream)
-            if len(self.head) == HEAD_BYTES and count_lines(self.head) < 10:
-                self._look_ahead(self._stream, _LONG_HEAD_BYTES)
-        if len(self.head) == _LONG_HEAD_BYTES and after_last_line(self.head) < HEAD_BYTES:
-            raise self.error(LINE_TOO_LONG, count_lines(self.head) + 1)
+        if not JSON_ARRAY.match(self.head):  # which is often one line, of any length
+            self._look_past_long_lines()
         if self.head.count(0, 0, 4096) > min(len(self.head), 4096) // 8:
             raise self.error("this is not text; if it is UTF-16, pass --encoding utf-16-le", line=1)
+
+    def translate(self, lines: Callable[[Any], Iterable[bytes]], unit: str) -> None:
+        """From here on, give the UTF-8 that `lines` makes of the stream. Errors call a line of it a `unit`."""
+        self._unit, self._is_text = unit, True
+        with self._explained():
+            self._look_ahead(io.BufferedReader(_Joined(lines(self._stream))))
+        self._look_past_long_lines()
 
     def head_text(self) -> str:
         """The whole lines of the head."""
@@ -140,15 +167,41 @@ class Source(ExitStack):
     def seekable_file(self) -> Any:
         """The file itself or, for a pipe or a compressed file, a temporary copy of its contents."""
         with self._explained():
-            if is_rereadable(self.path) and not self._compression:
-                return self.enter_context(self.path.open("rb"))
-            copy = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            shutil.copyfileobj(self._stream, copy)
-            copy.seek(0)
-            return copy
+            if self._seekable is None and is_rereadable(self.path) and not self._compression:
+                self._seekable = self.enter_context(self.path.open("rb"))
+            elif self._seekable is None:
+                self._seekable = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                shutil.copyfileobj(self._stream, self._seekable)
+            self._seekable.seek(0)
+            return self._seekable
 
-    def error(self, cause: object, line: int | None = None, unit: str = "line") -> InputError:
-        return InputError(f"{self.name}: {cause}" if line is None else f"{self.name}, {unit} {line}: {cause}")
+    def error(self, cause: object, line: int | None = None, unit: str | None = None) -> InputError:
+        place = "" if line is None else f", {unit or self._unit} {line}"
+        return InputError(f"{self.name}{place}: {cause}")
+
+    def _unzip(self) -> None:
+        file = self.seekable_file()
+        try:
+            archive = self.enter_context(zipfile.ZipFile(file))
+            names = [name for name in archive.namelist() if not _NOT_DATA.search(name)]
+            if len(names) == 1 and not names[0].endswith(".npy"):
+                self.file_name, self._compression, self._seekable = names[0].lower(), "zip", None
+                self._look_ahead(self.enter_context(archive.open(names[0])))
+                return
+        except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+            cause = "it has a password; unpack it" if "password" in str(error) else error
+            raise self.error(f"the zip archive cannot be read ({cause})") from None
+        if not names:
+            raise self.error("the zip archive is empty")
+        self.members = names
+        self._look_ahead(self.seekable_file())
+
+    def _look_past_long_lines(self) -> None:
+        if len(self.head) == HEAD_BYTES and count_lines(self.head) < 10:
+            with self._explained():
+                self._look_ahead(self._stream, _LONG_HEAD_BYTES)
+        if len(self.head) == _LONG_HEAD_BYTES and after_last_line(self.head) < HEAD_BYTES:
+            raise self.error(LINE_TOO_LONG, count_lines(self.head) + 1)
 
     def _look_ahead(self, stream: Any, size: int = HEAD_BYTES) -> None:
         self.head: bytes = stream.read(size)
@@ -167,13 +220,13 @@ class Source(ExitStack):
             raise InputError(f"unknown encoding {self._encoding!r}") from None
         except EOFError:
             raise self.error(f"the {self._compression} stream ends early") from None
-        except (OSError, zlib.error, lzma.LZMAError) as error:
+        except (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             cause = getattr(error, "strerror", None) or f"the {self._compression} stream is corrupt ({error})"
             raise self.error(cause) from None
 
 
 def is_rereadable(path: Path) -> bool:
-    return str(path) != "-" and path.is_file()
+    return str(path) != "-" and (path.is_file() or path.is_dir())
 
 
 def after_last_line(text: bytes | mmap, size: int | None = None) -> int:
