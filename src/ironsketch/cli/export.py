@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ironsketch.cli.options import Json, ModelPath, check_output
+from ironsketch.cli.options import Json, ModelPath
 from ironsketch.cli.output import show, table
 
 
@@ -30,7 +30,6 @@ def export(
     from ironsketch.exporting import files
     from ironsketch.model.file import load_model
 
-    check_output(output, model)
     written = files.export(load_model(model), output, input=input, scale=scale, features=features)
     facts = {"output": str(output)} | written.to_dict()
     rows = [(name.replace("_", " "), f"{fact:,}" if isinstance(fact, int) else fact) for name, fact in facts.items()]

@@ -3,6 +3,7 @@
 import textwrap
 from pathlib import Path
 
+from ironsketch.atomic import PAGE, check_output
 from ironsketch.cli.options import (
     DEFAULT_DATA,
     NO_THREAT,
@@ -11,7 +12,6 @@ from ironsketch.cli.options import (
     Json,
     Seed,
     ThreatOptions,
-    check_output,
 )
 from ironsketch.cli.output import printable, progress, show
 
@@ -40,7 +40,7 @@ def geometry(
     from ironsketch.training.sample import read_sample, with_fixed_widths
     from ironsketch.validation import draw_seed
 
-    check_output(report, *data)
+    check_output(report, PAGE, *data)
     threat = attacker.parsed()
     metric, eps = ("l2", None) if threat is None else (metric_of(threat), threat.budget)
     with progress("Measuring"):

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 
@@ -21,7 +21,15 @@ def table(rows: Sequence[Sequence[object]]) -> str:
 
 
 def show(summary: dict[str, Any], as_json: bool, *paragraphs: str) -> None:
-    print(json.dumps(summary, indent=2) if as_json else "\n\n".join(filter(None, paragraphs)))
+    """Print a result. If the reader has gone the command goes on, since its gates still decide the status."""
+    with suppress(BrokenPipeError):
+        print(json.dumps(summary, indent=2) if as_json else "\n\n".join(filter(None, paragraphs)), flush=True)
+
+
+def complain(message: str) -> None:
+    """One plain line on standard error. Failing to write it never changes the status."""
+    with suppress(OSError):
+        print(f"ironsketch: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
 
 
 @contextmanager

@@ -7,7 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, ModelPath, check_output
+from ironsketch.atomic import atomic_file, check_output, predictions_of
+from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, ModelPath
 from ironsketch.cli.output import progress
 
 
@@ -28,17 +29,17 @@ def predict(
     """
     import numpy as np
 
-    from ironsketch.atomic import atomic_file
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
     from ironsketch.model.linear import decide
     from ironsketch.threads import read_ahead
 
-    check_output(output, model, *data)
     loaded = load_model(model)
     spellings = np.array([" ".join(label.splitlines()) for label in loaded.labels.spellings], object)
+    kind = predictions_of(spellings, rf"(?:\t[-+.e0-9]+){{{loaded.labels.outputs}}}")
+    check_output(output, kind, model, *data)
     display = progress("Predicting") if output or not sys.stdout.isatty() else nullcontext(lambda rows: None)
-    with atomic_file(output) if output else nullcontext(sys.stdout.buffer) as file, display as advance:
+    with atomic_file(output, kind) if output else nullcontext(sys.stdout.buffer) as file, display as advance:
         dataset = reading.open(data, loaded.file_layout, labelled=False, classes=loaded.labels.spellings)
         for batch in read_ahead(dataset.batches()):
             values = loaded.score.values(loaded.features.encode(check_inputs(batch.X)))

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ironsketch.cli.options import DEFAULT_DATA, DataOptions, Json, check_output, number_list
+from ironsketch.atomic import PAGE, RESULTS, check_output
+from ironsketch.cli.options import DEFAULT_DATA, DataOptions, Json, number_list
 from ironsketch.cli.output import progress, show, table
 from ironsketch.cli.scheduler import Scheduler
 from ironsketch.errors import InputError
@@ -52,7 +53,9 @@ def reproduce(
         "deltas": number_list(deltas, "--deltas"),
     }
     grid["clip"] = tuple(number_list(bounds, "--bounds")) if bounds else clip
-    check_output(out / "results.csv" if out.exists() else None, train, test)
+    if out.exists():
+        check_output(out / "results.csv", RESULTS, train, test)
+        check_output(out / "report.html", PAGE, train, test)
     with progress("Training and attacking sketches"):
         run = reproduction.reproduce(
             **grid,

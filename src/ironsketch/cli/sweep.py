@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ironsketch.cli.options import DEFAULT_DATA, NO_THREAT, DataOptions, DataPaths, Json, ThreatOptions, check_output
+from ironsketch.cli.options import DEFAULT_DATA, NO_THREAT, DataOptions, DataPaths, Json, ThreatOptions
 from ironsketch.cli.output import progress, show, table
 from ironsketch.cli.scheduler import Scheduler
 from ironsketch.sizes import format_bytes
@@ -40,14 +40,13 @@ def sweep(
         threads: Cores to use; all by default. The result is the same.
     """
     from ironsketch.cluster.connection import connected
-    from ironsketch.studies.sweep import OUTPUTS, problem_of, run_sweep
+    from ironsketch.studies.sweep import check_outputs, problem_of, run_sweep
     from ironsketch.studies.sweep_cells import Split
     from ironsketch.training.sample import read_sample
     from ironsketch.validation import draw_seed
 
     threat, seed = attacker.required(), draw_seed(seed)
-    for name in OUTPUTS if out.exists() else ():
-        check_output(out / name, *data, test)
+    check_outputs(out, *data, test)
     with connected(scheduler) as client, progress("Sweeping") as advance:
         dataset, held_out = reading.open(data), None
         rows = read_sample(dataset)

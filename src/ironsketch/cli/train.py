@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from ironsketch.atomic import MODEL, check_output
 from ironsketch.cli.facts import describe, facts_table
 from ironsketch.cli.model_options import GRAPH_SETTINGS, NO_SETTINGS, Kind, ModelOptions, choose_kind
 from ironsketch.cli.options import (
@@ -17,7 +18,6 @@ from ironsketch.cli.options import (
     Json,
     Seed,
     ThreatOptions,
-    check_output,
 )
 from ironsketch.cli.output import progress, show
 from ironsketch.cli.scheduler import Scheduler, partitions
@@ -51,13 +51,14 @@ def train(
     """
     from ironsketch.model.file import save_model
 
-    check_output(output, *data, options.unlabelled)
+    check_output(output, MODEL, *data, options.unlabelled)
     threat = attacker.parsed()
     given = options.given() | ({} if threat is None else {"threat": threat})
     kind = choose_kind(model, given)
     if "copies" in given and scheduler is None:
         raise InputError("--copies goes with --scheduler.")
     checkpoint = output.with_name(f"{output.name}.checkpoint")
+    check_output(checkpoint if checkpoint.exists() else None, MODEL)
     with progress("Training") as advance:
         if scheduler is not None:
             trained = _on_cluster(scheduler, kind, data, given, seed, reading, output.parent, advance)

@@ -25,7 +25,7 @@ class SharedSpill(Spill):
                 "workers share: scratch= in Python, or the folder of --output."
             )
         self.path = path
-        with atomic_file(path) as file:
+        with atomic_file(path, None) as file:
             super().__init__(file, windows, seed)
 
 

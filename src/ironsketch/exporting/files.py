@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ironsketch.atomic import write_atomically
+from ironsketch.atomic import HEADER, ONNX, FileKind, check_output, write_atomically
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.exporting.convention import choose_convention
 from ironsketch.exporting.header import c_header
@@ -33,17 +33,21 @@ def export(
         UnsupportedError: the exported code could not match this model's predictions.
     """
     path, ours = Path(path), _model_of(model)
-    if path.suffix.lower() not in (".h", ".onnx"):
-        raise InputError(f"Cannot tell what to write from the name {path.name!r}: end it in .h or .onnx.")
+    check_output(path, kind := _kind_of(path))
     if not isinstance(ours.score, LinearScore):
         raise UnsupportedError(
             f"Only linear models can be exported. A {ours.kind} model compares each row with stored points."
         )
     convention = choose_convention(ours.score, input, scale, features)
-    is_header = path.suffix.lower() == ".h"
-    content, summary = c_header(ours, convention, path.stem) if is_header else onnx_model(ours.score, convention)
-    write_atomically(path, content)
+    content, summary = c_header(ours, convention, path.stem) if kind is HEADER else onnx_model(ours.score, convention)
+    write_atomically(path, content, kind)
     return summary
+
+
+def _kind_of(path: Path) -> FileKind:
+    if path.suffix.lower() not in (".h", ".onnx"):
+        raise InputError(f"Cannot tell what to write from the name {path.name!r}: end it in .h or .onnx.")
+    return HEADER if path.suffix.lower() == ".h" else ONNX
 
 
 def _model_of(model: Any) -> Model:

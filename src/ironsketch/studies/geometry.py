@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.atomic import write_atomically
+from ironsketch.atomic import PAGE, write_atomically
 from ironsketch.spectral.geometry import Geometry
 
 
@@ -57,7 +57,7 @@ class GeometryStudy:
     def to_html(self, path: str | Path) -> None:
         from ironsketch.report.geometry import geometry_page
 
-        write_atomically(path, geometry_page(self))
+        write_atomically(path, geometry_page(self), PAGE)
 
     def _graph(self) -> str:
         found = self.geometry

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.atomic import write_atomically
+from ironsketch.atomic import PAGE, RESULTS, write_atomically
 from ironsketch.auditing.adversaries import class_means
 from ironsketch.auditing.label_query import BISECTIONS
 from ironsketch.data.rows import DenseRows
@@ -67,12 +67,12 @@ class Reproduction:
         return {"settings": self.settings, "claims": claims, "results": results}
 
     def to_csv(self, path: str | Path) -> None:
-        write_atomically(path, results_csv(Result._fields, self.results))
+        write_atomically(path, results_csv(Result._fields, self.results), RESULTS)
 
     def to_html(self, path: str | Path) -> None:
         from ironsketch.report.reproduction import reproduction_page
 
-        write_atomically(path, reproduction_page(self))
+        write_atomically(path, reproduction_page(self), PAGE)
 
 
 def reproduce(

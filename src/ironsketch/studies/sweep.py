@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.atomic import write_atomically
+from ironsketch.atomic import MODEL, PAGE, RESULTS, check_output, write_atomically
 from ironsketch.data.batch import Layout
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import Checked, input_count, take_inputs
@@ -26,7 +26,7 @@ from ironsketch.threats.threat import Threat
 from ironsketch.validation import check_choice, check_count
 
 BUDGETS = (64, 256, "1KB", "4KB")
-OUTPUTS = ("report.html", "results.csv", "best.isk")
+OUTPUTS = {"report.html": PAGE, "results.csv": RESULTS, "best.isk": MODEL}
 
 
 class Result(NamedTuple):
@@ -81,13 +81,13 @@ class Sweep:
         return {"settings": self.settings, "best": best, "results": results, "skipped": skipped, "reused": self.reused}
 
     def to_csv(self, path: str | Path) -> None:
-        write_atomically(path, results_csv(Result._fields, self.results))
+        write_atomically(path, results_csv(Result._fields, self.results), RESULTS)
 
     def to_html(self, path: str | Path) -> None:
         """Write the report: one file that needs no network."""
         from ironsketch.report.sweep import sweep_page
 
-        write_atomically(path, sweep_page(self))
+        write_atomically(path, sweep_page(self), PAGE)
 
 
 def problem_of(
@@ -119,6 +119,12 @@ def problem_of(
     )
 
 
+def check_outputs(out: Path | None, *inputs: Path | None) -> None:
+    if out and out.exists():
+        for name, kind in OUTPUTS.items():
+            check_output(out / name, kind, *inputs)
+
+
 def run_sweep(
     problem: Problem,
     budgets: Sequence[int | str],
@@ -133,6 +139,7 @@ def run_sweep(
     on_rows: Callable[[int], None] = lambda rows: None,
 ) -> Sweep:
     """Run the cells that `out` does not hold yet, choose, and write the outputs there."""
+    check_outputs(out)
     check_count("threads", 1 if threads is None else threads, 1)
     cells = _cells(budgets, KINDS if kinds is None else kinds, seed, n_seeds)
     kept = KeptCells(out / "cells", problem) if out else None
