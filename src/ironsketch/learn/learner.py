@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, TypeAlias
@@ -158,6 +159,12 @@ class Learner:
         if not len(self.scaler.ids):
             return self.progress.intercept.copy()
         return self.progress.intercept - self.weights(self.scaler.ids) @ self.scaler.offsets
+
+    def shifted(self, change: np.ndarray) -> Learner:
+        """A copy with `change` added to the intercept."""
+        moved = copy.deepcopy(self)
+        moved.progress.intercept[:] += change
+        return moved
 
     @property
     def own_ids(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Checking that a model's parts fit together, since kernels check no bounds."""
 
+import math
 from collections.abc import Iterator
 
 from ironsketch.errors import InputError
@@ -20,6 +21,9 @@ def check_consistent(model: Model) -> None:
 
 def _conditions(model: Model) -> Iterator[bool]:
     predictor, outputs, width = model.predictor, model.labels.outputs, model.features.width
+    if calibration := model.calibration:
+        yield len(calibration.offsets) in (0, outputs)
+        yield all(map(math.isfinite, (calibration.slope, *calibration.offsets)))
     if isinstance(predictor, Quantised):
         yield predictor.levels.shape == (outputs, len(predictor.own_ids)) and predictor.bias.shape == (outputs,)
         return

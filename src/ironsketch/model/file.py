@@ -25,6 +25,7 @@ from ironsketch.learn.loop import Progress, Update
 from ironsketch.learn.scaling import Scaler
 from ironsketch.learn.sketch import Sketch
 from ironsketch.learn.vector import Vector
+from ironsketch.model.calibration import Calibration
 from ironsketch.model.consistency import check_consistent
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
@@ -50,6 +51,7 @@ RECORDS = {
         Sketch,
         ActiveSet,
         Quantised,
+        Calibration,
         KernelMachine,
     )
 }

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ironsketch.data.batch import Layout
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.labels import Labels
 from ironsketch.learn.learner import Learner
+from ironsketch.model.calibration import Calibration
 from ironsketch.model.kernel import KernelScore
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.names import Names
@@ -32,6 +35,7 @@ class Model:
     names: Names = field(default_factory=Names)
     layout: Layout | None = None  # of the table file that it was trained on
     training: dict[str, Any] = field(default_factory=dict)  # figures from training, such as the progressive error
+    calibration: Calibration | None = field(default_factory=Calibration)  # None: the scores give no probabilities
 
     @property
     def nbytes(self) -> int:
@@ -49,6 +53,14 @@ class Model:
         if isinstance(self.predictor, KernelMachine):
             return KernelScore(self.features, self.labels, self.predictor)
         return LinearScore(self.features, self.labels, self.predictor, self.names)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.calibration is not None and not isinstance(self.predictor, KernelMachine)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray | None:
+        """By row and class, given scores by row and output. None if the model has no calibrated probabilities."""
+        return self.calibration.probabilities(scores) if self.calibration and self.has_probabilities else None
 
 
 def own_model(estimator: Any) -> Model | None:

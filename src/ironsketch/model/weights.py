@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -31,6 +31,18 @@ class Weights(Protocol):
         """A bound on `|mixture @ weights|` for any other word or category; 0 if those weigh nothing."""
 
 
+@runtime_checkable
+class Shiftable(Protocol):
+    """A predictor whose threshold can be moved."""
+
+    @property
+    def intercept(self) -> np.ndarray:
+        """By output."""
+
+    def shifted(self, change: np.ndarray) -> Self:
+        """A copy with `change` added to the intercept, as nearly as it can be stored."""
+
+
 @dataclass(frozen=True, eq=False)
 class Listed:
     """Weights for some ids; all others weigh nothing."""
@@ -52,6 +64,14 @@ class Listed:
         return 0.0
 
 
+def untied(bias: np.ndarray) -> np.ndarray:
+    """A nearby bias with which whole-numbered sums never tie."""
+    if len(bias) == 1:
+        return np.floor(bias) + 0.5
+    fractions = np.arange(len(bias)) / 2 ** len(bias).bit_length()  # they fall with the class, to break ties as argmax
+    return np.round(bias + fractions) - fractions
+
+
 def key_bytes(largest_id: int) -> int:
     return max(1, -(-largest_id.bit_length() // 8))
 
@@ -64,7 +84,7 @@ class Quantised:
     levels: np.ndarray  # int8, by output and feature
     shifts: np.ndarray  # uint8 by feature, for columns of unlike scales; else empty
     bias: np.ndarray  # float32, by output
-    scale: float  # a float32; it sets the probabilities and never the class
+    scale: float  # a float32; it sets the size of the scores and never the class
     shared_rarity = 1.0
 
     @property
@@ -79,6 +99,11 @@ class Quantised:
     @property
     def intercept(self) -> np.ndarray:
         return self.bias.astype(np.float64) * self.scale
+
+    def shifted(self, change: np.ndarray) -> Self:
+        bias = self.bias + change / self.scale
+        avoids_ties = np.array_equal(self.bias, untied(self.bias))
+        return replace(self, bias=(untied(bias) if avoids_ties else bias).astype(np.float32))
 
     @cached_property
     def _listed(self) -> Listed:

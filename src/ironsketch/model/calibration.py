@@ -1,0 +1,85 @@
+"""From scores to probabilities that match how often each class occurs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ironsketch.model.linear import probabilities
+
+_NEWTON_STEPS = 50
+_RIDGE = 0.01  # keeps the fit finite where the scores part the classes fully, or a class has no rows
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The probabilities are the softmax of `slope * scores + offsets`. By default the scores are the log odds."""
+
+    slope: float = 1.0
+    offsets: tuple[float, ...] = ()  # by output; empty for all zero
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """By row and class."""
+        return probabilities(self.slope * scores + np.array(self.offsets or 0.0))
+
+    def after_shift(self, shift: np.ndarray) -> Calibration:
+        """What gives the same probabilities once `shift` has been added to the scores."""
+        return Calibration(self.slope, tuple((np.array(self.offsets or 0.0) - self.slope * shift).tolist()))
+
+
+def fit_calibration(
+    scores: np.ndarray, codes: np.ndarray, weights: np.ndarray | None = None, *, offsets: bool = True
+) -> Calibration:
+    """The most likely calibration for rows that the model did not learn from (Platt scaling), by Newton's method.
+
+    Args:
+        offsets: False fits the slope alone, so that the most probable class stays the predicted one.
+    """
+    outputs = scores.shape[1]
+    weights = np.ones(len(codes)) if weights is None else weights / weights.mean()
+    centre = scores.mean(axis=0) * offsets
+    spread = float(np.sqrt(np.mean((scores - centre) ** 2))) or 1.0
+    inputs = (scores - centre) / spread
+    targets = np.eye(max(outputs, 2))[codes]
+
+    def predicted(point: np.ndarray) -> np.ndarray:
+        return probabilities(point[0] * inputs + point[1:])
+
+    def loss(point: np.ndarray) -> float:
+        own = predicted(point)[np.arange(len(codes)), codes]
+        return float(_RIDGE * point @ point / 2 - weights @ np.log(np.maximum(own, 1e-300)))
+
+    def minimum(free: slice) -> np.ndarray:
+        point = np.zeros(outputs + 1)
+        for _ in range(_NEWTON_STEPS):
+            gradient, hessian = _derivatives(inputs, predicted(point)[:, -outputs:], targets[:, -outputs:], weights)
+            step, before = np.zeros(outputs + 1), loss(point)
+            ridge = _RIDGE * np.eye(outputs + 1)
+            step[free] = np.linalg.solve((hessian + ridge)[free, free], (gradient + ridge @ point)[free])
+            while (after := loss(point - step)) > before:
+                step /= 2
+            point -= step
+            if before - after < 1e-6:
+                break
+        return point
+
+    end = outputs + 1 if offsets else 1
+    point = minimum(slice(0, end))
+    if point[0] < 0:  # the scores tell nothing, so every row gets the classes' shares
+        point = minimum(slice(1, end))
+    slope = float(point[0]) / spread
+    return Calibration(slope, tuple((point[1:] - slope * centre).tolist()))
+
+
+def _derivatives(
+    inputs: np.ndarray, predicted: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log loss's gradient and Hessian, by the slope and then each offset."""
+    errors, weighted = (predicted - targets) * weights[:, None], predicted * weights[:, None]
+    by_slope = weighted * (inputs - (predicted * inputs).sum(axis=1, keepdims=True))
+    hessian = np.empty((inputs.shape[1] + 1,) * 2)
+    hessian[0, 0] = np.sum(by_slope * inputs)
+    hessian[0, 1:] = hessian[1:, 0] = by_slope.sum(axis=0)
+    hessian[1:, 1:] = np.diag(weighted.sum(axis=0)) - weighted.T @ predicted
+    return np.r_[np.sum(errors * inputs), errors.sum(axis=0)], hessian
