@@ -171,8 +171,8 @@ def test_later_files_are_matched_to_the_layout(read):
 def test_plain_text_is_one_document_a_line(read):
     options = {"layout": TEXT_LAYOUT, "labelled": False}
     assert read('Win, now\n\n"1:2 cash\r\n', "messages.txt", **options) == [("Win, now",), ("",), ('"1:2 cash',)]
-    assert read("label,text\nham,hello\n", "piped", **options) == [("hello",)]
-    assert read("ham\thello\nspam\twin\n", "piped", **options) == [("hello",), ("win",)]
+    assert read("label,text\nham,hello\n", "piped", format="csv", **options) == [("hello",)]
+    assert read("ham\thello\nspam\twin\n", "rows.tsv", classes=("ham", "spam"), **options) == [("hello",), ("win",)]
     assert read("text\nsee you; ok\nwin; now\n", **options) == [("see you; ok",), ("win; now",)]
 
 
@@ -227,7 +227,7 @@ def test_an_ignored_column_is_never_mistaken_for_the_label(read):
 def test_a_file_may_hold_only_some_of_the_ignored_columns(read):
     layout = Layout({"id": None, "a": "number", "b": "number", "leak": None, "y": "string"}, "y", header=True)
     options = {"layout": layout, "labelled": False, "classes": ("no", "yes"), "header": False}
-    assert read("x9,5,6\n", **options) == read("9,5,6\n", ignore=("id",), **options) == [(5, 6)]
+    assert read("9,5,6\n", ignore=("id",), **options) == [(5, 6)]
     with pytest.raises(InputError, match="unclear"):
         read("9,5,6\n", **options)
 

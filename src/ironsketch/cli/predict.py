@@ -1,5 +1,6 @@
 """ironsketch predict"""
 
+import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,7 +10,10 @@ from cyclopts import Parameter
 
 from ironsketch.atomic import atomic_file, check_output, predictions_of
 from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, ModelPath
-from ironsketch.cli.output import progress
+from ironsketch.cli.output import printable, progress
+
+# What would end a field or a line, or steer a terminal. Other invisible characters belong to the spelling of words.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def predict(
@@ -19,13 +23,16 @@ def predict(
     *,
     output: Annotated[Path | None, Parameter(name=("--output", "-o"))] = None,
     scores: bool = False,
+    column_names: bool = False,
     reading: DataOptions = DEFAULT_DATA,
 ) -> None:
-    """Print one label a line.
+    """Print one line for each record, with its label. From a pipe, each line is answered as it arrives.
 
     Args:
         output: Write to this file in place of standard output.
         scores: Put the score after the label, with a tab between; one for each class if there are more than two.
+        column_names: Start the output with a line that names its columns. Otherwise standard error names the scores
+            of more than two classes.
     """
     import numpy as np
 
@@ -35,17 +42,25 @@ def predict(
     from ironsketch.threads import read_ahead
 
     loaded = load_model(model)
-    spellings = np.array([" ".join(label.splitlines()) for label in loaded.labels.spellings], object)
+    spellings = np.array([_CONTROLS.sub(lambda c: printable(c[0]), label) for label in loaded.labels.spellings], object)
+    names = ["label", *([] if not scores else spellings if len(spellings) > 2 else ["score"])]
     kind = predictions_of(spellings, rf"(?:\t[-+.e0-9]+){{{loaded.labels.outputs}}}")
+    kind = kind._replace(start=rb"(?:label(?:\t[^\n]*)?\n)?(?:%s)" % kind.start)
     check_output(output, kind, model, *data)
     display = progress("Predicting") if output or not sys.stdout.isatty() else nullcontext(lambda rows: None)
     with atomic_file(output, kind) if output else nullcontext(sys.stdout.buffer) as file, display as advance:
         dataset = reading.open(data, loaded.file_layout, labelled=False, classes=loaded.labels.spellings)
-        for batch in read_ahead(dataset.batches()):
+        if column_names:
+            file.write("\t".join(names).encode() + b"\n")
+        elif len(names) > 2:
+            print(*names, sep="\t", file=sys.stderr)
+        # A thread that waits on a pipe cannot be stopped, so only files are read ahead.
+        for batch in read_ahead(dataset.batches()) if dataset.rereadable else dataset.batches():
             values = loaded.score.values(loaded.features.encode(check_inputs(batch.X)))
             lines = spellings[decide(values)].tolist()
             if scores:
                 line = "%s" + "\t%.9g" * values.shape[1]
                 lines = [line % row for row in zip(lines, *values.T.tolist(), strict=True)]
             file.write(("\n".join(lines) + "\n").encode())
+            file.flush()
             advance(len(lines))

@@ -1,5 +1,6 @@
 """CSV and TSV. pyarrow reads the regular blocks; Python's `csv`, which knows line numbers, reads any other."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -17,13 +18,15 @@ from ironsketch.data.faults import RowError, quoted
 from ironsketch.data.formats.dialect import Dialect, Row, find_dialect, find_header, is_caption
 from ironsketch.data.formats.matching import choose_columns
 from ironsketch.data.formats.source import LINE_TOO_LONG, MAX_LINE_BYTES, SAMPLE_ROWS, Source, count_lines
+from ironsketch.data.names import folded
 from ironsketch.data.options import ReadOptions
-from ironsketch.threads import core_count, ordered_map
+from ironsketch.errors import InputError
 
 _NULLS = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper(), cell.title())} | {"NaN"})
-_PREAMBLE = re.compile(r'"?sep=.?"?$|#\s|```')
+_UNNAMED = re.compile(r"(Unnamed: \d+)?")  # pandas gives such names to columns that have none
 _TOTAL = re.compile(rb'[\W_]*((?:grand |sub)?totals?|sum)(?=:?"?[,;|\t])\W*\d[\W\d]*', re.IGNORECASE)
 _STRAY_QUOTE = 'a quoted field is not closed, or goes on after its closing quote; write a quote inside a field as ""'
+_UNCLEAR_END = "it is unclear whether {}; save the file as JSON Lines, or pass --format text if each line is a message"
 
 
 class _Block(NamedTuple):
@@ -34,25 +37,21 @@ class _Block(NamedTuple):
 
 
 class DelimitedFile:
+    """In predicting, every record gives a row, even one whose cells are all empty. With labels, those are skipped."""
+
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        head = source.head_text()
-        self._dialect = find_dialect(head, options)
-        rows = list(islice(self._dialect.rows(head), SAMPLE_ROWS))
-        while rows and _is_preamble(rows[0], self._dialect):
-            del rows[0]
-        header = find_header(rows, options) if rows else None
-        self._header = [] if header is None else rows[header].cells
-        rows = rows[0 if header is None else header + 1 :]
-        if not rows:
-            raise source.error("no rows")
-        self._first_line = rows[0].line
-        if options.labelled and is_caption(rows, header is not None):
-            raise source.error("this row holds a title or units, and no data; delete it", self._first_line)
-        self._width = len(self._header) or Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+        self._keeps_empty, self._ends_in_feeds = not options.labelled, b"\n" in source.head
+        rows = self._first_rows(source, options)
+        while not rows:
+            if not source.wait_for_more():
+                raise source.error("no rows")
+            rows = self._first_rows(source, options)
+        if options.labelled and is_caption(rows, bool(self._header)):
+            raise source.error("this row holds a title or units, and no data; delete it", rows[0].line)
         sample = list(zip(*((row.cells + [""] * self._width)[: self._width] for row in rows), strict=True))
         names = self._names(sample, options)
         self.columns = choose_columns(
-            source, names, lambda at: column_type(sample[at]), options, header is not None, sample
+            source, names, lambda at: column_type(sample[at]), options, bool(self._header), sample
         )
         self._types = self.columns.types()
         # Only the unnamed columns that a trailing separator makes may be left off a row.
@@ -60,13 +59,46 @@ class DelimitedFile:
         usual_decimal = None if self._dialect.separator == ";" else "."  # semicolons go with decimal commas
         self._notation = find_notation(((kind, sample[at]) for at, kind in self._types.items()), usual_decimal)
         self._plain = {at for at, kind in self._types.items() if kind == "number" and self._is_plain(sample[at])}
+        # Where every field is a string for the model to score, no row can be told from a header or from totals.
+        free = [self._keeps_empty and self._types.get(at) == "string" for at, name in enumerate(names) if name]
+        self._may_repeat_header = bool(self._header) and not all(free)
+        self._may_have_totals = bool(self._header) and not free[0]
+
+    def _first_rows(self, source: Source, options: ReadOptions) -> list[Row]:
+        """Settle the dialect, the header, the width and where the data starts. Return a sample of the data."""
+        head = source.head_text()
+        self._dialect = find_dialect(head, options)
+        filled = list(islice(self._dialect.filled_rows(head), SAMPLE_ROWS))
+        if any(len(row.cells) > 1 for row in filled) or options.labelled:
+            filled = [row for row in filled if not row.is_remark]
+        try:
+            header = find_header(filled, options) if filled else None
+        except InputError as error:
+            raise source.error(error) from None
+        self._header = [] if header is None else filled[header].cells
+        self._first_line = 1 if header is None else filled[header].last_line + 1
+        rows = filled[0 if header is None else header + 1 :]
+        widths = Counter(len(row.cells) for row in rows or islice(self._dialect.rows(head), SAMPLE_ROWS))
+        self._width = len(self._header) or max([1, *(width for width, _ in widths.most_common(1))])
+        below = (row for row in self._dialect.rows(head) if row.line >= self._first_line and self._is_record(row))
+        return rows or list(islice(below, 1))
+
+    def _is_record(self, row: Row) -> bool:
+        if self._width == 1:
+            return self._keeps_empty or not row.is_empty
+        return self._keeps_empty and len(row.cells) > 1 if row.is_empty else not row.is_remark
 
     def _names(self, sample: list[tuple[str, ...]], options: ReadOptions) -> list[str]:
         names = [str(position) for position in range(self._width)]
         if self._header:
-            # A first column with no name holds the row numbers that pandas and R add.
-            stand_ins = ["", *(name if any(cells) else "" for name, cells in zip(names[1:], sample[1:], strict=True))]
-            return [name.strip() or stand_in for name, stand_in in zip(self._header, stand_ins, strict=True)]
+            # Unnamed columns are left out if they hold row numbers, which come first, or what a few rows spill.
+            used = [at > 0 and 4 * sum(map(bool, cells)) > len(cells) for at, cells in enumerate(sample)]
+            known = set(map(folded, options.layout.columns if options.layout else ()))
+            given = [name.strip() or stand_in for name, stand_in in zip(self._header, names, strict=True)]
+            return [
+                name if used[at] or folded(name) in known or not _UNNAMED.fullmatch(self._header[at].strip()) else ""
+                for at, name in enumerate(given)
+            ]
         ends_in_separator = not any(sample[-1]) and self._width > len(options.layout.columns if options.layout else ())
         return names[:-1] if ends_in_separator else names
 
@@ -80,7 +112,7 @@ class DelimitedFile:
         return self._notation.decimal == "." and all_plain(cells)
 
     def batches(self, source: Source) -> Iterator[Batch]:
-        return ordered_map(lambda block: self._batch(source, block), self._blocks(source), min(core_count(), 4))
+        return source.map_blocks(lambda block: self._batch(source, block), self._blocks(source))
 
     def _blocks(self, source: Source) -> Iterator[_Block]:
         """Blocks of whole rows, which may span lines."""
@@ -110,7 +142,7 @@ class DelimitedFile:
     def _refuse_totals(self, source: Source, content: bytes, first_line: int) -> None:
         """A spreadsheet's last row may hold sums. It would pass for an outlier, or for a class of its own."""
         last = content[-4096:].rstrip(b"\r\n\t ,;").splitlines()[-1:]
-        total = _TOTAL.fullmatch(last[0]) if last and self._header else None
+        total = _TOTAL.fullmatch(last[0]) if last and self._may_have_totals else None
         if total and content.count(total[1]) == 1 and (above := count_lines(content[: content.find(total[1])])) > 1:
             raise source.error(f"{quoted(total[1].decode())} starts a row of totals; delete it", first_line + above)
 
@@ -118,19 +150,49 @@ class DelimitedFile:
         if not block.irregular:
             with suppress(pa.ArrowException, RowError):
                 batch = self._regular_batch(block)
-                if not (batch.labels and self._header and self.columns.layout.label in batch.labels.spellings):
+                if not self._needs_a_closer_look(block, batch):
                     return batch
         text = source.decode(block.content, block.first_line)
-        # Files joined with cat repeat their header.
-        rows = [row for row in block.dialect.rows(text, block.first_line) if row.cells not in (self._header, ["```"])]
-        for line, cells in rows:
-            if len(cells) != self._width and (len(cells) < self._least_width or any(cells[self._width :])):
-                raise source.error(self._wrong_width(len(cells), self._width), line)
+        rows = [row for row in block.dialect.rows(text, block.first_line) if self._is_record(row)]
+        if self._may_repeat_header:  # as files joined with cat do
+            rows = [row for row in rows if row.cells != self._header]
+        lines = io.StringIO(text, newline="").readlines()
+        for row in rows:
+            if fault := self._fault(row, lines[row.line - block.first_line : row.last_line + 1 - block.first_line]):
+                raise source.error(fault, row.line)
+            row.cells.extend([""] * (self._width - len(row.cells)))
         try:
             read = {position: from_strings([row.cells[position] for row in rows]) for position in self._types}
             return self.columns.batch(read, self._notation)
         except RowError as error:
             raise source.error(error, rows[error.index].line) from None
+
+    def _needs_a_closer_look(self, block: _Block, batch: Batch) -> bool:
+        """Whether pyarrow may have taken a header for data, or joined or split records."""
+        content, separator = block.content, block.dialect.separator
+        if separator == "\t" and block.dialect.quoting and b'"' in content and count_lines(content) != len(batch.X):
+            return True
+        if self._width == 1 and self._ends_in_feeds and b"\r" in content:
+            return content.count(b"\r") != content.count(b"\r\n")
+        if not self._may_repeat_header or any(kind != "string" for kind in self._types.values()):
+            return False  # a name among numbers has already stopped pyarrow
+        if batch.labels:
+            return self.columns.layout.label in batch.labels.spellings
+        return separator.join(self._header).encode() in content
+
+    def _fault(self, row: Row, lines: list[str]) -> str | None:
+        """Why a row, written on these lines, cannot be read for certain."""
+        separator, found = self._dialect.separator, len(row.cells)
+        if separator == "\t" and len(lines) > 1 and all(line.count("\t") == self._width - 1 for line in lines):
+            return _UNCLEAR_END.format(f"these {len(lines)} lines are one quoted row or a row each")
+        if self._width == 1 and self._ends_in_feeds and lines[-1].endswith("\r"):
+            return _UNCLEAR_END.format("this carriage return ends a row")
+        if row.is_empty or (found >= self._least_width and not any(row.cells[self._width :])):
+            return None
+        fix = f"put quotes around any field that holds {separator!r}" if found > self._width else "complete the row"
+        if row.cells[0].startswith("#"):
+            fix = "if this is a comment, delete it"
+        return f"{found} fields where {self._width} are expected; {fix}"
 
     def _regular_batch(self, block: _Block) -> Batch:
         types = {str(at): pa.float64() if at in self._plain else pa.string() for at in self._types}
@@ -139,7 +201,11 @@ class DelimitedFile:
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(block.content) + 1, column_names=list(map(str, range(self._width)))
             ),
-            pyarrow.csv.ParseOptions(delimiter=block.dialect.separator, quote_char=block.dialect.quoting and '"'),
+            pyarrow.csv.ParseOptions(
+                delimiter=block.dialect.separator,
+                quote_char=block.dialect.quoting and '"',
+                ignore_empty_lines=not self._is_record(Row(0, [], 0)),
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
@@ -148,12 +214,3 @@ class DelimitedFile:
             ),
         )
         return self.columns.batch(dict(zip(self._types, table.columns, strict=True)), self._notation)
-
-    def _wrong_width(self, found: int, expected: int) -> str:
-        fix = f"put quotes around any field that holds {self._dialect.separator!r}"
-        return f"{found} fields where {expected} are expected; " + (fix if found > expected else "complete the row")
-
-
-def _is_preamble(row: Row, dialect: Dialect) -> bool:
-    """Excel's line that names the separator, a comment or a code fence."""
-    return bool(_PREAMBLE.match(dialect.separator.join(row.cells))) and not any(row.cells[1:])

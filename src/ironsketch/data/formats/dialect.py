@@ -13,18 +13,34 @@ import numpy as np
 from ironsketch.data.cells import cell_type, column_type
 from ironsketch.data.formats.detect import only_text_column
 from ironsketch.data.formats.source import MAX_LINE_BYTES
-from ironsketch.data.names import folded
+from ironsketch.data.names import folded, listed
 from ironsketch.data.options import ReadOptions
+from ironsketch.errors import InputError
 from ironsketch.jit import kernel
 
 _LF, _CR, _SPACE, _QUOTE = b'\n\r "'
 _SEPARATORS = "\t;|,"  # on a tie the earlier wins, since commas also occur in numbers and prose
 _MAX_TITLE_ROWS = 30
+_REMARK = re.compile(r"sep=.?$|#(\s|#|$)|```")
 
 
 class Row(NamedTuple):
     line: int  # where it starts
     cells: list[str]
+    last_line: int
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(str.strip, self.cells))
+
+    @property
+    def is_remark(self) -> bool:
+        """Whether this is a comment, a code fence or Excel's line that names the separator, if it is not data."""
+        return bool(self.cells and _REMARK.match(self.cells[0])) and not any(self.cells[1:])
 
 
 class Dialect(NamedTuple):
@@ -32,7 +48,6 @@ class Dialect(NamedTuple):
     quoting: bool = True  # False: quotes are ordinary characters
 
     def rows(self, text: str, first_line: int = 1) -> Iterator[Row]:
-        """The rows that have anything in them."""
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
         quoting: Any = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
         reader = csv.reader(
@@ -40,9 +55,11 @@ class Dialect(NamedTuple):
         )
         line = first_line
         for cells in reader:
-            if any(map(str.strip, cells)):
-                yield Row(line, cells)
+            yield Row(line, cells, first_line + reader.line_num - 1)
             line = first_line + reader.line_num
+
+    def filled_rows(self, text: str) -> Iterator[Row]:
+        return (row for row in self.rows(text) if not row.is_empty)
 
     def scan(self, block: bytes) -> tuple[int, bool, bool]:
         return _scan(np.frombuffer(block, np.uint8), ord(self.separator), self.quoting and _QUOTE in block)
@@ -96,19 +113,21 @@ def find_dialect(head: str, options: ReadOptions) -> Dialect:
     stated = re.match(r'"?sep=([ -~\t])"?[\r\n]', head)
     separators = stated[1] if stated else _SEPARATORS
     best, best_share = Dialect("\t" if options.format == "tsv" else ","), 0.49
-    first = next(best.rows(head[:1000]), Row(1, []))
+    first = next(best.filled_rows(head[:1000]), Row(1, [], 1))
     if [folded(cell) for cell in first.cells] == [folded(only_text_column(options) or "text")]:
         return best  # a single column, in which separators are prose
+    if only_text_column(options) and not stated:  # messages may hold any separator, so the format's own wins a tie
+        separators = best.separator + separators
     for separator in separators:
         dialect = Dialect(separator)
         if separator == "\t" and '"' in head and "\t" in head and not head.startswith('"'):
             dialect = Dialect(separator, quoting=not dialect.scan(f"{head}\n".encode())[1])
-        widths = [len(row.cells) for row in islice(dialect.rows(head), 100)] if separator in head else []
+        widths = [len(row.cells) for row in islice(dialect.filled_rows(head), 100)] if separator in head else []
         counts = Counter(width for width in widths if width > 1)
         if counts and (share := max(counts.values()) / len(widths)) > best_share:
             best, best_share = dialect, share
-    if best_share < 0.5:
-        spaced = list(islice(Dialect(" ").rows(head), 1, 10))
+    if best_share < 0.5 and not only_text_column(options):
+        spaced = list(islice(Dialect(" ").filled_rows(head), 1, 10))
         cells = [cell for row in spaced for cell in row.cells if cell]
         if len(cells) > len(spaced) and sum(cell_type(cell) == "number" for cell in cells) > len(cells) / 2:
             return Dialect(" ")
@@ -122,13 +141,13 @@ def find_header(rows: list[Row], options: ReadOptions) -> int | None:
     layout = options.layout
     known = {"label", *(layout.columns if layout and layout.header else ()), options.label or "", *options.text}
     known = {folded(name) for name in known if cell_type(name) == "string"}
-    filled = [sum(bool(cell.strip()) for cell in row.cells) for row in rows[:100]]
+    if only_text_column(options) and not options.labelled:
+        return _header_of_messages(rows, known | {"text"}, options)
+    filled = [row.filled for row in rows[:100]]
     usual = sorted(filled)[len(filled) // 2]
     for number, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         names = known.intersection(map(folded, row.cells))
-        if names and (
-            filled[number] > usual / 2 or len(names) > 1 or (len(row.cells) == 1 and only_text_column(options))
-        ):
+        if names and (filled[number] > usual / 2 or len(names) > 1):
             return number
         if filled[number] >= usual > 1 and _repeats(row.cells, rows[number + 1 : 100]):
             break  # the data has begun
@@ -136,6 +155,24 @@ def find_header(rows: list[Row], options: ReadOptions) -> int | None:
     full = (number for number, row in enumerate(rows[:_MAX_TITLE_ROWS]) if len(row.cells) >= width - 1)
     number = next((number for number in full if filled[number] >= max(0.75 * usual, min(usual, 2))), 0)
     return number if options.header or _is_header(rows[number].cells, rows[number + 1 : 100], options) else None
+
+
+def _header_of_messages(rows: list[Row], known: set[str], options: ReadOptions) -> int | None:
+    """A message may read like a name or a title, so a header must have a name that the model knows, and no class."""
+    for number, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        names = known.intersection(map(folded, row.cells))
+        if len(names) < 2 and len(row.cells) > 1 and set(row.cells) & set(options.classes):
+            return 0 if options.header else None
+        if len(names) > 1 or (names and all(title.filled < row.filled for title in rows[:number])):
+            return number
+    first, expects_header = rows[0].cells, options.layout and options.layout.header
+    is_data = any(len(cell.split()) > 4 or cell_type(cell) in ("number", "date") for cell in first)
+    if not options.header and not is_data and (expects_header or len(first) > 1):
+        raise InputError(
+            f"missing column {listed([only_text_column(options) or ''])}; the first row is {listed(first)}. If that is"
+            " data, pass --no-header; if it holds names, pass --header"
+        )
+    return 0 if options.header else None
 
 
 def is_caption(rows: list[Row], below_header: bool) -> bool:

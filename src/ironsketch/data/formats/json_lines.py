@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -21,7 +22,9 @@ from ironsketch.data.formats.source import SAMPLE_ROWS, Source
 from ironsketch.data.names import NameIndex, folded
 from ironsketch.data.options import ReadOptions
 from ironsketch.errors import InputError
-from ironsketch.threads import core_count, ordered_map
+
+Record = dict[str, Any]
+_MOST_DEPTH = 8
 
 
 class JsonLinesFile:
@@ -29,9 +32,13 @@ class JsonLinesFile:
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         sample = [record for _, record in islice(_records(source, source.head_text(), 1), SAMPLE_ROWS)]
-        if not sample:
-            raise source.error("no rows")
-        self._keys = list(dict.fromkeys(key for record in sample for key in record))
+        while not sample:
+            if not source.wait_for_more():
+                raise source.error("no rows")
+            sample = [record for _, record in islice(_records(source, source.head_text(), 1), SAMPLE_ROWS)]
+        self._keys = _distinct_keys(sample, options.layout.columns if options.layout else ())
+        self._exact, self._by_folded = set(self._keys), {folded(key): key for key in reversed(self._keys)}
+        sample = list(map(self._respelled, sample))
         if any(key != _cell(key) for key in self._keys):
             raise source.error("a key holds half of a surrogate pair")
         values = [[record[key] for record in sample if record.get(key) is not None] for key in self._keys]
@@ -45,35 +52,32 @@ class JsonLinesFile:
         self.keys_met = set(map(folded, self._keys))
         self._training, self._ignored = options.training, set(map(folded, self.columns.layout.ignored))
         types = self.columns.types()
-        fields = [(self._keys[at], _stored_type(values[at], kind)) for at, kind in types.items()]
-        if self._training:  # pyarrow then gives up at any other key, and Python looks into it
-            fields += [
-                (key, _stored_type(values[at], "number"))
-                for at, key in enumerate(self._keys)
-                if folded(key) in self._ignored
-            ]
-        self._schema = pa.schema(fields)
+        read = [(self._keys[at], _stored_type(values[at], kind)) for at, kind in types.items()]
+        others = [
+            (key, _any_type(values[at]))
+            for at, key in enumerate(self._keys)
+            if at not in types and (not self._training or folded(key) in self._ignored)
+        ]
+        # Told of every key, pyarrow gives up at any other, and Python looks into it. Told only of those that are read,
+        # it is faster, but it takes a key that is spelled otherwise for a gap.
+        self._every_key = pyarrow.json.ParseOptions(pa.schema(read + others), unexpected_field_behavior="error")
+        self._read_keys = pyarrow.json.ParseOptions(pa.schema(read), unexpected_field_behavior="ignore")
+        self._expects_gaps = any(len(values[at]) < len(sample) for at in types)
         notation = find_notation((kind, [_cell(value) for value in values[at]]) for at, kind in types.items())
         # JSON's own numbers have a point, so a decimal comma in strings cannot hold for the whole file.
         self._notation = notation._replace(decimal="." if notation.decimal == "." else None)
 
     def batches(self, source: Source) -> Iterator[Batch]:
-        return ordered_map(lambda block: self._batch(source, *block), source.line_blocks(), min(core_count(), 4))
+        return source.map_blocks(lambda block: self._batch(source, *block), source.line_blocks())
 
     def _batch(self, source: Source, block: bytes, first_line: int) -> Batch:
         positions = self.columns.types()
         with suppress(pa.ArrowException, RowError):
-            table = pyarrow.json.read_json(
-                arrow_stream(block),
-                pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
-                pyarrow.json.ParseOptions(
-                    explicit_schema=self._schema, unexpected_field_behavior="error" if self._training else "ignore"
-                ),
-            )
-            return self.columns.batch(
-                dict(zip(positions, table.columns[: len(positions)], strict=True)), self._notation
-            )
-        records = list(_records(source, source.decode(block, first_line), first_line))
+            return self.columns.batch(dict(zip(positions, self._parsed(block), strict=False)), self._notation)
+        text = source.decode(block, first_line)
+        records = [(line, self._respelled(record)) for line, record in _records(source, text, first_line)]
+        if self.columns.label is not None:
+            _refuse_several_labels(source, records, self._keys[self.columns.label])
         if self._training:
             self._check_keys(source, records)
         try:
@@ -82,7 +86,23 @@ class JsonLinesFile:
         except RowError as error:
             raise source.error(error, records[error.index][0]) from None
 
-    def _check_keys(self, source: Source, records: list[tuple[int, dict[str, Any]]]) -> None:
+    def _parsed(self, block: bytes) -> list[pa.ChunkedArray]:
+        """The columns as pyarrow reads them, with those of `self.columns` first."""
+        whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+        if not self._training and not self._expects_gaps:
+            columns = pyarrow.json.read_json(arrow_stream(block), whole, self._read_keys).columns
+            if not any(column.null_count for column in columns):
+                return columns
+        return pyarrow.json.read_json(arrow_stream(block), whole, self._every_key).columns
+
+    def _respelled(self, record: Record) -> Record:
+        """The record with its keys spelled as in the first rows. An exact match wins, as among column names."""
+        if record.keys() <= self._exact:
+            return record
+        exact = {key: value for key, value in record.items() if key in self._exact}
+        return {self._by_folded.get(folded(key), key): record[key] for key in record if key not in exact} | exact
+
+    def _check_keys(self, source: Source, records: list[tuple[int, Record]]) -> None:
         """Refuse a value that training would lose."""
         known = {self._keys[at] for at in self.columns.types()}
         for line, record in records:
@@ -96,6 +116,23 @@ class JsonLinesFile:
                     f" columns; move a row that has it to the top, or pass --ignore {shlex.quote(lost[0])}",
                     line,
                 )
+
+
+def _distinct_keys(sample: list[Record], columns: Iterable[str]) -> list[str]:
+    """The keys as first spelled. Those that differ only in case are one, unless a record or the model has both."""
+    shapes = list(dict.fromkeys(map(tuple, sample)))
+    alike = (Counter(map(folded, shape)) for shape in [*shapes, columns])
+    apart = {name for counts in alike for name, count in counts.items() if count > 1}
+    keys: dict[str, str] = {}
+    for key in dict.fromkeys(key for shape in shapes for key in shape):
+        keys.setdefault(key if folded(key) in apart else folded(key), key)
+    return list(keys.values())
+
+
+def _refuse_several_labels(source: Source, records: list[tuple[int, Record]], key: str) -> None:
+    for line, record in records:
+        if isinstance(label := record.get(key), list | dict):
+            raise source.error(f"{quoted(_cell(label))} can hold several labels; give each row one, as a string", line)
 
 
 def _columns(source: Source, keys: list[str], type_at: TypeAt, options: ReadOptions) -> Columns:
@@ -112,7 +149,7 @@ def _columns(source: Source, keys: list[str], type_at: TypeAt, options: ReadOpti
     )
 
 
-def _records(source: Source, text: str, first_line: int) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(source: Source, text: str, first_line: int) -> Iterator[tuple[int, Record]]:
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), first_line):
         if not line.strip():
             continue
@@ -129,7 +166,22 @@ def _records(source: Source, text: str, first_line: int) -> Iterator[tuple[int, 
 
 def _cell(value: Any) -> str:
     text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode()  # JSON can escape half of a surrogate pair, as cut-off emoji leave
+    # JSON can escape half of a surrogate pair, as cut-off emoji leave. It is read as U+FFFD.
+    return text if text.isascii() else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def _any_type(values: list[Any], depth: int = 0) -> pa.DataType:
+    """A type that holds the values of a key that is not read."""
+    found = {type(value) for value in values} - {type(None)}
+    values = [value for value in values if value is not None]
+    if found == {list} and depth < _MOST_DEPTH:
+        return pa.list_(_any_type([item for value in values for item in value], depth + 1))
+    if found == {dict} and depth < _MOST_DEPTH:
+        members: dict[str, list[Any]] = {}
+        for key, item in (pair for value in values for pair in value.items()):
+            members.setdefault(_cell(key), []).append(item)
+        return pa.struct([(key, _any_type(items, depth + 1)) for key, items in members.items()])
+    return _stored_type(values, "number")
 
 
 def _stored_type(values: list[Any], kind: ColumnType) -> pa.DataType:

@@ -1,14 +1,13 @@
 """Which columns of a table file are used: those that the options choose, or those that match an earlier layout."""
 
-import math
 import unicodedata
 from collections.abc import Callable, Sequence
-from itertools import combinations
 
 from ironsketch.data.batch import ColumnType, Layout
 from ironsketch.data.cells import MISSING
 from ironsketch.data.faults import quoted
 from ironsketch.data.formats.columns import Columns
+from ironsketch.data.formats.detect import only_text_column
 from ironsketch.data.formats.source import Source
 from ironsketch.data.names import NameIndex, folded, listed
 from ironsketch.data.options import ReadOptions
@@ -16,7 +15,6 @@ from ironsketch.errors import InputError
 
 TypeAt = Callable[[int], ColumnType]
 Sample = Sequence[Sequence[str]]  # the first cells of each column
-_MOST_READINGS = 1000
 
 
 def choose_columns(
@@ -121,47 +119,64 @@ def _ignored_name(layout: Layout, column: str) -> str | None:
 def _by_position(
     present: list[int], type_at: TypeAt, layout: Layout, options: ReadOptions, sample: Sample, *, label_is_apart: bool
 ) -> dict[str, int]:
-    """The place of each column in a file that keeps the layout's order, and may lack the label and ignored columns."""
-    inputs, label = layout.inputs, [layout.label] if layout.label and not label_is_apart else []
-    told = set(filter(None, (_ignored_name(layout, column) for column in options.ignore)))
-    told.update(label if options.label or options.labelled else ())
-    spare = {len(present) - len(inputs)}
+    """The place of each column in a file that keeps the layout's order.
+
+    Besides the inputs it holds no other column, or all, or just those that the options name. If a model has only a
+    label and one ignored column besides, a file may also hold either, and its cells must tell which.
+    """
+    inputs, label = list(layout.inputs), {layout.label} if layout.label and not label_is_apart else set()
+    named = set(filter(None, (_ignored_name(layout, column) for column in options.ignore)))
+    told = named | (label if options.label or options.labelled else set())
+    widths = {len(present)}
     if layout.ignored and sample and present and not any(sample[present[-1]]):
-        spare.add(len(present) - len(inputs) - 1)  # the rows may just end in a separator
-    readings, optional = [], layout.ignored + label
-    for count in sorted(count for count in spare if count >= 0):
-        for held in combinations(optional if math.comb(len(optional), count) <= _MOST_READINGS else told, count):
-            order = [name for name in layout.columns if name in inputs or name in held]
-            readings.append(dict(zip(order, present, strict=False)))
+        widths.add(len(present) - 1)  # the rows may just end in a separator
+    optional = [*layout.ignored, *label]
+    extras = [set(), set(optional), told, *({name} for name in optional if len(optional) == 2)]
+    orders = [[name for name in layout.columns if name in extra or name in inputs] for extra in extras]
+    readings = [dict(zip(order, present, strict=False)) for order in orders if len(order) in widths]
+    advice = (
+        f"it is unclear which of {listed(optional)} this file holds; name just those that it holds, with --label and"
+        " --ignore"
+    )
     if not readings:
         raise InputError(
-            f"columns are matched by position when a file has no header, but this one has {len(present)}"
-            f" and the model needs {len(inputs)} besides the label" + " and those ignored" * bool(layout.ignored)
+            f"columns are matched by position when a file has no header, but this one has {len(present)} and the model"
+            f" needs {len(inputs)} besides the label" + f"; {advice}" * bool(layout.ignored)
         )
 
-    def fits(places: dict[str, int]) -> bool:
+    def has_classes(places: dict[str, int]) -> bool:
         cells = [cell for name in label if name in places and sample for cell in sample[places[name]]]
-        types_fit = all(kind == "string" or type_at(places[name]) != "string" for name, kind in inputs.items())
-        return types_fit and (not options.classes or _are_labels(cells, options.classes))
+        return not options.classes or _may_be_labels(cells, options.classes)
+
+    def fits(places: dict[str, int]) -> bool:
+        numbers = (name for name, kind in layout.inputs.items() if kind != "string")
+        return has_classes(places) and all(type_at(places[name]) != "string" for name in numbers)
 
     if options.labelled:
-        readings = [places for places in readings if places.keys() >= set(label)] or readings
-    needed = [*inputs, *label] if options.labelled else list(inputs)
-    for test in (lambda places: True, fits, lambda places: places.keys() - inputs.keys() == told):
+        readings = [places for places in readings if places.keys() >= label] or readings
+    needed = [*inputs, *label] if options.labelled else inputs
+    for test in (lambda places: True, fits, lambda places: places.keys() - inputs == told):
         readings = list(filter(test, readings)) or readings
         if len({tuple(map(places.get, needed)) for places in readings}) == 1:
-            return readings[0]
-    raise InputError(
-        f"columns are matched by position, and it is unclear which of {listed(optional)} this file holds;"
-        " name just those that it holds, with --label and --ignore"
-    )
+            break
+    else:
+        raise InputError(f"columns are matched by position, and {advice}")
+    if only_text_column(options) and not label <= told and not any(map(has_classes, readings)):
+        raise InputError(  # the separator may be part of the messages, of which only a piece would be scored
+            "where the labels should be, this file has none of the model's classes; name that column with --label,"
+            " or pass --format text if each line is a message"
+        )
+    return readings[0]
 
 
-def _are_labels(cells: Sequence[str], classes: Sequence[str]) -> bool:
+def _may_be_labels(cells: Sequence[str], classes: Sequence[str]) -> bool:
+    """Whether the cells are all missing, or most of the others are classes."""
+
     def value(cell: str) -> float | str:
         try:
             return float(cell)
         except ValueError:
             return folded(cell)
 
-    return {value(cell) for cell in cells if folded(cell) not in MISSING} <= set(map(value, classes))
+    known, values = set(map(value, classes)), [value(cell) for cell in cells if folded(cell) not in MISSING]
+    return not values or 2 * sum(found in known for found in values) > len(values)

@@ -17,10 +17,12 @@ class PlainTextFile:
         name = only_text_column(options) if options.layout else "text"
         if name is None:
             raise source.error("plain text suits only a model with one text column")
+        if b"\n" not in source.head and source.head.count(b"\r") > 1:
+            raise source.error("it has carriage returns but no line feed; end each message with a line feed")
         self.columns = Columns(options.layout or Layout({name: "string"}, None, header=False), {name: 0}, None)
 
     def batches(self, source: Source) -> Iterator[Batch]:
-        """A blank line is an empty document, so that line n of the output belongs to line n of the input."""
-        for block, first_line in source.line_blocks():
-            text = source.decode(block, first_line).replace("\r\n", "\n").replace("\r", "\n")
+        """Only a line feed ends a document, and a blank line is an empty one: output line n is of input line n."""
+        for block, first_line in source.line_blocks(feeds_only=True):
+            text = source.decode(block, first_line).replace("\r\n", "\n")
             yield self.columns.batch({0: from_strings(text.split("\n")[:-1])})

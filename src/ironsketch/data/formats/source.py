@@ -19,7 +19,9 @@ from typing import Any
 
 import numpy as np
 
+from ironsketch.data.formats.pipes import Pipe
 from ironsketch.errors import InputError
+from ironsketch.threads import Item, Result, core_count, ordered_map
 
 MAX_LINE_BYTES = 16 << 20
 LINE_TOO_LONG = f"the row is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
@@ -29,6 +31,7 @@ SAMPLE_ROWS = 1000  # column types and notation are decided from this many rows,
 JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
 
 _LONG_HEAD_BYTES = HEAD_BYTES + MAX_LINE_BYTES
+_MOST_THREADS = 4  # more would outrun the learner, and only hold memory
 _NOT_DATA = re.compile(r"/$|(^|/)(__MACOSX/|\.[^./])")  # folders and hidden files in an archive
 _COMPRESSIONS: dict[tuple[bytes, ...], tuple[str, Callable[..., Any]]] = {
     (b"\x1f\x8b",): ("gzip", gzip.open),
@@ -40,15 +43,15 @@ _COMPRESSIONS: dict[tuple[bytes, ...], tuple[str, Callable[..., Any]]] = {
 class _Replay(io.RawIOBase):
     """A stream with bytes put back in front of it."""
 
-    def __init__(self, pending: bytes, stream: Any) -> None:
-        self._pending, self._stream = memoryview(pending), stream
+    def __init__(self, pending: bytes, read_into: Callable[[Any], int]) -> None:
+        self._pending, self._read_into = memoryview(pending), read_into
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         if not self._pending:
-            return self._stream.readinto(buffer)
+            return self._read_into(buffer)
         count = min(len(buffer), len(self._pending))
         buffer[:count], self._pending = self._pending[:count], self._pending[count:]
         return count
@@ -77,9 +80,14 @@ class Source(ExitStack):
         file_name: in lower case, of what is left once the file is decompressed or unzipped.
         members: the files in a zip archive, unless it is read as the one file that it holds.
         next_path: the path that was given after this one.
+
+    If `prompt` is set and the file is a pipe of uncompressed text, the source is live: it gives the lines that have
+    arrived, and does not wait for a block to fill.
     """
 
-    def __init__(self, path: Path, encoding: str | None = None, next_path: Path | None = None) -> None:
+    def __init__(
+        self, path: Path, encoding: str | None = None, next_path: Path | None = None, *, prompt: bool = False
+    ) -> None:
         super().__init__()
         self.path, self.next_path = path, next_path
         self.name = "standard input" if str(path) == "-" else str(path)
@@ -89,20 +97,27 @@ class Source(ExitStack):
         self._compression, self._unit, self._is_text = "", "line", False
         self._encoding = encoding or "UTF-8"
         self._seekable: Any = None
+        self._pipe: Pipe | None = None
         with ExitStack() as on_failure, self._explained():
             on_failure.push(self)
             if self.is_folder:
                 self._look_ahead(io.BytesIO())
             else:
-                self._look_ahead(sys.stdin.buffer if str(path) == "-" else self.enter_context(path.open("rb")))
+                file = sys.stdin.buffer if str(path) == "-" else self.enter_context(path.open("rb"))
+                self._pipe = Pipe.of(file) if prompt else None
+                self._look_ahead(file)
             for signatures, (name, decompress) in _COMPRESSIONS.items():
                 if self.head.startswith(signatures):
-                    self._compression = name
+                    self._compression, self._pipe = name, None
                     self._look_ahead(decompress(self._stream))
                     break
             if self.head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
                 self._unzip()
             on_failure.pop_all()
+
+    @property
+    def is_live(self) -> bool:
+        return self._pipe is not None and self._is_text
 
     def as_text(self) -> None:
         """Give UTF-8 with no byte-order mark from here on. If lines are long, `head` grows."""
@@ -113,8 +128,10 @@ class Source(ExitStack):
             self._encoding = "UTF-16"
         with self._explained():
             if codecs.lookup(self._encoding).name != "utf-8":
-                text = io.TextIOWrapper(self._stream, self._encoding, newline="")
-                self._look_ahead(io.BufferedReader(_Joined(iter(lambda: text.read(HEAD_BYTES).encode(), b""))))
+                "".encode(self._encoding)  # refuses codecs that are not for text, such as hex
+                stream = self._stream
+                pieces = codecs.iterdecode(iter(lambda: stream.read1(HEAD_BYTES), b""), self._encoding)
+                self._look_ahead(io.BufferedReader(_Joined(map(str.encode, pieces))))
             if self.head.startswith(codecs.BOM_UTF8):
                 self._stream.read(len(codecs.BOM_UTF8))
                 self._look_ahead(self._stream)
@@ -125,14 +142,23 @@ class Source(ExitStack):
 
     def translate(self, lines: Callable[[Any], Iterable[bytes]], unit: str) -> None:
         """From here on, give the UTF-8 that `lines` makes of the stream. Errors call a line of it a `unit`."""
-        self._unit, self._is_text = unit, True
+        self._unit, self._is_text, self._pipe = unit, True, None
         with self._explained():
             self._look_ahead(io.BufferedReader(_Joined(lines(self._stream))))
         self._look_past_long_lines()
 
+    def wait_for_more(self) -> bool:
+        """Let the head of a live source grow by a line or more. False if it cannot."""
+        if not self.is_live or len(self.head) >= HEAD_BYTES:
+            return False
+        self._stream.read(len(self.head))
+        more = self.read(HEAD_BYTES - len(self.head))
+        self._put_back(self.head + more, self._beneath)
+        return bool(more)
+
     def head_text(self) -> str:
         """The whole lines of the head."""
-        cut_short = len(self.head) in (HEAD_BYTES, _LONG_HEAD_BYTES)
+        cut_short = len(self.head) in (HEAD_BYTES, _LONG_HEAD_BYTES) or bool(self._pipe and not self._pipe.has_ended)
         return self.decode(self.head[: after_last_line(self.head)] if cut_short else self.head, first_line=1)
 
     def decode(self, block: bytes, first_line: int) -> str:
@@ -142,27 +168,37 @@ class Source(ExitStack):
             raise self.error(self._wrong_encoding(), first_line + count_lines(block[: error.start])) from None
 
     def read(self, size: int) -> bytes:
+        """`size` bytes, or fewer at the end or if the source is live."""
         with self._explained():
-            return self._stream.read(size)
+            return self._pipe.arrived(self._stream, size) if self._pipe and self._is_text else self._stream.read(size)
 
     def readinto(self, buffer: memoryview) -> int:
+        if self.is_live:
+            return io.BytesIO(self.read(len(buffer))).readinto(buffer)
         with self._explained():
             return self._stream.readinto(buffer)
 
-    def line_blocks(self) -> Iterator[tuple[bytes, int]]:
-        """Blocks of whole lines, each with the number of its first line."""
+    def line_blocks(self, *, feeds_only: bool = False) -> Iterator[tuple[bytes, int]]:
+        """Blocks of whole lines, each with the number of its first line. Unless `feeds_only`, a CR ends a line too."""
         rest, line = b"", 1
         while more := self.read(BLOCK_BYTES):
-            if len(rest) + len(more) > MAX_LINE_BYTES and len(rest) + len(more.splitlines()[0]) > MAX_LINE_BYTES:
-                raise self.error(LINE_TOO_LONG, line)
-            if not (end := after_last_line(more)):
+            end = more.rfind(b"\n") + 1 if feeds_only else after_last_line(more)
+            if len(rest) + len(more) > MAX_LINE_BYTES:
+                first = more.partition(b"\n")[0] if feeds_only else more.splitlines()[0]
+                if len(rest) + len(first) > MAX_LINE_BYTES:
+                    raise self.error(LINE_TOO_LONG, line)
+            if not end:
                 rest += more
                 continue
             block, rest = rest + memoryview(more)[:end], more[end:]
             yield block, line
-            line += count_lines(block)
+            line += block.count(b"\n") if feeds_only else count_lines(block)
         if rest:
             yield rest + b"\n", line
+
+    def map_blocks(self, parse: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
+        """Parse on threads, a few blocks ahead. A live source does not, since that would hold back its results."""
+        return map(parse, blocks) if self.is_live else ordered_map(parse, blocks, min(core_count(), _MOST_THREADS))
 
     def seekable_file(self) -> Any:
         """The file itself or, for a pipe or a compressed file, a temporary copy of its contents."""
@@ -180,7 +216,7 @@ class Source(ExitStack):
         return InputError(f"{self.name}{place}: {cause}")
 
     def _unzip(self) -> None:
-        file = self.seekable_file()
+        file, self._pipe = self.seekable_file(), None
         try:
             archive = self.enter_context(zipfile.ZipFile(file))
             names = [name for name in archive.namelist() if not _NOT_DATA.search(name)]
@@ -204,8 +240,15 @@ class Source(ExitStack):
             raise self.error(LINE_TOO_LONG, count_lines(self.head) + 1)
 
     def _look_ahead(self, stream: Any, size: int = HEAD_BYTES) -> None:
-        self.head: bytes = stream.read(size)
-        self._stream = io.BufferedReader(_Replay(self.head, stream))
+        self._put_back(self._pipe.arrived(stream, size) if self._pipe else stream.read(size), stream)
+
+    def _put_back(self, head: bytes, stream: Any) -> None:
+        def read_some(buffer: Any) -> int:
+            return io.BytesIO(stream.read1(len(buffer))).readinto(buffer)
+
+        self.head: bytes = head
+        self._beneath = stream
+        self._stream: Any = io.BufferedReader(_Replay(head, read_some if self._pipe else stream.readinto))
 
     def _wrong_encoding(self) -> str:
         return f"this is not text in {self._encoding}; name the encoding, as in --encoding cp1252"
