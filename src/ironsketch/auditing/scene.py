@@ -54,7 +54,7 @@ class Scene:
     @cached_property
     def attacking(self) -> np.ndarray:
         """Whether each row attacks."""
-        return np.append(self.threat.attacking(self.score.labels), False)[self.codes]
+        return attacking_rows(self.threat, self.score.labels, self.codes)
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -68,6 +68,10 @@ class Scene:
 
     def at_budget(self, budget: float) -> Scene:
         return self if budget == self.threat.budget else replace(self, threat=self.threat.with_budget(budget))
+
+
+def attacking_rows(threat: Threat, labels: Labels, codes: np.ndarray) -> np.ndarray:
+    return np.append(threat.attacking(labels), False)[codes]
 
 
 def check_threat(score: Score, threat: Threat) -> None:

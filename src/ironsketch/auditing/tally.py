@@ -2,39 +2,61 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.certificate import Certificate
+from ironsketch.auditing.certificate import certify_scene
+from ironsketch.auditing.scene import Scene
 
 
 class Tally(NamedTuple):
-    rows: np.ndarray  # by class
-    correct: np.ndarray
-    robust: np.ndarray
+    confusion: np.ndarray  # untouched rows, by true and predicted class
+    robust: np.ndarray  # by class
     budgets: np.ndarray
-    curve: np.ndarray  # robust rows, by budget
+    curve: np.ndarray  # robust rows, by class and budget
     exact: bool
+    unseen: Counter[Any]  # the rows of each label that the model does not have
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.confusion.sum(axis=1)
+
+    @property
+    def correct(self) -> np.ndarray:
+        return self.confusion.diagonal()
+
+    @property
+    def total(self) -> int:
+        return int(self.confusion.sum()) + self.unseen.total()
 
     def plus(self, other: Tally | None) -> Tally:
         if other is None:
             return self
-        rows, correct, robust = (mine + theirs for mine, theirs in zip(self[:3], other[:3], strict=True))
-        return Tally(rows, correct, robust, self.budgets, self.curve + other.curve, self.exact and other.exact)
+        return Tally(
+            self.confusion + other.confusion,
+            self.robust + other.robust,
+            self.budgets,
+            self.curve + other.curve,
+            self.exact and other.exact,
+            other.unseen + self.unseen,
+        )
 
 
-def tally_of(certificate: Certificate) -> Tally:
-    codes, classes, budgets = certificate.codes, len(certificate.labels), certificate.threat.budgets(40)
-    rows, correct, robust = (
-        np.bincount(chosen, minlength=classes)
-        for chosen in (codes, codes[certificate.correct], codes[certificate.robust])
-    )
+def tally_of(scene: Scene) -> Tally:
+    certificate, classes, budgets = certify_scene(scene), len(scene.score.labels), scene.threat.budgets(40)
+
+    def by_class(columns: np.ndarray, width: int) -> np.ndarray:
+        cells = np.bincount(scene.codes.astype(np.int64) * width + columns, minlength=(classes + 1) * width)
+        return cells.reshape(-1, width)[:classes]
+
+    withstood = by_class(np.searchsorted(budgets, certificate.radius), len(budgets) + 1)  # how many of the budgets
     return Tally(
-        rows,
-        correct,
-        robust,
+        by_class(scene.predicted, classes),
+        by_class(certificate.robust, 2)[:, 1],
         budgets,
-        np.round(certificate.curve(budgets) * len(codes)).astype(np.int64),
+        withstood[:, :0:-1].cumsum(axis=1)[:, ::-1],
         certificate.exact,
+        Counter(scene.unseen),
     )

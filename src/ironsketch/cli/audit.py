@@ -1,12 +1,11 @@
 """ironsketch audit"""
 
-import shlex
 import sys
 import textwrap
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ironsketch.cli.options import (
     DEFAULT_DATA,
@@ -15,6 +14,7 @@ from ironsketch.cli.options import (
     DataPaths,
     Json,
     ModelPath,
+    Repeated,
     ThreatOptions,
     check_output,
 )
@@ -22,8 +22,9 @@ from ironsketch.cli.output import printable, progress, show, table
 from ironsketch.cli.scheduler import Scheduler, partitions
 from ironsketch.errors import InputError
 
-if TYPE_CHECKING:
-    from ironsketch.model.model import Model
+_WIDTH = 100
+_MOST_CLASSES = 10
+_MOST_EXAMPLES = 3
 
 
 def audit(
@@ -34,6 +35,8 @@ def audit(
     train: Path | None = None,
     report: Path | None = None,
     min_accuracy: float | None = None,
+    min_recall: Repeated = (),
+    max_false_alarms: float | None = None,
     scheduler: Scheduler = None,
     json: Json = False,
     attacker: ThreatOptions = NO_THREAT,
@@ -44,21 +47,27 @@ def audit(
     Args:
         train: The training data, which lets the transfer attacks take part.
         report: Write an HTML report to this file.
-        min_accuracy: Exit with status 1 if the certified accuracy is below this share, such as 0.9.
+        min_accuracy: Exit with status 1 if the certified accuracy is below this share, such as 0.9, if an
+            attacking class has no certified row, or if the model is useless.
+        min_recall: Exit with status 1 if a label's certified recall is below a share, as in spam=0.8. Repeat it for
+            several. A share alone holds for every attacking class.
+        max_false_alarms: Exit with status 1 if more than this share of the other rows raise an alarm, such as 0.01.
     """
+    from ironsketch.auditing.gates import Gates
     from ironsketch.auditing.scene import Scene, Target, scene_of
     from ironsketch.cluster.connection import connected
     from ironsketch.data.batch import LabelColumn
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
+    from ironsketch.studies.advice import Invocation
     from ironsketch.studies.auditing import audit_partitions, audit_scenes
     from ironsketch.threads import read_ahead
     from ironsketch.training.sample import read_sample
 
     check_output(report, model, train, *data)
-    if min_accuracy is not None and not 0 <= min_accuracy <= 1:
-        raise InputError(f"--min-accuracy is a share between 0 and 1, such as 0.9, not {min_accuracy:g}.")
+    gates = Gates(min_accuracy=min_accuracy, min_recall=_by_label(min_recall), max_false_alarms=max_false_alarms)
     threat, loaded = attacker.required(), load_model(model)
+    gates.check_labels(loaded.labels)
     with connected(scheduler) as client, progress("Auditing") as advance:
 
         def scenes() -> Iterator[Scene]:
@@ -73,59 +82,84 @@ def audit(
             result = audit_scenes(scenes(), training)
         else:
             result = audit_partitions(client, loaded, partitions(data, reading, loaded.file_layout), threat, training)
-        result = replace(result, command=_training_command(loaded, train, attacker, reading))
-        summary = result.to_dict()
+        typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms)
+        result, missed = replace(result, typed=typed), gates.missed(result.detection)
+        summary = result.to_dict() | {"missed_gates": missed}
         if report:
             result.to_html(report)
     show(summary, json, *_paragraphs(summary), f"Report: {report}" if report else "")
-    if min_accuracy is not None and result.certified_accuracy < min_accuracy:
-        print(
-            f"ironsketch: certified accuracy {result.certified_accuracy:.2%} is below {min_accuracy:.2%}.",
-            file=sys.stderr,
-        )
-        return 1
-    return 0
+    for reason in missed:
+        print(f"ironsketch: {printable(reason)}", file=sys.stderr)
+    return int(bool(missed))
 
 
-def _training_command(model: "Model", train: Path | None, attacker: ThreatOptions, reading: DataOptions) -> str:
-    words, layout = ["ironsketch", "train", str(train or "TRAIN_DATA")], model.layout
-    label = reading.label or (layout.label if layout and str(layout.label).casefold() != "label" else None)
-    texts = model.settings.get("text", ())
-    options = [
-        ("label", label),
-        *(("text", column) for column in texts),
-        *(("category", column) for column in reading.category),
-        *(("ignore", column) for column in (layout.ignored if layout else ())),
-        ("format", reading.format),
-        ("encoding", reading.encoding),
-    ]
-    options += [(name, getattr(attacker, name)) for name in ("threat", "bounds", "mask", "step")]
-    for name, value in [*options, *(("attackers", label) for label in attacker.attackers)]:
-        words += [] if value is None else [f"--{name}", value]
-    return shlex.join(words + ["--no-header"] * bool(layout and not layout.header))
+def _by_label(limits: tuple[str, ...]) -> dict[str | None, float]:
+    parts = [limit.rpartition("=") for limit in limits]
+    try:
+        return {label if equals else None: float(share) for label, equals, share in parts}
+    except ValueError:
+        raise InputError(f"--min-recall is a label and a share, such as spam=0.8, not {' '.join(limits)!r}.") from None
 
 
 def _paragraphs(summary: dict[str, Any]) -> list[str]:
-    def shares(record: dict[str, Any], measure: str) -> list[str]:
-        names = f"clean_{measure}", f"certified_{measure}"
-        return ["{:.1%} ({:.1%} to {:.1%})".format(record[name], *record[f"{name}_interval"]) for name in names]
+    verdict = [summary["headline"], summary["detail"], *(omission["text"] for omission in summary["left_out"])]
+    gap = f"The certificate is a lower bound. The best attack left {100 * summary['gap']:.1f} points more accuracy."
+    command = f"\n  {printable(summary['hardening']['command'])}" if summary["hardening"] else ""
+    return [
+        _wrapped(verdict[0]),
+        "\n".join(map(_wrapped, verdict[1:])),
+        _classes(summary),
+        _attacks(summary),
+        "" if summary["exact"] else gap,
+        _examples(summary),
+        _wrapped(summary["advice"]) + command,
+    ]
 
-    rows = [("", "rows", "clean", "certified"), ("accuracy", f"{summary['rows']:,}", *shares(summary, "accuracy"))]
-    rows += [
-        (f"recall of {label}", f"{record['rows']:,}", *shares(record, "recall"))
-        for label, record in summary["classes"].items()
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False)
+
+
+def _classes(summary: dict[str, Any]) -> str:
+    """The attacking classes come first, and the weakest of them."""
+
+    def share(record: dict[str, Any], name: str) -> str:
+        return "{:.1%} ({:.1%} to {:.1%})".format(record[name], *record[f"{name}_interval"])
+
+    def line(title: str, record: dict[str, Any], measure: str) -> tuple[str, ...]:
+        return title, f"{record['rows']:,}", share(record, f"clean_{measure}"), share(record, f"certified_{measure}")
+
+    classes = sorted(summary["classes"].items(), key=lambda item: (not item[1]["attacks"], item[1]["certified_recall"]))
+    rows: list[tuple[str, ...]] = [("", "rows", "clean", "certified")]
+    rows += [line(f"recall of {label}", record, "recall") for label, record in classes[:_MOST_CLASSES]]
+    if len(classes) > _MOST_CLASSES:
+        rows.append((f"({len(classes) - _MOST_CLASSES:,} more classes in --json)", "", "", ""))
+    if alarms := summary["false_alarms"]:
+        rows.append(
+            ("false alarms", f"{alarms['rows']:,}", share(alarms, "rate"), f"{alarms['rate_under_attack']:.1%}")
+        )
+    return table([*rows, line("accuracy", summary, "accuracy")])
+
+
+def _attacks(summary: dict[str, Any]) -> str:
+    def shares(recall: dict[str, float | None]) -> list[str]:
+        return ["" if share is None else f"{share:.1%}" for share in recall.values()]
+
+    titles = [f"recall of {group}" for group in summary["attacking"]]
+    rows = [[f"attack on {summary['sample']['rows']:,} rows", *titles, "queries"]]
+    rows += [[name, *shares(attack["recall"]), f"{attack['queries']:,}"] for name, attack in summary["attacks"].items()]
+    apart = summary.get("recall_apart", {})
+    return table(rows + [[f"certified, {name.replace('_', ' ')}", *shares(apart[name]), ""] for name in apart])
+
+
+def _examples(summary: dict[str, Any]) -> str:
+    rows = [
+        (
+            one["row"],
+            f"{one['label']} -> {one['predicted']}",
+            f"{one['score_before']:+.3g} -> {one['score_after']:+.3g}",
+            textwrap.shorten(one["change"], _WIDTH - 40, placeholder=" ..."),
+        )
+        for one in summary["examples"][:_MOST_EXAMPLES]
     ]
-    attacks = [(f"attack on {summary['sample']['rows']:,} rows", "accuracy left", "queries")]
-    attacks += [
-        (name, f"{attack['accuracy']:.1%}", f"{attack['queries']:,}") for name, attack in summary["attacks"].items()
-    ]
-    attacks += [
-        (f"certified, {name.replace('_', ' ')}", f"{share:.1%}", "") for name, share in summary.get("apart", {}).items()
-    ]
-    gap = (
-        ""
-        if summary["exact"]
-        else f"The certificate is a lower bound. The best attack left {100 * summary['gap']:.1f} points more."
-    )
-    advice = f"To harden it:\n  {printable(summary['hardening']['command'])}" if summary["hardening"] else ""
-    return [textwrap.fill(printable(summary["verdict"]), 100), table(rows), table(attacks), gap, advice]
+    return table([("row", "example attack", "score", "change"), *rows]) if rows else ""

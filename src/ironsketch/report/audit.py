@@ -2,57 +2,59 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from ironsketch.auditing.certificate import certify_scene
-from ironsketch.model.linear import LinearScore
-from ironsketch.report.charts import COLOURS, INK, as_shares, chart
-from ironsketch.report.evidence import Evidence
+from ironsketch.auditing.challenges import Curves
+from ironsketch.auditing.evidence import Evidence
+from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
 from ironsketch.report.page import render
-from ironsketch.sizes import format_bytes
 
-if TYPE_CHECKING:
-    from ironsketch.studies.auditing import Audit
+_ALARM = "#b3261e"
 
 
-def audit_page(audit: Audit) -> str:
-    scene = audit.sample
-    model, is_linear = scene.target.model, isinstance(scene.score, LinearScore)
+def audit_page(summary: dict[str, Any], curves: Curves, evidence: Evidence, *, model: str, is_linear: bool) -> str:
+    harm = evidence.harm_by_pixel
     return render(
         "audit",
-        summary=audit.to_dict(),
-        is_weak=audit.is_weak,
+        summary=summary,
+        model=model,
         is_linear=is_linear,
-        model=f"{model.kind} model of {format_bytes(model.nbytes)}" if model else "scikit-learn model",
-        knows={challenge.name: challenge.knows for challenge in audit.challenges},
-        has_training_rows=audit.train is not None,
-        curve=_curve(audit, steps=8 if is_linear else 4),
-        evidence=Evidence(scene, audit.challenges[0].strategy),
+        chart=_recall_chart(summary, curves),
+        examples=[(example, _pictures(*example.change.images)) for example in evidence.examples],
+        harm_picture=None if harm is None else picture(harm, 0, harm.max(), "magma"),
     )
 
 
-def _curve(audit: Audit, steps: int) -> Markup:
-    threat, tally = audit.sample.threat, audit.tally
-    budgets = threat.budgets(steps)
+def _pictures(before: np.ndarray | None = None, after: np.ndarray | None = None) -> dict[str, str]:
+    if before is None or after is None:
+        return {}
+    low, high, reach = min(before.min(), after.min()), max(before.max(), after.max()), np.abs(after - before).max()
+    change = picture(after - before, -reach, reach, "RdBu_r")
+    return {"before": picture(before, low, high), "change": change, "after": picture(after, low, high)}
+
+
+def _recall_chart(summary: dict[str, Any], curves: Curves) -> Markup:
+    of_all_rows, alarms = summary["curve"], summary["false_alarms"]
 
     def draw(panels: list[Axes]) -> None:
-        (panel,) = panels
-        certified = tally.curve / tally.rows.sum()
-        if len(audit.sample.codes) < tally.rows.sum():
-            panel.plot(tally.budgets, certified, "--", color=INK, linewidth=1, label="certified, all rows")
-            certified = certify_scene(audit.sample).curve(tally.budgets)
-        panel.fill_between(tally.budgets, certified, color=INK, alpha=0.06, linewidth=0)
-        panel.plot(tally.budgets, certified, color=INK, linewidth=2.2, label="certified")
-        for challenge, colour, marker in zip(audit.challenges, COLOURS, "ox^sDv", strict=False):
-            accuracies = [audit.accuracy_under(challenge, budget) for budget in budgets.tolist()]
-            panel.plot(
-                budgets, accuracies, color=colour, marker=marker, markersize=5, linewidth=1, label=challenge.name
-            )
-        panel.axvline(threat.budget, color="#777777", linestyle=":")
-        panel.set_xlabel(f"Budget: {threat.unit}")
-        as_shares(panel, "accuracy")
+        for panel, (group, record) in zip(panels, summary["attacking"].items(), strict=True):
+            if summary["sample"]["rows"] < summary["rows"]:
+                line = of_all_rows["budget"], of_all_rows["certified_recall"][group]
+                panel.plot(*line, "--", color=INK, linewidth=1, label="certified, all rows")
+            certified = curves.certified.budgets, np.array(curves.certified.recall[group], float)
+            panel.fill_between(*certified, color=INK, alpha=0.06, linewidth=0)
+            panel.plot(*certified, color=INK, linewidth=2.2, label="certified")
+            for (name, attack), colour, marker in zip(curves.attacks.items(), COLOURS, "ox^sDv", strict=False):
+                recall = np.array(attack.recall[group], float)
+                panel.plot(attack.budgets, recall, color=colour, marker=marker, markersize=5, linewidth=1, label=name)
+            if alarms and set(record["labels"]) <= set(alarms["labels"]):
+                panel.axhline(alarms["rate"], color=_ALARM, linestyle="-.", linewidth=1, label="false alarms")
+            panel.axvline(curves.budget, color="#777777", linestyle=":")
+            panel.set(title=f"Recall of {group[:40]}", xlabel=f"Budget: {curves.unit}")
+            as_shares(panel, None)
 
-    return chart(draw, height=4)
+    return chart(draw, panels=len(summary["attacking"]), height=3.3)

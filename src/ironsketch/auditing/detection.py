@@ -1,0 +1,124 @@
+"""A tally read as a detector's record: what it catches, what it flags wrongly, and the status that follows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ironsketch.auditing.tally import Tally
+from ironsketch.features.labels import Labels
+
+Status = Literal["holds", "weak", "useless", "unproved"]  # unproved: attacks were run, and there is no certificate
+
+KEPT_SHARE = 0.9  # of its right answers, which each class of a model that holds keeps under attack
+LEAST_RECALL = 0.5  # certified, for each class of a model that holds
+_USELESS_RECALL = 0.1
+_USELESS_LIFT = 1.5  # how much likelier a class's rows must be than others to get its label
+_MOST_GROUPS = 3
+
+
+class Group(NamedTuple):
+    """Attacking classes whose recall is reported as one figure, the mean."""
+
+    name: str
+    classes: np.ndarray
+
+    def recall(self, right: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """From counts by class; `right` may have a further axis. Classes with no rows are passed over."""
+        present = self.classes[rows[self.classes] > 0]
+        return (right[present].T / rows[present]).mean(axis=-1)
+
+    def recall_among(self, codes: np.ndarray, right: np.ndarray) -> float | None:
+        """From each row's class and whether it is right. None if no row is of these classes."""
+        counts = (np.bincount(chosen, minlength=self.classes.max() + 1) for chosen in (codes[right], codes))
+        return float(self.recall(*counts)) if np.isin(codes, self.classes).any() else None
+
+
+class FalseAlarms(NamedTuple):
+    rows: int  # of the classes that should raise no alarm
+    clean: int
+    worst: int  # a bound, for when those rows attack too
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    tally: Tally
+    labels: Labels
+    attacking: np.ndarray  # whether each class attacks
+    positive: int | None = None  # the class that the model was trained to raise an alarm for
+
+    @cached_property
+    def clean_recall(self) -> np.ndarray:
+        """By class; NaN for one with no rows."""
+        return self.tally.correct / self._rows
+
+    @cached_property
+    def certified_recall(self) -> np.ndarray:
+        return self.tally.robust / self._rows
+
+    @cached_property
+    def attackers(self) -> np.ndarray:
+        """The attacking classes that have rows, the weakest under attack first and then the rarest."""
+        present = np.flatnonzero(self.attacking & (self.tally.rows > 0))
+        return present[np.lexsort((self.tally.rows[present], self.certified_recall[present]))]
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """Each attacking class, or all as one if they are many."""
+        if len(self.attackers) > _MOST_GROUPS:
+            return [Group(f"{len(self.attackers)} classes, on average", self.attackers)]
+        return [Group(self.labels.spellings[code], np.array([code])) for code in self.attackers]
+
+    @cached_property
+    def alarms(self) -> np.ndarray:
+        """The classes that raise an alarm: the attackers. If all attack, the model's positive, or the rarer of two."""
+        if not self.attacking.all():
+            return np.flatnonzero(self.attacking)
+        if self.positive is not None:
+            return np.array([self.positive])
+        return np.array([int(self.tally.rows[1] <= self.tally.rows[0])] if len(self.labels) == 2 else [], int)
+
+    @cached_property
+    def false_alarms(self) -> FalseAlarms | None:
+        """None if no class raises an alarm, or if every row should."""
+        tally, quiet = self.tally, ~np.isin(np.arange(len(self.labels)), self.alarms)
+        if not len(self.alarms) or not tally.rows[quiet].any():
+            return None
+        clean = tally.confusion[:, self.alarms].sum(axis=1)
+        worst = np.where(self.attacking, tally.rows - tally.robust, clean)
+        return FalseAlarms(*(int(counts[quiet].sum()) for counts in (tally.rows, clean, worst)))
+
+    @cached_property
+    def mistaken_for(self) -> np.ndarray:
+        """By class, the share of the other classes' untouched rows that get its label."""
+        tally = self.tally
+        return (tally.confusion.sum(axis=0) - tally.correct) / np.maximum(tally.rows.sum() - tally.rows, 1)
+
+    @cached_property
+    def undetected(self) -> np.ndarray:
+        """The attacking classes that the model hardly finds, or hardly tells from the rest, before any attack."""
+        least = np.maximum(_USELESS_RECALL, _USELESS_LIFT * self.mistaken_for)
+        return self.attackers[(self.clean_recall < least)[self.attackers]]
+
+    @cached_property
+    def harmed(self) -> np.ndarray:
+        """The classes that the threat costs too many of their right answers."""
+        return self.attackers[(self.tally.robust < KEPT_SHARE * self.tally.correct)[self.attackers]]
+
+    @cached_property
+    def missed(self) -> np.ndarray:
+        """The classes, attacking or not, most of whose rows are not certified."""
+        return np.flatnonzero(self.certified_recall < LEAST_RECALL)
+
+    @property
+    def status(self) -> Status:
+        if 2 * len(self.undetected) > len(self.attackers):
+            return "useless"
+        return "weak" if len(self.undetected) or len(self.harmed) or len(self.missed) else "holds"
+
+    @property
+    def _rows(self) -> np.ndarray:
+        return np.where(self.tally.rows > 0, self.tally.rows, np.nan)

@@ -1,0 +1,90 @@
+"""An audit's result in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ironsketch.auditing.detection import Detection
+from ironsketch.threats.threat import Threat
+
+_MOST_LISTED = 8
+
+
+def listed(names: Iterable[object]) -> str:
+    words = list(map(str, names))
+    if len(words) > _MOST_LISTED + 1:
+        words[_MOST_LISTED:] = [f"{len(words) - _MOST_LISTED:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def headline(found: Detection) -> str:
+    """The one sentence that a reader must not miss."""
+    return {"holds": _holds, "weak": _weak, "useless": _useless}[found.status](found)
+
+
+def detail(found: Detection, threat: Threat) -> str:
+    """The threat, and what it does to the attacking classes."""
+    tally, least, names = found.tally, "" if found.tally.exact else "at least ", np.array(found.labels.spellings)
+    who = "" if found.attacking.all() else f" who controls the rows labelled {listed(names[found.attacking])}"
+    sentences = [f"An attacker{who} may {threat.describe()}."]
+    for group in found.groups:
+        clean, certified = (group.recall(right, tally.rows) for right in (tally.correct, tally.robust))
+        name = group.name + "," * (len(group.classes) > 1)
+        sentences.append(f"Recall of {name} goes from {clean:.1%} to {least}{certified:.1%}.")
+    if alarms := found.false_alarms:
+        worst = f", and up to {alarms.worst / alarms.rows:.1%} under attack" * (alarms.worst > alarms.clean)
+        flagged = f"{alarms.clean / alarms.rows:.1%} of other rows are taken for {listed(names[found.alarms])}"
+        sentences.append(f"False alarms: {flagged}{worst}.")
+    if found.attacking.all():
+        clean, certified = tally.correct.sum() / tally.total, tally.robust.sum() / tally.total
+        sentences.append(f"Accuracy goes from {clean:.1%} to {least}{certified:.1%}.")
+    if (absent := tally.rows == 0).any():
+        sentences.append(f"No row is labelled {listed(names[absent])}, so errors on such rows were not measured.")
+    if tally.unseen:
+        sentences.append(
+            f"The model has no class {listed(map(repr, tally.unseen))}, so rows with such a label count as errors: "
+            f"{tally.unseen.total():,} of {tally.total:,}."
+        )
+    return " ".join(sentences)
+
+
+def _holds(found: Detection) -> str:
+    kept = f"{'' if found.tally.exact else 'at least '}{_share_of(found, found.certified_recall, found.attackers[0])}"
+    if alarms := found.false_alarms:
+        cost = f", with {alarms.worst / alarms.rows:.1%} false alarms"
+    else:
+        cost = ", but false alarms were not measured" if len(found.alarms) else ", its weakest class"
+    return f"The model holds up: under attack it still recognises {kept}{cost}."
+
+
+def _weak(found: Detection) -> str:
+    if len(found.harmed):
+        group = next(group for group in found.groups if found.harmed[0] in group.classes)
+        certified = group.recall(found.tally.robust, found.tally.rows)
+        what = f"the rows labelled {group.name}" if len(group.classes) == 1 else "a class's rows, on average"
+        if found.tally.exact:
+            return f"The model is weak against this threat: under attack it recognises {certified:.1%} of {what}."
+        return f"The model is not proved to hold up against this threat: the proof covers {certified:.1%} of {what}."
+    code = min([*found.missed, *found.undetected], key=lambda code: found.certified_recall[code])
+    return f"The model is weak, though the attack costs it little: {_fault(found, code)}."
+
+
+def _useless(found: Detection) -> str:
+    code = min(found.undetected, key=lambda code: found.clean_recall[code])
+    return f"The model is useless before any attack: {_fault(found, code)}."
+
+
+def _fault(found: Detection, code: int) -> str:
+    """What is wrong with a class's untouched rows."""
+    share, mistaken = _share_of(found, found.clean_recall, code), found.mistaken_for[code]
+    if found.clean_recall[code] < 0.1:
+        return f"it catches almost nothing, {share}"
+    if code in found.undetected:
+        return f"it recognises {share}, but gives that label to {mistaken:.1%} of the others too"
+    return f"it recognises only {share}"
+
+
+def _share_of(found: Detection, recall: np.ndarray, code: int) -> str:
+    return f"{recall[code]:.1%} of the rows labelled {found.labels.spellings[code]}"
