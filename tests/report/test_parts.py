@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import ironsketch as isk
-from ironsketch.report.changes import text_change
+from ironsketch.auditing.changes import text_change
 from ironsketch.report.charts import chart, picture
 from tests.samples import messages
 

@@ -69,7 +69,7 @@ class Detection:
     def groups(self) -> list[Group]:
         """Each attacking class, or all as one if they are many."""
         if len(self.attackers) > _MOST_GROUPS:
-            return [Group(f"{len(self.attackers)} classes, on average", self.attackers)]
+            return [Group("the average class", self.attackers)]
         return [Group(self.labels.spellings[code], np.array([code])) for code in self.attackers]
 
     @cached_property

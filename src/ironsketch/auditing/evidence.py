@@ -127,7 +127,7 @@ class _Attacked:
         score = self.scene.score
         assert isinstance(score, LinearScore)
         named, written = score.names, lexicon_of(features, self.scene.inputs)
-        real = written.words | {key: word for key, word in zip(named.ids.tolist(), named.words, strict=True)}
+        real = written.words | dict(zip(named.ids.tolist(), named.words, strict=True))
         used = lexicon_of(features, take_inputs(self.moved, np.flatnonzero(self.scene.attacking))).words
         made_up = [key for key in ids.tolist() if _MADE_UP.fullmatch(used.get(key, ""))]
         counts = written.counts + Counter(dict(zip(named.ids.tolist(), named.counts.tolist(), strict=True)))

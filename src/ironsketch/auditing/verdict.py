@@ -31,8 +31,11 @@ def detail(found: Detection, threat: Threat) -> str:
     sentences = [f"An attacker{who} may {threat.describe()}."]
     for group in found.groups:
         clean, certified = (group.recall(right, tally.rows) for right in (tally.correct, tally.robust))
-        name = group.name + "," * (len(group.classes) > 1)
-        sentences.append(f"Recall of {name} goes from {clean:.1%} to {least}{certified:.1%}.")
+        sentences.append(f"Recall of {group.name} goes from {clean:.1%} to {least}{certified:.1%}.")
+    if len(found.groups) < len(found.attackers):
+        weakest = found.attackers[0]
+        clean, certified = found.clean_recall[weakest], found.certified_recall[weakest]
+        sentences.append(f"The weakest, {names[weakest]}, goes from {clean:.1%} to {least}{certified:.1%}.")
     if alarms := found.false_alarms:
         worst = f", and up to {alarms.worst / alarms.rows:.1%} under attack" * (alarms.worst > alarms.clean)
         flagged = f"{alarms.clean / alarms.rows:.1%} of other rows are taken for {listed(names[found.alarms])}"
@@ -63,7 +66,7 @@ def _weak(found: Detection) -> str:
     if len(found.harmed):
         group = next(group for group in found.groups if found.harmed[0] in group.classes)
         certified = group.recall(found.tally.robust, found.tally.rows)
-        what = f"the rows labelled {group.name}" if len(group.classes) == 1 else "a class's rows, on average"
+        what = f"the rows labelled {group.name}" if len(group.classes) == 1 else f"{group.name}'s rows"
         if found.tally.exact:
             return f"The model is weak against this threat: under attack it recognises {certified:.1%} of {what}."
         return f"The model is not proved to hold up against this threat: the proof covers {certified:.1%} of {what}."

@@ -1,12 +1,12 @@
 """ironsketch audit"""
 
-import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from ironsketch.atomic import PAGE, check_output
 from ironsketch.cli.options import (
     DEFAULT_DATA,
     NO_THREAT,
@@ -16,9 +16,8 @@ from ironsketch.cli.options import (
     ModelPath,
     Repeated,
     ThreatOptions,
-    check_output,
 )
-from ironsketch.cli.output import printable, progress, show, table
+from ironsketch.cli.output import complain, printable, progress, show, table
 from ironsketch.cli.scheduler import Scheduler, partitions
 from ironsketch.errors import InputError
 
@@ -64,7 +63,7 @@ def audit(
     from ironsketch.threads import read_ahead
     from ironsketch.training.sample import read_sample
 
-    check_output(report, model, train, *data)
+    check_output(report, PAGE, model, train, *data)
     gates = Gates(min_accuracy=min_accuracy, min_recall=_by_label(min_recall), max_false_alarms=max_false_alarms)
     threat, loaded = attacker.required(), load_model(model)
     gates.check_labels(loaded.labels)
@@ -89,7 +88,7 @@ def audit(
             result.to_html(report)
     show(summary, json, *_paragraphs(summary), f"Report: {report}" if report else "")
     for reason in missed:
-        print(f"ironsketch: {printable(reason)}", file=sys.stderr)
+        complain(reason)
     return int(bool(missed))
 
 

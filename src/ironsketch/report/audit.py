@@ -55,6 +55,7 @@ def _recall_chart(summary: dict[str, Any], curves: Curves) -> Markup:
                 panel.axhline(alarms["rate"], color=_ALARM, linestyle="-.", linewidth=1, label="false alarms")
             panel.axvline(curves.budget, color="#777777", linestyle=":")
             panel.set(title=f"Recall of {group[:40]}", xlabel=f"Budget: {curves.unit}")
+            panel.locator_params(axis="x", integer=all(budget % 1 == 0 for budget in curves.certified.budgets))
             as_shares(panel, None)
 
     return chart(draw, panels=len(summary["attacking"]), height=3.3)

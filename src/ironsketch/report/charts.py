@@ -63,10 +63,6 @@ def as_shares(panel: Axes, label: str | None) -> None:
     panel.set_ylabel(label or "")
 
 
-def is_square_image(width: int | None) -> bool:
-    return width is not None and width >= 64 and math.isqrt(width) ** 2 == width
-
-
 def picture(row: np.ndarray, low: float, high: float, colours: str = "gray") -> str:
     """A data URI of the row as a square image, or as a strip if its length is no square."""
     side, png = math.isqrt(len(row)), io.BytesIO()

@@ -58,7 +58,9 @@ def advise(found: Detection, target: Target, threat: Threat, typed: Invocation) 
     else:
         estimator, settings = "CompactClassifier", _kept_settings(model) | {"budget": _budget(target)}
         if attacker is not None or (len(found.alarms) == 1 and not found.attacking.all()):
-            settings |= _operating_point(found, model, typed.max_false_alarms or settings.get("max_false_alarms"))
+            limit = typed.max_false_alarms or settings.get("max_false_alarms") or _round_limit(found, model, attacker)
+            if 0 < limit < 1:
+                settings |= {"positive": found.labels.values.tolist()[found.alarms[0]], "max_false_alarms": limit}
     recorded = model.settings if model else {}
     has_new_limit = settings.get("max_false_alarms") != recorded.get("max_false_alarms")
     wants_limit = has_new_limit and (found.status == "useless" or typed.max_false_alarms is not None)
@@ -130,17 +132,16 @@ def _budget(target: Target) -> int | str:
     return nbytes if nbytes % 1024 else f"{nbytes // 1024}KB"
 
 
-def _operating_point(found: Detection, model: Model | None, limit: float | None) -> dict[str, Any]:
-    """The user's limit on false alarms; else a round one that the model meets today and training can hold to."""
-    if limit is None and (alarms := found.false_alarms):
-        trained_on = model.training.get("rows") if model else None
-        negatives = alarms.rows * (trained_on or found.tally.total) / found.tally.total
-        rate = _USELESS_LIMIT if found.status == "useless" else alarms.clean / alarms.rows
-        least = max(rate, _ALARMS_NEEDED / negatives)
-        limit = next((limit for limit in _LIMITS if limit >= least), math.ceil(20 * least) / 20)
-    if limit is None or not 0 < limit < 1:
-        return {}
-    return {"positive": found.labels.values.tolist()[found.alarms[0]], "max_false_alarms": limit}
+def _round_limit(found: Detection, model: Model | None, attacker: str | None) -> float:
+    """A limit on false alarms that the model meets today and that training has enough rows to hold; 1 if none."""
+    if (alarms := found.false_alarms) is None:
+        return 1
+    trained_on = model.training.get("rows") if model else None
+    negatives = alarms.rows * (trained_on or found.tally.total) / found.tally.total
+    is_explained = attacker is not None and model is not None and bool(model.settings.get("threat"))
+    rate = _USELESS_LIMIT if found.status == "useless" and not is_explained else alarms.clean / alarms.rows
+    least = max(rate, _ALARMS_NEEDED / negatives)
+    return next((limit for limit in _LIMITS if limit >= least), math.ceil(20 * least) / 20)
 
 
 def _reading(model: Model | None, typed: Mapping[str, Any]) -> dict[str, Any]:

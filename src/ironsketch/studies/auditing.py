@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.atomic import write_atomically
+from ironsketch.atomic import PAGE, write_atomically
 from ironsketch.auditing.challenges import Challenges
 from ironsketch.auditing.detection import Detection, Status
 from ironsketch.auditing.evidence import Evidence, evidence_of
@@ -89,7 +89,7 @@ class Audit:
 
     def to_html(self, path: str | Path) -> None:
         """Write the report: one file that needs no network."""
-        write_atomically(path, self._page)
+        write_atomically(path, self._page, PAGE)
 
     @cached_property
     def _advice(self) -> Advice:
