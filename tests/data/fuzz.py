@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ironsketch.data.formats import libsvm
+from ironsketch.data.formats import libsvm, sparse_text
 from ironsketch.data.formats.dialect import Dialect
 from ironsketch.data.formats.source import Source
 from ironsketch.errors import InputError
@@ -96,7 +96,7 @@ def main(count):
         for _ in range(count):
             text = random_file(rng)
             path.write_bytes(text.encode("latin-1"))
-            libsvm.BLOCK_BYTES = rng.choice([16, 300, 4096])
+            sparse_text.BLOCK_BYTES = rng.choice([16, 300, 4096])
             assert parsed(path) == reference(text), repr(text)
             check_quote_scan(rng)
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from ironsketch.data.dataset import Dataset, ReadOptions
-from ironsketch.data.formats import libsvm
+from ironsketch.data.formats import sparse_text
 from ironsketch.errors import InputError
 
 CLEAN = "1 1:0.5 4:12 7:0.125\n-1 2:1 4:-0.5 19:5\n"
@@ -87,7 +87,7 @@ def test_ids_and_values_are_kept_as_written(tmp_path):
     ],
 )
 def test_refusals_name_file_line_and_cause(tmp_path, monkeypatch, line, cause):
-    monkeypatch.setattr(libsvm, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(sparse_text, "BLOCK_BYTES", 100)
     with pytest.raises(InputError, match=rf"rows\.svm, line 17: .*{cause}"):
         read(tmp_path, CLEAN.replace("\n", "\r\n") * 8 + line + "\n" + CLEAN)
 
@@ -116,7 +116,7 @@ def test_line_length_is_limited(tmp_path, above):
 
 
 def test_kept_batches_are_not_overwritten(tmp_path, monkeypatch):
-    monkeypatch.setattr(libsvm, "BLOCK_BYTES", 64)
+    monkeypatch.setattr(sparse_text, "BLOCK_BYTES", 64)
     rows = read(tmp_path, "".join(f"1 {row}:{row}\n" for row in range(1, 300)))
     assert rows == [(1, {row: row}) for row in range(1, 300)]
 

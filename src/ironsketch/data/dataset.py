@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ironsketch.data.batch import MAX_CLASSES, Batch
+from ironsketch.data.faults import quoted
 from ironsketch.data.formats.catalogue import Format, Reader
 from ironsketch.data.formats.detect import open_format
+from ironsketch.data.formats.multilabel import MULTI_LABEL, find_several
 from ironsketch.data.formats.source import Source, is_rereadable
 from ironsketch.data.names import folded, no_such_column
 from ironsketch.data.options import ReadOptions
@@ -64,9 +66,9 @@ class Dataset:
                     kind = _kind(batch)
                     if kind != (first_kind := first_kind or kind):
                         raise source.error(f"it holds {kind}, but the first file holds {first_kind}")
-                    spellings.update(batch.labels.spellings if batch.labels else ())
-                    if len(spellings) > MAX_CLASSES:
-                        raise source.error(f"more than {MAX_CLASSES} distinct labels; labels must be classes")
+                    if batch.labels and not spellings.issuperset(batch.labels.spellings):
+                        spellings.update(batch.labels.spellings)
+                        _check_classes(source, spellings)
                     yield batch
             if not kind:
                 raise source.error("no rows")
@@ -74,6 +76,10 @@ class Dataset:
         if self.layout and (unmet := self._unmet()):
             names = [name for name in self.layout.columns if name not in unmet]
             raise source.error(no_such_column(unmet[0], "--ignore", names))
+
+    def feature_names(self, ids: np.ndarray) -> dict[int, str]:
+        """What the start of the first file calls these features, if its format names features and reads them as ids."""
+        return self._readers[0].names(ids)
 
     def _unmet(self) -> list[str]:
         readers = self._readers.values()
@@ -98,10 +104,17 @@ def _reader(source: Source, file_format: Format, options: ReadOptions) -> Reader
     return reader
 
 
+def _check_classes(source: Source, spellings: set[str]) -> None:
+    if label := find_several(spellings):
+        raise source.error(f"a row has several labels, {quoted(label)}; {MULTI_LABEL}")
+    if len(spellings) > MAX_CLASSES:
+        raise source.error(f"more than {MAX_CLASSES} distinct labels; labels must be classes")
+
+
 def _check_path(path: Path) -> None:
     try:
-        if str(path) != "-" and path.stat() and path.is_dir():
-            raise InputError(f"{path} is a folder; name the files in it")
+        if str(path) != "-":
+            path.stat()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
@@ -114,4 +127,4 @@ def _has_rows(batch: Batch) -> bool:
 def _kind(batch: Batch) -> str:
     if isinstance(batch.X, np.ndarray):
         return f"an array of {batch.X.shape[1]} columns"
-    return "LIBSVM rows" if isinstance(batch.X, tuple) else "a table"
+    return "sparse rows" if isinstance(batch.X, tuple) else "a table"

@@ -3,12 +3,18 @@
 Each reader is imported when it is opened, so that no format pays for another's libraries.
 """
 
-import re
 from collections.abc import Callable, Iterator, Set
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+import numpy as np
+
 from ironsketch.data.batch import Batch, Layout
-from ironsketch.data.formats.source import Source
+from ironsketch.data.formats import signs
+from ironsketch.data.formats.json_array import as_json_lines
+from ironsketch.data.formats.source import Source, after_last_line
+from ironsketch.data.formats.workbook import as_csv
 from ironsketch.data.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -23,6 +29,9 @@ class Reader(NamedTuple):
     text_columns: tuple[str, ...] = ()
     path_count: int = 1  # IDX images may be followed by their labels
     keys_met: Set[str] = frozenset()  # in JSON Lines; it grows as rows are read
+    names: Callable[[np.ndarray], dict[int, str]] = (
+        lambda ids: {}
+    )  # of features that the file names and the reader hashes
 
 
 class Format(NamedTuple):
@@ -52,10 +61,27 @@ def _libsvm(source: Source, options: ReadOptions) -> Reader:
     return Reader(lambda source: read_libsvm(source, options.labelled))
 
 
+def _vowpal(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.data.formats.vowpal import names_in, read_vowpal
+
+    names = partial(names_in, source.head[: after_last_line(source.head)])
+    return Reader(lambda source: read_vowpal(source, options.labelled), names=names)
+
+
 def _delimited(source: Source, options: ReadOptions) -> Reader:
     from ironsketch.data.formats.delimited import DelimitedFile
 
     return _table(DelimitedFile(source, options))
+
+
+def _sheet(source: Source, options: ReadOptions) -> Reader:
+    return _delimited(source, replace(options, format="csv"))
+
+
+def _arff(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.data.formats.arff import ArffFile
+
+    return _table(ArffFile(source, options))
 
 
 def _json_lines(source: Source, options: ReadOptions) -> Reader:
@@ -71,6 +97,12 @@ def _parquet(source: Source, options: ReadOptions) -> Reader:
     return _table(ParquetFile(source, options))
 
 
+def _feather(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.data.formats.feather import FeatherFile
+
+    return _table(FeatherFile(source, options))
+
+
 def _npz(source: Source, options: ReadOptions) -> Reader:
     from ironsketch.data.formats.arrays import read_npz
 
@@ -84,6 +116,18 @@ def _idx(source: Source, options: ReadOptions) -> Reader:
     return Reader(lambda source: read_idx(source, options.labelled, labels), path_count=2 if labels else 1)
 
 
+def _fasttext(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.data.formats.documents import FastTextFile
+
+    return _table(FastTextFile(source, options))
+
+
+def _folders(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.data.formats.documents import ClassFolders
+
+    return _table(ClassFolders(source, options))
+
+
 def _plain_text(source: Source, options: ReadOptions) -> Reader:
     from ironsketch.data.formats.plain_text import PlainTextFile
 
@@ -94,21 +138,20 @@ def _binary(source: Source) -> None:
     """Binary formats read the bytes as they are."""
 
 
-def _starts(pattern: bytes) -> Callable[[Source], object]:
-    return lambda source: re.match(pattern, source.head)
-
-
-def _holds(pattern: str) -> Callable[[Source], object]:
-    return lambda source: any(re.fullmatch(pattern, member) for member in source.members)
-
-
 FORMATS = (
-    Format("libsvm", (".svm", ".libsvm", ".svmlight"), _libsvm),
     Format("csv", (".csv",), _delimited),
     Format("tsv", (".tsv", ".tab"), _delimited),
-    Format("jsonl", (".jsonl", ".ndjson", ".json"), _json_lines),
-    Format("parquet", (".parquet", ".pq"), _parquet, _starts(rb"PAR1\x15"), prepare=_binary),
-    Format("npz", (".npz",), _npz, _holds(r".*\.npy"), prepare=_binary),
-    Format("idx", (".idx",), _idx, _starts(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]"), prepare=_binary),
+    Format("jsonl", (".jsonl", ".ndjson"), _json_lines, prepare=as_json_lines),
+    Format("json", (".json",), _json_lines, prepare=as_json_lines),
+    Format("parquet", (".parquet", ".pq"), _parquet, signs.starts_with(rb"PAR1\x15"), prepare=_binary),
+    Format("feather", (".feather", ".arrow"), _feather, signs.starts_with(rb"ARROW1\0|\xff{4}"), prepare=_binary),
+    Format("workbook", (".xlsx", ".xlsm", ".xlsb", ".ods"), _sheet, signs.is_workbook, prepare=as_csv),
+    Format("arff", (".arff",), _arff, looks_like=signs.looks_like_arff),
+    Format("fasttext", (), _fasttext, looks_like=signs.looks_like_fasttext),
+    Format("folders", (), _folders, signs.is_folder, prepare=_binary),
     Format("text", (), _plain_text),
+    Format("libsvm", (".svm", ".libsvm", ".svmlight"), _libsvm),
+    Format("vw", (".vw",), _vowpal, looks_like=signs.looks_like_vowpal),
+    Format("npz", (".npz",), _npz, signs.is_npz, prepare=_binary),
+    Format("idx", (".idx",), _idx, signs.starts_with(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]"), prepare=_binary),
 )

@@ -19,8 +19,10 @@ def open_format(source: Source, options: ReadOptions) -> Format:
         raise InputError(f"unknown format {options.format!r}; choose from {', '.join(_BY_NAME)}")
     if not source.head and not source.is_folder:
         raise source.error("no rows")
-    unsupported.refuse_by_signature(source)
-    if found := _BY_NAME[options.format] if options.format and not source.is_folder else _declared_format(source):
+    found = _signed_format(source)
+    if found and options.format not in (None, found.name):
+        raise source.error(f"its format is {found.name}, not {options.format}; leave out --format")
+    if found := found or (_BY_NAME[options.format] if options.format else _named_format(source)):
         found.prepare(source)
         return found
     if options.labelled or not only_text_column(options):  # a message may start with anything
@@ -32,13 +34,24 @@ def open_format(source: Source, options: ReadOptions) -> Format:
     return found
 
 
-def _declared_format(source: Source) -> Format | None:
-    """The format that the file's signature or extension names."""
-    signed = next((each for each in FORMATS if each.signature and each.signature(source)), None)
-    if signed:
-        return signed
+def refuse_unless_document(file: Source, folder: Source) -> None:
+    """A folder of data files would be read as a few long documents."""
+    is_markup = file.file_name.endswith((".html", ".htm", ".xml", ".yaml", ".yml", ".sql"))
+    if found := _signed_format(file) or (None if is_markup else _named_format(file)):
+        raise InputError(f"{folder.name} is a folder of {found.name} files, such as {file.name}; name the files in it")
+
+
+def _signed_format(source: Source) -> Format | None:
+    unsupported.refuse_by_signature(source)
+    found = next((each for each in FORMATS if each.signature and each.signature(source)), None)
+    if found is None and source.members:
+        unsupported.refuse_by_extension(source)
+        unsupported.refuse_archive(source)
+    return found
+
+
+def _named_format(source: Source) -> Format | None:
     unsupported.refuse_by_extension(source)
-    unsupported.refuse_archive(source)
     return next((each for each in FORMATS if source.file_name.endswith(each.extensions)), None)
 
 

@@ -65,10 +65,7 @@ def refuse_by_extension(source: Source) -> None:
 
 
 def refuse_archive(source: Source) -> None:
-    if source.members:
-        raise source.error(
-            f"this is a zip archive of {len(source.members)} files ({listed(source.members)}); unpack it"
-        )
+    raise source.error(f"this is a zip archive of {len(source.members)} files ({listed(source.members)}); unpack it")
 
 
 def refuse_by_opening(source: Source) -> None:

@@ -1,0 +1,65 @@
+"""How formats show in a file's first bytes. No library is imported here, since every file is looked at."""
+
+import re
+from collections.abc import Callable
+
+from ironsketch.data.formats.source import Source
+from ironsketch.data.options import ReadOptions
+
+_VOWPAL_LABELLED = re.compile(rb"\s*([-+.,:\deE]+ +[^|]*|[^\s|,;]+ +([.\d]+ +)?('[^\s|]* *)?)\|[^|].*")
+_VOWPAL_UNLABELLED = re.compile(rb"\s*(('[^\s|]* *)?\|[^|]|[^\s|]+\|[^\W\d][^\s|]* +[^\s|]).*")
+
+
+def starts_with(pattern: bytes) -> Callable[[Source], object]:
+    return lambda source: re.match(pattern, source.head)
+
+
+def is_folder(source: Source) -> bool:
+    return source.is_folder
+
+
+def is_npz(source: Source) -> bool:
+    return any(member.endswith(".npy") for member in source.members)
+
+
+def is_workbook(source: Source) -> bool:
+    if source.head.startswith(b"\xd0\xcf\x11\xe0"):  # as all of Office's older files do
+        return not source.file_name.endswith((".doc", ".ppt", ".msg"))
+    is_ods = b"opendocument.spreadsheet" in source.head[:200]
+    return any(is_ods or member.startswith("xl/workbook.") for member in source.members)
+
+
+def looks_like_vowpal(head: bytes, options: ReadOptions) -> bool:
+    """A table may have bars between its fields, so a model of a table never takes rows for Vowpal Wabbit's."""
+    lines = _first_lines(head)
+    if options.layout or options.header is not None or b"|" not in lines[0]:
+        return False
+
+    def fits(line: bytes) -> bool:
+        is_row = _VOWPAL_LABELLED.fullmatch(line) or _VOWPAL_UNLABELLED.fullmatch(line)
+        return bool(is_row) and line.count(b"| ") < 2 and not line.endswith(b"|")
+
+    def is_plain(line: bytes) -> bool:
+        """`ham | see you` is as much a table, but `1 | a:2` and `ham |subject hello` are not."""
+        return bool(re.search(rb"\|\S|^\s*[-+.\d]+ ", line)) and not options.label
+
+    fitting = [line for line in lines if fits(line)]
+    has_features = any(re.search(rb"\|\S+ +\S|\| .*\S:[-.\d]+( |$)", line) for line in fitting)
+    return fits(lines[0]) and len(fitting) > len(lines) / 2 and (has_features or is_plain(lines[0]))
+
+
+def looks_like_fasttext(head: bytes, options: ReadOptions) -> bool:
+    """Among messages to be scored, every line must start with a label: one sender cannot choose for the others."""
+    lines = _first_lines(head)
+    if not options.labelled:
+        return all(line.startswith(b"__label__") for line in lines)
+    return bool(re.search(rb"(^|\s)__label__", lines[0]))
+
+
+def looks_like_arff(head: bytes, options: ReadOptions) -> bool:
+    is_for_messages = options.layout and not options.labelled and len(options.layout.inputs) == 1
+    return not is_for_messages and bool(re.match(rb"(?i)(\s*+%[^\r\n]*+)*+\s*+@relation\s", head))
+
+
+def _first_lines(head: bytes) -> list[bytes]:
+    return [line[:400].rstrip() for line in head[: 1 << 16].splitlines()[:200] if line.strip()] or [b""]
