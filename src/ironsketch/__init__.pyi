@@ -18,6 +18,7 @@ from .estimators.merging import merge as merge
 from .estimators.online import AWMSketch as AWMSketch, OnlineLinear as OnlineLinear, WMSketch as WMSketch
 from .estimators.spectral_features import SpectralFeatures as SpectralFeatures
 from .estimators.sweeping import sweep as sweep
+from .evaluation.answers import evaluate as evaluate
 from .exporting.files import export as export
 from .spectral.bounds import feature_bounds as feature_bounds
 from .studies.auditing import audit as audit

@@ -22,6 +22,7 @@ from ironsketch.errors import InputError
 COMMANDS = (
     "train",
     "predict",
+    "evaluate",
     "inspect",
     "audit",
     "export",

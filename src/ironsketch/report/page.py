@@ -30,3 +30,8 @@ def _templates() -> jinja2.Environment:
 
 def render(template: str, **values: Any) -> str:
     return _templates().get_template(f"{template}.html").render(values)
+
+
+def render_source(source: str, **values: Any) -> str:
+    """For a template that lives beside its result. It may extend `base.html`."""
+    return _templates().from_string(source).render(values)

@@ -1,0 +1,69 @@
+"""ironsketch evaluate"""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ironsketch.atomic import PAGE, check_output
+from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, Json, ModelPath, Signed
+from ironsketch.cli.output import printable, progress, show, table
+
+if TYPE_CHECKING:
+    from ironsketch.data.batch import Batch
+
+
+def evaluate(
+    model: ModelPath,
+    data: DataPaths,
+    /,
+    *,
+    positive: Signed = None,
+    report: Path | None = None,
+    json: Json = False,
+    reading: DataOptions = DEFAULT_DATA,
+) -> None:
+    """Measure recall, precision, false alarms and calibration on labelled rows.
+
+    Args:
+        positive: The label to detect. By default it is the rarer of two.
+        report: Write an HTML report to this file.
+    """
+    from ironsketch.evaluation.answers import evaluate_batches
+    from ironsketch.model.file import load_model
+    from ironsketch.threads import read_ahead
+
+    check_output(report, PAGE, model, *data)
+    loaded = load_model(model)
+    with progress("Evaluating") as advance:
+
+        def batches() -> Iterator["Batch"]:
+            for batch in read_ahead(reading.open(data, loaded.file_layout).batches()):
+                yield batch
+                advance(len(batch.labels.codes) if batch.labels else 0)
+
+        result = evaluate_batches(loaded, batches(), positive)
+        if report:
+            result.to_html(report)
+    summary = result.to_dict()
+    show(summary, json, *_paragraphs(summary), f"Report: {report}" if report else "")
+
+
+def _paragraphs(summary: dict[str, Any]) -> list[str]:
+    from ironsketch.evaluation.findings import MOST_LISTED, class_table, confusion_table, threshold_table
+
+    words = "\n".join(textwrap.fill(printable(text), 100) for text in (summary["verdict"], *summary["findings"]))
+    mean = ", mean over the classes" if summary["positive"] is None else ""
+    figures = [("accuracy", f"{summary['accuracy']:.1%}")]
+    if mean:
+        figures.append((f"F1{mean}", f"{summary['macro']['f1']:.1%}"))
+    if summary["auc"] is not None:
+        figures += [
+            (f"{name}{mean}", f"{summary[key]:.4f}" + ("" if summary["exact"] else " (estimated)"))
+            for name, key in (("AUC", "auc"), ("average precision", "average_precision"))
+        ]
+    if calibration := summary["calibration"]:
+        figures.append(("mean probability", "{mean_probability:.1%} (true rate {true_rate:.1%})".format(**calibration)))
+    classes, unlisted = table(class_table(summary, MOST_LISTED)), len(summary["classes"]) - MOST_LISTED
+    classes += f"\n... and {unlisted:,} with higher recall; --json and --report list all." if unlisted > 0 else ""
+    return [words, table(figures), classes, table(confusion_table(summary)), table(threshold_table(summary))]

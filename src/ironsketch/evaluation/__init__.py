@@ -1,0 +1,1 @@
+"""How well any classifier does on labelled rows: tallies in flat memory, the result, and its page."""
