@@ -137,8 +137,9 @@ def test_reading_imports_no_heavy_library(tmp_path):
         list(Dataset(["a.svm"]).batches())
         assert "pyarrow" not in sys.modules
         list(Dataset(["a.csv", "a.jsonl", "a.pq"]).batches())
-        from ironsketch.data.frames import as_table, typed
-        typed(as_table(["some text"]))
+        from ironsketch.data.frames import typed
+        from ironsketch.data.memory import as_table
+        typed(as_table(["some text"]), {"text": "string"})
         assert not {"pandas", "sklearn"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

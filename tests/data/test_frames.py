@@ -9,7 +9,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from ironsketch.data.frames import as_table, typed
+from ironsketch.data import frames
+from ironsketch.data.inference import intended_types
+from ironsketch.data.memory import as_table
 from ironsketch.errors import InputError
 
 COLUMNS = {
@@ -23,6 +25,11 @@ COLUMNS = {
 }
 TYPED = {"x": [1.5, None], "count": [2.0**60, None], "flag": [1, 0], "price": [1.25, None]}
 TYPED |= {"day": [2, None], "time": [0.5, None], "city": ["Lima", None]}
+
+
+def typed(table, types=None):
+    types = types or intended_types(table)[0]
+    return frames.typed(table, types), types
 
 
 @pytest.mark.parametrize(
@@ -63,7 +70,7 @@ def test_given_types_select_and_convert():
         (pa.table({"x": ["1", "a"]}), {"x": "number"}, "row 1: 'a' in column 'x' is not a number"),
         (pa.table({"x": [1]}), {"x": "date"}, "holds numbers"),
         (pa.table({"x": [1]}), {"y": "number"}, "missing column 'y'"),
-        (pd.DataFrame({"x": [1, "a"]}), None, "column x"),
+        (pd.DataFrame({"x": [1, ["a"]]}), None, "a cell holds a list"),
         (["a", 1], None, "cannot be read"),
         ("one string", None, "put it in a list"),
     ],

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from ironsketch.data.cells import well_formed
 from ironsketch.errors import InputError
 
 _CHUNK_ROWS = 2048  # few enough that the temporary copies stay in cache
@@ -19,7 +20,10 @@ def _chunk(strings: Sequence[str]) -> pa.Array:
     if all(map(str.isascii, strings)):
         content, lengths = "".join(strings).encode(), map(len, strings)
     else:
-        encoded = list(map(str.encode, strings))
+        try:
+            encoded = list(map(str.encode, strings))
+        except UnicodeEncodeError:
+            encoded = [well_formed(string).encode() for string in strings]
         content, lengths = b"".join(encoded), map(len, encoded)
     if len(content) >= 2**31:
         raise InputError(f"the strings are too long: {_CHUNK_ROWS} in a row must take less than 2 GB")

@@ -41,6 +41,7 @@ class Layout:
     columns: Mapping[str, ColumnType | None]  # in file order, the label among them; None if ignored
     label: str | None
     header: bool  # without one, the names are the positions "0", "1", ...
+    tidied: bool = False  # strings are trimmed and composed as they are read, which only models of format 1 need
 
     @property
     def inputs(self) -> dict[str, ColumnType]:

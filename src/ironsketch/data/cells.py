@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ MISSING = frozenset(
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _PLAIN = r"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d++)?+"
 _PLAIN_LINES = re.compile(rf"(?:{_PLAIN}\n|\n)*+", re.ASCII)
+_PADDED = re.compile(r"\n *+(0[0-9]++)(?= *\n)")
 _NUMBERS = {
     mark: re.compile(
         rf"[+-]?(\d*|[1-9]\d{{0,2}}([{other} '’\xa0\u202f\u2009])(\d\d\d?\2)*\d{{3}})([{mark}]\d*)?(e[+-]?\d+)?"
@@ -30,6 +32,7 @@ _DATE = re.compile(
     r"(?:[a-z]{3,9},? )??(\d{1,4}|[a-z]{3,9})([-/. ]) ?(\d\d?|[a-z]{3,9})(?:\2 ?|, )(\d{4}|\d\d?)"
     r"(?:,?[ t](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s?([ap]m)? ?(?:z|utc|gmt|([+-])(\d\d):?(\d\d)?)?)?"
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -38,6 +41,16 @@ class Notation(NamedTuple):
 
     decimal: str | None = "."
     day_first: bool | None = None
+
+
+def well_formed(text: str) -> str:
+    """The text with U+FFFD for each half of a surrogate pair, which UTF-8 cannot hold."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def tidied(cell: str) -> str:
+    """A file's cell as models of format 1 take it."""
+    return re.sub(r"\A(-?[0-9]+)\.0\Z", r"\1", unicodedata.normalize("NFC", cell.strip()))
 
 
 def read_cell(cell: str, kind: ColumnType, notation: Notation) -> float:
@@ -71,7 +84,12 @@ def all_plain(cells: Sequence[str]) -> bool:
 
 
 def column_type(cells: Sequence[str]) -> ColumnType:
-    """The type that a sample of a column is meant to have.
+    """The type that a sample of a column is meant to have."""
+    return "string" if _are_padded_codes(cells) else value_type(cells)
+
+
+def value_type(cells: Sequence[str]) -> ColumnType:
+    """What the cells of a column look like.
 
     A few words among numbers are typos or markers, and so is one unit on many numbers. The column stays numeric,
     so that reading it refuses them instead of making every number a category.
@@ -112,6 +130,19 @@ def find_notation(columns: Iterable[tuple[ColumnType, Sequence[str]]], usual_dec
     return Notation(
         max(marks, key=marks.__getitem__, default=usual_decimal), max(orders, key=orders.__getitem__, default=None)
     )
+
+
+def _are_padded_codes(cells: Sequence[str]) -> bool:
+    """Whether leading zeros are the column's habit, as in ZIP codes, and not one cell's slip."""
+    padded = _PADDED.findall("\n" + "\n".join(cells) + "\n")
+    if not padded:
+        return False
+    present = [cell.strip() for cell in cells if cell.strip().lower() not in MISSING]
+    if not all(cell.removesuffix(".0").isdecimal() for cell in present if cell_type(cell) == "number"):
+        return False
+    width = len(padded[0])
+    same_width = sum(len(cell) == width for cell in present)
+    return len(padded) >= len(present) / 10 or (width >= 4 and same_width >= 0.9 * len(present))
 
 
 def _numbers(cell: str) -> dict[str, float]:

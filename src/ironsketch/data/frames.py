@@ -1,12 +1,13 @@
 """Tables in memory, brought to the three column types: numbers, dates (days since 1970) and strings."""
 
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ironsketch.data.arrow import distinct_strings, from_floats, from_strings, single, stored_values, to_numpy
+from ironsketch.data.arrow import distinct_strings, from_floats, single, stored_values, to_numpy
 from ironsketch.data.batch import ColumnType
 from ironsketch.data.cells import Notation, read_cell
 from ironsketch.data.faults import RowError, quoted
@@ -14,13 +15,13 @@ from ironsketch.data.names import NameIndex
 from ironsketch.errors import InputError
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_DAYS = {b"ironsketch": b"days"}
+_MARKS = {"date": {b"ironsketch": b"days"}, "string": {b"ironsketch": b"strings"}}
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 def table_of(columns: list[Any], types: dict[str, ColumnType]) -> pa.Table:
-    """Converted columns as a table, with dates marked, since as days they look like any number."""
-    marks = [_DAYS if kind == "date" else None for kind in types.values()]
+    """Converted columns as a table, marked: days look like any number, and strings may look like numbers too."""
+    marks = map(_MARKS.get, types.values())
     fields = [
         pa.field(name, column.type, metadata=mark) for name, column, mark in zip(types, columns, marks, strict=True)
     ]
@@ -28,57 +29,65 @@ def table_of(columns: list[Any], types: dict[str, ColumnType]) -> pa.Table:
 
 
 def _holds_days(field: pa.Field) -> bool:
-    return field.metadata == _DAYS and field.type == pa.float64()
+    return field.metadata == _MARKS["date"] and field.type == pa.float64()
 
 
-def as_table(X: Any) -> pa.Table:
-    """A pandas, Polars or Arrow frame as a table, or a sequence of strings as a table with one column, "text"."""
-    if isinstance(X, pa.Table):
-        return X
-    if isinstance(X, str | bytes):
-        raise InputError("expected a sequence of strings, not one string; put it in a list")
-    try:
-        if hasattr(X, "iloc") and X.ndim == 2:
-            named = X.set_axis([str(name) for name in X.columns], axis=1)
-            return pa.Table.from_pandas(named, preserve_index=False, nthreads=1).replace_schema_metadata()
-        if hasattr(X, "iloc"):
-            X = pa.array(X, from_pandas=True)
-        elif hasattr(X, "to_arrow"):
-            X = X.to_arrow()
-        if isinstance(X, pa.Array | pa.ChunkedArray):
-            return pa.table({"text": X})
-        if hasattr(X, "__arrow_c_stream__"):
-            return X if isinstance(X, pa.Table) else pa.RecordBatchReader.from_stream(X).read_all()
-        return pa.table({"text": _documents(X.tolist() if isinstance(X, np.ndarray) else list(X))})
-    except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"X cannot be read as a table or as strings: {'; '.join(map(str, error.args))}") from None
+def holds_undecided_strings(field: pa.Field) -> bool:
+    """Whether a column is plain strings that no reader has typed, so that they may yet be numbers or dates."""
+    return field.type in _STRING_TYPES[:3] and field.metadata != _MARKS["string"]
 
 
-def _documents(strings: list[Any]) -> pa.ChunkedArray:
-    try:
-        return from_strings(strings)
-    except TypeError:
-        return from_strings(["" if item is None or item != item else item for item in strings])  # NaN is missing
+def typed(table: pa.Table, types: dict[str, ColumnType], notation: Notation = Notation()) -> pa.Table:  # noqa: B008
+    """The columns named in `types`, each as float64 or string, with nulls for missing cells."""
+    columns = []
+    for (name, kind), at in zip(types.items(), NameIndex(table.column_names).require(types), strict=True):
+        try:
+            kind = "number" if kind == "date" and _holds_days(table.field(at)) else kind
+            columns.append(convert(table[at], name, kind, notation))
+        except RowError as error:
+            raise InputError(f"row {error.index}: {error}") from None
+    return table_of(columns, types)
 
 
-def typed(table: pa.Table, types: dict[str, ColumnType] | None = None) -> tuple[pa.Table, dict[str, ColumnType]]:
-    """Convert every column to float64 or string, with nulls for missing cells.
+def empty_table(types: dict[str, ColumnType]) -> pa.Table:
+    return table_of([pa.nulls(0, pa.string() if kind == "string" else pa.float64()) for kind in types.values()], types)
 
-    Given `types`, select those columns by name and convert them to those types. Otherwise the table's own decide.
-    """
-    if types is None:
-        types = {field.name: declared_type(field) for field in table.schema}
-    positions = NameIndex(table.column_names).require(types)
-    try:
-        columns = [
-            convert(
-                table[at], name, "number" if types[name] == "date" and _holds_days(table.field(at)) else types[name]
+
+def with_exact_codes(table: pa.Table, categories: Sequence[str], verbatim: Collection[str] = ()) -> pa.Table:
+    """The table with categories held as numbers spelled out. In the `verbatim` columns, numbers are ambiguous."""
+    if not categories:
+        return table
+    index = NameIndex(table.column_names)
+    for name in categories:
+        at = index.find(name)
+        if at is None or table.field(at).type in _STRING_TYPES or table[at].null_count == len(table):
+            continue
+        if name in verbatim and declared_type(table.field(at)) == "number":
+            raise InputError(
+                f"column {quoted(name)} holds numbers, but in training some of its categories differed only in their "
+                "zeros, as 1.1 and 1.10 do; read the column as strings"
             )
-            for name, at in zip(types, positions, strict=True)
-        ]
-    except RowError as error:
-        raise InputError(f"row {error.index}: {error}") from None
-    return table_of(columns, types), types
+        try:
+            table = table.set_column(at, table.field(at).name, exact_codes(table[at], name))
+        except RowError as error:
+            raise InputError(f"row {error.index}: {error}") from None
+    return table
+
+
+def exact_codes(column: Any, name: str) -> Any:
+    """Categories that arrive as floats, as they were written. Those too long for their type have lost digits."""
+    plain = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if not pa.types.is_floating(plain):
+        return column
+    values = to_numpy(single(column.cast(plain).cast(pa.float64())), np.float64, np.nan)
+    width = np.dtype(f"f{plain.bit_width // 8}")
+    if (is_long := np.abs(values) >= 2 ** (np.finfo(width).nmant + 1)).any():
+        raise RowError(
+            int(is_long.argmax()),
+            f"column {quoted(name)} holds categories as {width}, which has lost the last digits of "
+            f"{values[is_long][0]:.0f}; read the column as strings",
+        )
+    return pa.chunked_array([from_floats(values).cast(plain)]).cast(pa.string())
 
 
 def declared_type(field: pa.Field) -> ColumnType:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ironsketch.data.cells import well_formed
 from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer, Tabular
@@ -30,7 +31,10 @@ def with_numbers(features: Featurizer, inputs: Checked, rows: Rows, ids: np.ndar
                 if isinstance(features, Tabular)
                 else int(ids[place])
             )
-            column = _numbers_like(inputs[at], new[:, place], new[:, place] != old[:, place])
+            cells = inputs[at]
+            if isinstance(features, Tabular):
+                cells = _parsed(features, cells, features.numbers[ids[place]])
+            column = _numbers_like(cells, new[:, place], new[:, place] != old[:, place])
             inputs = inputs.set_column(at, inputs.field(at).with_type(column.type), column)
         return inputs
     original = inputs.rows
@@ -62,14 +66,22 @@ def with_strings(features: Tabular, inputs: Checked, column: str, cells: Mapping
         return Matrix(DenseRows(dense), inputs.width)
     import pyarrow as pa
 
+    from ironsketch.data.frames import declared_type
+
     at = _position(features, inputs, column)
     old = inputs[at]
     kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
     kind = pa.string() if pa.types.is_null(kind) else kind
     blank = None if features.blank_is_missing(column) else ""
+    spelled = list(cells.values())
+    if features.plain_categories and declared_type(pa.field(column, kind)) != "string":
+        spelled = features.plain_spellings(column, spelled)  # a column of integers cannot parse "1.0"
     try:
-        written = pa.array([cell or blank for cell in cells.values()], pa.string()).cast(kind)
+        written = pa.array([well_formed(cell) or blank for cell in spelled], pa.string()).cast(kind)
     except pa.ArrowInvalid as error:
+        if features.plain_categories:
+            as_strings = inputs.set_column(at, inputs.column_names[at], old.cast(kind).cast(pa.string()))
+            return with_strings(features, as_strings, column, cells)
         raise InputError(f"The column {column!r} cannot hold a category that its rule names: {error}") from None
     values = old.to_pylist()
     for row, value in zip(cells, written.to_pylist(), strict=True):
@@ -81,6 +93,21 @@ def _position(features: Tabular, table: pa.Table, column: str) -> int:
     from ironsketch.data.names import NameIndex
 
     return 0 if table.num_columns == 1 else NameIndex(table.column_names).require([column])[0]
+
+
+def _parsed(features: Tabular, cells: pa.ChunkedArray, column: str) -> pa.ChunkedArray:
+    """Numbers or dates that are held as strings, in a type of their own. Other cells stay as they are."""
+    import pyarrow as pa
+
+    from ironsketch.data.frames import declared_type
+
+    if declared_type(pa.field(column, cells.type)) != "string":
+        return cells
+    alone = Tabular({column: features.types[column]}, (), {}, notation=features.notation)
+    values = alone.table(pa.table({column: cells}))[0]
+    if features.types[column] == "date":  # only their type and their gaps are used
+        return values.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
+    return values
 
 
 def _numbers_like(old: pa.ChunkedArray, new: np.ndarray, changed: np.ndarray) -> pa.Array:

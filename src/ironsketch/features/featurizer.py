@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ironsketch.data.batch import ColumnType
+from ironsketch.data.cells import Notation, tidied, well_formed
 from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features import words
+from ironsketch.features.categories import NUMBERS, plain_buffers, plain_spellings, spellings_to_keep_apart
 from ironsketch.features.inputs import Checked, Matrix
 from ironsketch.features.matrices import indptr_of, side_by_side, stack, to_sparse
 from ironsketch.threads import map_blocks
@@ -44,7 +46,9 @@ class Positional:
 
     def encode(self, inputs: Checked) -> Rows:
         if not isinstance(inputs, Matrix):
-            table, types = _typed(inputs)
+            if not inputs.num_rows:
+                return DenseRows(np.zeros((0, self.width or 0)))
+            table, types, _ = _as_intended(inputs)
             if "string" in types.values():
                 raise InputError("This model was trained on numbers, but X holds text.")
             inputs = Matrix(DenseRows(number_matrix(table, table.column_names)), table.num_columns)
@@ -63,6 +67,10 @@ class Tabular:
     word_pairs: bool = False
     word_counts: bool = False
     bits: int = 63
+    plain_categories: bool = False  # categories are hashed in their plain spelling; in format 1, only trimmed
+    kept_apart: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by column, spellings that stay as written
+    notation: tuple[str | None, bool | None] = (".", None)  # of numbers and dates that a frame holds as strings
+    left_out: tuple[str, ...] = ()  # identifier columns that training dropped
 
     @property
     def numbers(self) -> list[str]:
@@ -91,9 +99,16 @@ class Tabular:
         """The model's columns, under its names and types."""
         if isinstance(inputs, Matrix):
             raise InputError(f"This model reads a table or text, with the columns {list(self.types)}.")
+        from ironsketch.data import frames, inference
+
+        if not inputs.num_rows:
+            return frames.empty_table(self.types)
         if inputs.num_columns == 1 == len(self.types) and self.texts:  # bare strings have no column name
             inputs = inputs.rename_columns(list(self.types))
-        return _typed(inputs, self.types)[0]
+        if self.plain_categories:
+            verbatim = [column for column, kinds in self.kept_apart.items() if NUMBERS in kinds]
+            inputs = frames.with_exact_codes(inputs, self.categories, verbatim)
+        return frames.typed(inputs, self.types, inference.with_date_order(Notation(*self.notation), inputs, self.types))
 
     def encode(self, inputs: Checked) -> Rows:
         if isinstance(inputs, Matrix) and self.width is not None:
@@ -101,6 +116,8 @@ class Tabular:
         table = self.table(inputs)
         if self.width is not None:
             return DenseRows(self.filled_numbers(table))
+        if not table.num_rows:
+            return to_sparse(DenseRows(np.zeros((0, 0))))
         block = _TEXT_BLOCK_BYTES * table.num_rows // max(table.nbytes, 1)
         return stack(map_blocks(lambda rows: self._sparse_rows(table[rows]), table.num_rows, block))
 
@@ -113,11 +130,23 @@ class Tabular:
         return matrix
 
     def category_ids(self, column: str, cells: pa.ChunkedArray) -> np.ndarray:
-        return words.cell_ids(*string_buffers(cells, trim=True), self.space(column))
+        if not self.plain_categories:
+            return words.cell_ids(*string_buffers(cells, trim=True), self.space(column))
+        plain = plain_buffers(*string_buffers(cells), self.kept_apart.get(column, ()))
+        return words.cell_ids(*plain, self.space(column))
 
     def ids_of_categories(self, column: str, values: Sequence[str]) -> np.ndarray:
-        trimmed = [value.strip(BLANKS) for value in values]
-        return words.cell_ids(*words.utf8_of(trimmed), self.space(column))
+        return words.cell_ids(*words.utf8_of(self.plain_spellings(column, values)), self.space(column))
+
+    def plain_spellings(self, column: str, values: Sequence[str]) -> list[str]:
+        """Categories as they are hashed."""
+        if self.plain_categories:
+            return plain_spellings(values, self.kept_apart.get(column, ()))
+        return [well_formed(value).strip(BLANKS) for value in values]
+
+    def readings(self, cell: str) -> tuple[str, ...]:
+        """What a cell may have become when it gets here. Only format 1 reads files otherwise than frames."""
+        return (cell,) if self.plain_categories else (cell, tidied(cell))
 
     def word_rows(self, column: str, cells: pa.ChunkedArray) -> SparseRows:
         buffers = string_buffers(cells)
@@ -163,8 +192,8 @@ class Tabular:
         ids = words.list_words(utf8, offsets, self.space(column)).ids if self.bits < 63 else found.ids
         characters = indptr_of(utf8 & 0xC0 != 0x80)  # before each byte
         origins = np.repeat(characters[offsets[:-1]], np.diff(found.indptr))
-        fields = characters[found.starts] - origins, characters[found.ends] - origins, found.ids, ids
-        listed = list(map(Word._make, zip(*(field.tolist() for field in fields), strict=True)))
+        parts = characters[found.starts] - origins, characters[found.ends] - origins, found.ids, ids
+        listed = list(map(Word._make, zip(*(part.tolist() for part in parts), strict=True)))
         return zip(texts, (listed[first:stop] for first, stop in pairwise(found.indptr.tolist())), strict=True)
 
     def _sparse_rows(self, table: pa.Table) -> SparseRows:
@@ -179,23 +208,39 @@ Featurizer: TypeAlias = Positional | Tabular
 
 
 def fit_featurizer(
-    inputs: Checked, *, text: Sequence[str] = (), word_pairs: bool = False, word_counts: bool = False
+    inputs: Checked,
+    *,
+    text: Sequence[str] = (),
+    category: Sequence[str] = (),
+    word_pairs: bool = False,
+    word_counts: bool = False,
 ) -> Featurizer:
-    """Decide from the first rows how to read all rows. `text` names columns that hold text whatever they look like."""
+    """Decide from the first rows how to read all rows. `text` and `category` name columns, whatever they look like."""
     if isinstance(inputs, Matrix):
         return Positional(inputs.width)
     if not inputs.num_rows or not inputs.num_columns:
         raise InputError(f"X has {inputs.num_rows} rows and {inputs.num_columns} feature columns.")
-    table, types = _typed(inputs[:FIRST_ROWS])
-    if strangers := [name for name in text if types.get(name) != "string"]:
-        raise InputError(f"{strangers[0]!r} is not a column of strings. The columns are {list(types)}.")
+    table, types, notation = _as_intended(inputs, [*text, *category], FIRST_ROWS)
+    if strangers := [name for name in (*text, *category) if types.get(name) != "string"]:
+        raise InputError(f"{strangers[0]!r} is not a column. The columns are {list(types)}.")
     strings = [name for name, kind in types.items() if kind == "string"]
-    texts = tuple(name for name in strings if name in text or len(types) == 1 or _reads_as_text(name, table[name]))
+    undecided = [name for name in strings if name not in category]
+    texts = tuple(name for name in undecided if name in text or len(types) == 1 or _reads_as_text(name, table[name]))
+    apart = {name: spellings_to_keep_apart(_distinct(table[name])) for name in strings if name not in texts}
     numbers = [name for name in types if name not in strings]
     # Columns seen with gaps come first, so that a tight budget drops the others' fills.
     numbers.sort(key=lambda name: not table[name].null_count)
     medians = {name: _median(number_matrix(table, [name])) for name in numbers}
-    return Tabular(types, texts, {name: fill for name, fill in medians.items() if fill}, word_pairs, word_counts)
+    return Tabular(
+        types,
+        texts,
+        {name: fill for name, fill in medians.items() if fill},
+        word_pairs,
+        word_counts,
+        plain_categories=True,
+        kept_apart={name: kinds for name, kinds in apart.items() if kinds},
+        notation=(notation.decimal, notation.day_first),
+    )
 
 
 def with_fills_within(features: Featurizer, nbytes: int, columns: Iterable[str] | None = None) -> Featurizer:
@@ -261,10 +306,19 @@ def string_buffers(cells: pa.ChunkedArray, *, trim: bool = False) -> tuple[np.nd
     return words.utf8_buffers(strings)
 
 
-def _typed(table: pa.Table, types: dict[str, ColumnType] | None = None) -> tuple[pa.Table, dict[str, ColumnType]]:
-    from ironsketch.data.frames import typed
+def _as_intended(
+    table: pa.Table, strings: Sequence[str] = (), rows: int | None = None
+) -> tuple[pa.Table, dict[str, ColumnType], Notation]:
+    """The first rows converted to the types that the columns are meant to have, those types, and the notation."""
+    from ironsketch.data import frames, inference
 
-    return typed(table, types)
+    types, notation = inference.intended_types(table, strings)
+    table = frames.with_exact_codes(table[:rows], [name for name, kind in types.items() if kind == "string"])
+    return frames.typed(table, types, notation), types, notation
+
+
+def _distinct(cells: pa.ChunkedArray) -> list[str]:
+    return [cell or "" for cell in cells.unique().to_pylist()]
 
 
 def _of_width(inputs: Matrix, width: int | None) -> Rows:

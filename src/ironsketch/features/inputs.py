@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -38,15 +39,16 @@ def is_frame(X: Any) -> bool:
 
 
 def is_texts(X: Any) -> bool:
+    """Whether X is a sequence of strings or of records, or an empty one."""
     if isinstance(X, list | tuple):
-        return any(isinstance(item, str) for item in X[:100])
+        return not X or any(isinstance(item, str | Mapping) for item in X[:100])
     if is_sparse(X) or not hasattr(X, "__array__") or len(getattr(X, "shape", (0,))) != 1 or not hasattr(X, "__len__"):
         return False
     return is_texts(np.asarray(X[:100]).tolist())
 
 
 def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Checked:
-    """Bring an array, a sparse matrix, a frame or a sequence of strings to one of two checked forms.
+    """Bring an array, a sparse matrix, a frame, or a sequence of strings or dicts to one of two checked forms.
 
     A caller that would notice NaN and infinity by itself can save a pass over the values with `finite=False`.
     Likewise `ids=False` is for one that refuses a sparse index past the width before it uses it.
@@ -58,7 +60,7 @@ def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Checked:
     if isinstance(X, str | bytes):
         raise InputError("X must be a sequence of strings, not one string: pass [text].")
     if is_frame(X) or is_texts(X):
-        from ironsketch.data.frames import as_table
+        from ironsketch.data.memory import as_table
 
         return as_table(X)
     matrix = _check_sparse(X, ids) if is_sparse(X) else _check_dense(X)
@@ -98,27 +100,9 @@ def restore_kind(inputs: Checked, like: Any) -> Any:
         csr = scipy.sparse.csr_array if isinstance(like, scipy.sparse.sparray) else scipy.sparse.csr_matrix
         shape = (row_count(rows), inputs.width)
         return csr((rows.values, rows.ids.astype(np.int64), rows.indptr), shape=shape).asformat(like.format)
-    library = type(like).__module__.partition(".")[0]
-    if not is_frame(like):
-        texts = inputs.column(0).to_pylist()
-        if library == "pandas":
-            return type(like)(texts, index=like.index, name=like.name)
-        return np.array(texts, object) if isinstance(like, np.ndarray) else texts
-    if library == "pandas":
-        return _pandas_like(inputs, like)
-    return sys.modules["polars"].from_arrow(inputs) if library == "polars" else inputs
+    from ironsketch.data.memory import table_like
 
-
-def _pandas_like(table: pa.Table, like: Any) -> Any:
-    """scikit-learn tells None from NaN, so the gaps in a column go back to how `like` holds them."""
-    frame = table.to_pandas()
-    for at, (_, given) in enumerate(like.items()):
-        cells = frame.iloc[:, at]
-        if given.dtype.name in ("category", "boolean") and cells.dtype.kind in "Ob":
-            frame.isetitem(at, cells.astype(given.dtype.name))
-        elif given.dtype == object and any(cell is None for cell in given[given.isna()][:1]):
-            frame.isetitem(at, cells.astype(object).where(cells.notna(), None))
-    return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)
+    return table_like(inputs, like)
 
 
 def check_finite(values: np.ndarray) -> None:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,18 +15,22 @@ import numpy as np
 from ironsketch.data.batch import MAX_CLASSES, LabelColumn
 from ironsketch.errors import InputError
 
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+_NEEDLESS_ZERO = re.compile(r"[+-]?(0\d+|\d*\.\d*[1-9]0+)")
+
+
+def value_of(cell: object) -> int | float | str:
+    """The number that a label or cell spells, or else its text in lower case."""
+    text = unicodedata.normalize("NFC", str(cell)).strip().casefold()
+    if not _NUMBER.fullmatch(text) or not math.isfinite(number := float(text)):
+        return text
+    return int(text) if text.lstrip("+-").isdecimal() else int(number) if number.is_integer() else number
+
 
 def meaning(label: object) -> int | float | str:
-    """What a typed label stands for: "+1", "1.0" and "1" are one class, as are "Spam" and "spam"."""
+    """What tells classes apart: "+1", "1.0" and "1" are one, as are "Spam" and "spam"; "1.1" and "1.10" are two."""
     text = str(label).strip()
-    for parse in (int, float):
-        try:
-            number = parse(text)
-        except ValueError:
-            continue
-        if parse is int or math.isfinite(number):
-            return int(number) if number == int(number) else number
-    return text.casefold()
+    return text if _NEEDLESS_ZERO.fullmatch(text) else value_of(text)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +68,28 @@ class Labels:
         first: dict[Any, str] = {}
         for spelling in spellings:
             first.setdefault(meaning(spelling), spelling)
-        numeric = not any(isinstance(key, str) for key in first)
-        keys = sorted(first) if numeric else sorted(first, key=lambda key: first[key].casefold())
-        ordered = tuple(first[key] for key in keys)
-        if keys == ["false", "true"]:
-            return Labels(np.array([False, True]), ordered)
-        return Labels(np.array(keys) if numeric else np.array(ordered, object), ordered)
+        by_value = {value_of(spelling): spelling for spelling in first.values()}
+        if len(by_value) == len(first) and not any(isinstance(value, str) for value in by_value):
+            numbers = sorted(by_value)
+            return Labels(np.array(numbers), tuple(by_value[number] for number in numbers))
+        ordered = tuple(sorted(first.values(), key=str.casefold))
+        return Labels(
+            np.array([False, True]) if first.keys() == {"false", "true"} else np.array(ordered, object), ordered
+        )
 
     def positions(self, labels: Iterable[Any]) -> np.ndarray:
-        """Each label's class, or -1."""
-        by_value = {value: code for code, value in enumerate(self.values.tolist())}
+        """Each label's class, or -1. "01" may stand for the class 1, unless "1" is among the labels too."""
+        listed = list(labels)
+        exact = {value: code for code, value in enumerate(self.values.tolist())}
         by_meaning = {meaning(spelling): code for code, spelling in enumerate(self.spellings)}
-        return np.array([by_value.get(label, by_meaning.get(meaning(label), -1)) for label in labels], np.int32)
+        codes = [exact.get(label, by_meaning.get(meaning(label), -1)) for label in listed]
+        values, taken = [value_of(spelling) for spelling in self.spellings], set(codes)
+        counts = Counter(values)
+        free = {value: code for code, value in enumerate(values) if code not in taken and counts[value] == 1}
+        found = [
+            code if code >= 0 else free.pop(value_of(label), -1) for label, code in zip(listed, codes, strict=True)
+        ]
+        return np.array(found, np.int32)
 
     def codes_of(self, labels: Iterable[Any]) -> np.ndarray:
         """The classes of a few labels. A label that is no class is refused."""

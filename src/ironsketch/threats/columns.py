@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from ironsketch.data.rows import Rows
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Tabular, column_named, number_ids
 from ironsketch.features.inputs import Checked
-from ironsketch.features.labels import meaning
+from ironsketch.features.labels import value_of
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Score
 from ironsketch.threats.column_arena import ColumnArena, NumberRules, Swaps
@@ -89,7 +90,7 @@ def _spelling(value: object) -> str | None:
     """A category as a table's cell spells it, where 1.0 is "1" and a missing value is None."""
     if isinstance(value, str):
         return value
-    return None if value is None or value != value else str(meaning(value))
+    return None if value is None or value != value else str(value_of(value))
 
 
 def _strings(values: object) -> tuple[str | None, ...]:
@@ -102,10 +103,19 @@ def _any_of(categories: Iterable[str | None]) -> str:
 
 def _readings(features: Tabular, column: str, known: Sequence[str], written: Iterable[str | None]) -> tuple[str, ...]:
     """The cells that a rule's categories may mean: each as written, and any known one that it spells otherwise."""
-    exact, by_meaning = set(known), {meaning(value): value for value in known}
+    exact, by_value = set(known), {_likeness(features, column, value): value for value in known}
     cells = [features.cell_for(column, category) for category in written]
-    respelled = [by_meaning.get(meaning(cell), cell) for cell in cells if cell not in exact]
-    return tuple(dict.fromkeys([*respelled, *cells]))
+    respelled = [by_value.get(_likeness(features, column, cell), cell) for cell in cells if cell not in exact]
+    return _all_readings(features, [*respelled, *cells])
+
+
+def _all_readings(features: Tabular, cells: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for cell in cells for each in features.readings(cell)))
+
+
+def _likeness(features: Tabular, column: str, category: str | None) -> float | str:
+    """Equal for the spellings that a person would take for one category."""
+    return value_of(features.plain_spellings(column, [category or ""])[0])
 
 
 @dataclass(frozen=True)
@@ -161,8 +171,10 @@ class Columns(Threat):
         for column, to in self._category_rules(score.features).items() if isinstance(score.features, Tabular) else ():
             if to == "any" and column in names.unlisted:
                 raise UnsupportedError(f'{column!r} has too many categories for to="any"; list the ones allowed.')
-            known = {meaning(value) for value in names.categories.get(column, ())}
-            strangers = [old for old in to if meaning(old or "") not in known] if isinstance(to, Mapping) else []
+            assert isinstance(score.features, Tabular)
+            likeness = partial(_likeness, score.features, column)
+            known = set(map(likeness, names.categories.get(column, ())))
+            strangers = [old for old in to if likeness(old) not in known] if isinstance(to, Mapping) else []
             if strangers and column not in names.unlisted:  # a misspelt category would silently be frozen
                 raise InputError(
                     f"{column!r} had no category {strangers[0]!r} in training. To cover all, make `to` a list."
@@ -231,7 +243,7 @@ class Columns(Threat):
                     for key in features.ids_of_categories(column, _readings(features, column, known, [old])).tolist():
                         routes[key] = (*routes.get(key, ()), *_readings(features, column, known, new))
             else:
-                routes[None] = known if to == "any" else _readings(features, column, known, to)
+                routes[None] = _readings(features, column, known, to) if to != "any" else _all_readings(features, known)
             choices = {old: (new, features.ids_of_categories(column, new)) for old, new in routes.items() if new}
             found += [Swaps(column, choices)] if choices else []
         return found

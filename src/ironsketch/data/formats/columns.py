@@ -6,15 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ironsketch.data.arrow import distinct_strings, single
+from ironsketch.data.arrow import distinct_strings, from_strings, single
 from ironsketch.data.batch import Batch, ColumnType, LabelColumn, Layout
-from ironsketch.data.cells import MISSING, Notation, all_plain
+from ironsketch.data.cells import MISSING, Notation, all_plain, tidied
 from ironsketch.data.faults import RowError, quoted
-from ironsketch.data.frames import convert, table_of
-
-_FIRST_COMBINING_BYTE = 0xCC  # UTF-8 with no byte this high has no separate accents
+from ironsketch.data.frames import convert, exact_codes, table_of
 
 
 class Columns(NamedTuple):
@@ -34,28 +31,24 @@ class Columns(NamedTuple):
         """Convert the arrays read from the file, given by position."""
         arrays, types = [], self.layout.inputs
         for name, kind in types.items():
-            array = convert(read[self.inputs[name]], name, kind, notation)
-            arrays.append(_tidy(single(array)) if kind == "string" else array)
+            cells = read[self.inputs[name]]
+            arrays.append(self._strings(cells, name) if kind == "string" else convert(cells, name, kind, notation))
         labels = None if self.label is None else _labels(convert(read[self.label], "label", "string"))
         return Batch(table_of(arrays, types), labels)
 
-
-def _tidy(strings: pa.Array) -> Any:
-    """Trim, and join letters with their accents, so that cells which look the same are the same."""
-    strings = pc.utf8_trim_whitespace(strings)
-    if pc.any(pc.ends_with(strings, ".0")).as_py():  # pandas writes the category 2 so once its column has a gap
-        strings = pc.replace_substring_regex(strings, r"^(-?\d+)\.0$", r"\1")
-    content = np.frombuffer(strings.buffers()[2] or b"", np.uint8)
-    high = np.flatnonzero(content[:-1] >= _FIRST_COMBINING_BYTE)
-    only_punctuation = np.all((content[high] == 0xE2) & (content[high + 1] == 0x80))  # curly quotes and dashes
-    return strings if only_punctuation else pc.utf8_normalize(strings, "NFC")  # slow, so seldom
+    def _strings(self, cells: Any, name: str) -> pa.Array:
+        """As written: the featurizer decides which spellings are one."""
+        if not self.layout.tidied:
+            return single(convert(exact_codes(cells, name), name, "string"))
+        strings = single(convert(cells, name, "string"))
+        return single(from_strings([tidied(cell or "") for cell in strings.to_pylist()]))
 
 
 def _labels(column: Any) -> LabelColumn:
     codes, cells = distinct_strings(column)
     spellings: dict[str, int] = {}
-    tidied = (unicodedata.normalize("NFC", cell).strip("\0").strip() for cell in cells)
-    codes = np.array([spellings.setdefault(cell, len(spellings)) for cell in tidied], np.int32)[codes]
+    trimmed = (unicodedata.normalize("NFC", cell).strip("\0").strip() for cell in cells)
+    codes = np.array([spellings.setdefault(cell, len(spellings)) for cell in trimmed], np.int32)[codes]
     for spelling, cause in _suspect_labels(list(spellings)):
         raise RowError(int(np.argmax(codes == spellings[spelling])), f"the label {cause}")
     return LabelColumn(codes, list(spellings))

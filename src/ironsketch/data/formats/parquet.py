@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ironsketch.data.batch import Batch
 from ironsketch.data.faults import RowError
-from ironsketch.data.formats.matching import choose_columns
+from ironsketch.data.formats.declared import declared_columns
 from ironsketch.data.formats.source import BLOCK_BYTES, Source
-from ironsketch.data.frames import declared_type
+from ironsketch.data.frames import holds_undecided_strings
+from ironsketch.data.inference import SAMPLE_ROWS
 from ironsketch.data.options import ReadOptions
 
 
@@ -19,9 +21,11 @@ class ParquetFile:
         self._source, self._file = source, _open(source)
         with _explained(source):
             schema = self._file.schema_arrow
-        self._names = schema.names
-        names = ["" if name.startswith("__index_level_") else name for name in self._names]  # pandas' row numbers
-        self.columns = choose_columns(source, names, lambda position: declared_type(schema.field(position)), options)
+            self._names = schema.names
+            strings = [field.name for field in schema if holds_undecided_strings(field)]
+            first = self._file.iter_batches(SAMPLE_ROWS, columns=strings, use_threads=False)
+            sample = pa.Table.from_batches(list(islice(first, 1))) if self._file.metadata.num_rows else None
+        self.columns, self._notation = declared_columns(source, schema, sample, options)
 
     def batches(self, source: Source) -> Iterator[Batch]:
         file = self._file if source is self._source else _open(source)  # a pipe cannot be opened twice
@@ -33,7 +37,7 @@ class ParquetFile:
             rows = min(max(2 * BLOCK_BYTES // row_bytes, 1), 1 << 16)
             for read in file.iter_batches(rows, columns=list(names.values()), use_threads=False):
                 try:
-                    yield self.columns.batch({position: read[name] for position, name in names.items()})
+                    yield self.columns.batch({position: read[name] for position, name in names.items()}, self._notation)
                 except RowError as error:
                     raise source.error(error, first_row + error.index, "row") from None
                 first_row += len(read)
