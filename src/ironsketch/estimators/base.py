@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.metaestimators import available_if
 
 from ironsketch.data.rows import DenseRows
 from ironsketch.errors import InputError
@@ -18,8 +20,9 @@ from ironsketch.features.featurizer import ID_ADVICE, Tabular
 from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count, is_sparse
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.file import save_model
-from ironsketch.model.linear import Feature, LinearScore, decide, probabilities
+from ironsketch.model.linear import Feature, LinearScore, decide
 from ironsketch.model.model import Model
+from ironsketch.training.operating_point import with_threshold
 
 _PLAIN_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -137,9 +140,39 @@ class LinearClassifier(Classifier):
         """The size of the display names, which `nbytes_` leaves out."""
         return self._model.names.nbytes
 
+    def _has_probabilities(self) -> bool:
+        if not (self.model_.has_probabilities if hasattr(self, "model_") else self._will_be_calibrated()):
+            raise AttributeError("This model's scores are not calibrated. with_threshold calibrates them.")
+        return True
+
+    def _will_be_calibrated(self) -> bool:
+        return True
+
+    @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The probability of each class. Only the logistic loss calibrates them."""
-        return probabilities(self._scores(X))
+        """The probability of each class, whatever the threshold and class weights.
+
+        So the predicted class need not be the most probable. A model that is not calibrated lacks this method.
+        """
+        probabilities = self._model.probabilities(self._scores(X))
+        assert probabilities is not None
+        return probabilities
+
+    def with_threshold(self, X: Any, y: Any, *, positive: Any, max_false_alarms: float) -> Self:
+        """A new model that catches as much as it can under a limit on false alarms. This one stays as it is.
+
+        The limit holds on unseen rows with 95% confidence. If every class has rows, they also calibrate the new model.
+
+        Args:
+            X: rows that the model did not learn from, at least `3 / max_false_alarms` without the positive label.
+            y: their labels.
+            positive: the label that raises an alarm.
+            max_false_alarms: the largest share of other rows that may be given that label.
+        """
+        _, _, codes = check_training(X, y, self._model.labels)
+        tuned = copy.copy(self)
+        tuned.model_ = with_threshold(self._model, self._scores(X), codes, positive, max_false_alarms)
+        return tuned.set_params(positive=positive, max_false_alarms=max_false_alarms)
 
     def top_features(self, n: int = 10) -> list[Feature]:
         """The `n` features with the largest weights, as `(name, weight)`, largest first.

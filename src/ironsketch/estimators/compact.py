@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from ironsketch.estimators.base import LinearClassifier, check_training
+from ironsketch.estimators.base import LinearClassifier, check_sample_weight, check_training
 from ironsketch.harden.compact import CompactSettings, fit_compact
 from ironsketch.threats.threat import Threat
 from ironsketch.validation import draw_seed
@@ -22,10 +22,22 @@ class CompactClassifier(LinearClassifier):
         threat: what to withstand. None gives the most accurate model of that size.
         positive: the label that raises an alarm, such as "spam".
         max_false_alarms: the largest share of other rows that may be given the `positive` label.
+        class_weight: "balanced", or a weight for each label. None is "balanced" under a threat or a limit on false
+            alarms, and otherwise counts all rows alike. It moves predictions; probabilities stay calibrated.
         text: columns of a frame to read as text, even if they look like categories.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
         word_counts: a word counts as often as it occurs, not once.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
+
+    Attributes:
+        classes_: the labels, sorted.
+        nbytes_: the model's size.
+        seed_: the seed that was used.
+
+    Example:
+        >>> model = CompactClassifier(budget=16, random_state=0).fit([[0.0], [1.0]] * 20, ["ham", "spam"] * 20)
+        >>> model.predict([[0.9]]).tolist()
+        ['spam']
     """
 
     kind = "compact"
@@ -37,6 +49,7 @@ class CompactClassifier(LinearClassifier):
         threat: Threat | None = None,
         positive: Any = None,
         max_false_alarms: float | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         text: Sequence[str] = (),
         word_pairs: bool = False,
         word_counts: bool = False,
@@ -44,7 +57,9 @@ class CompactClassifier(LinearClassifier):
     ) -> None:
         self._keep(locals())
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from scratch. A row of weight 2 counts as two rows, except in the limit on false alarms."""
         settings = CompactSettings(**self.get_params(deep=False) | {"random_state": draw_seed(self.random_state)})
-        self.model_ = fit_compact(settings, *check_training(X, y))
+        inputs, labels, codes = check_training(X, y)
+        self.model_ = fit_compact(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
         return self

@@ -17,10 +17,11 @@ from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Checked, take_inputs
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import id_counts, summed, take
-from ironsketch.harden.operating_point import alarm_threshold, check_operating_point, folds_needed
+from ironsketch.harden.merit import merit
 from ironsketch.harden.pruning import Pool, Recipe, column_moments, pruned_weights
-from ironsketch.harden.quantising import features_within, quantise, with_bias
+from ironsketch.harden.quantising import features_within, quantise
 from ironsketch.learn.losses import LOGISTIC, SMOOTHED_HINGE
+from ironsketch.model.calibration import Calibration, fit_calibration
 from ironsketch.model.linear import decide
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
@@ -30,7 +31,18 @@ from ironsketch.threads import ordered_map
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.columns import Columns
 from ironsketch.threats.threat import Threat
+from ironsketch.training.class_weights import ClassWeight, class_weights, plain_class_weight
 from ironsketch.training.naming import names_from
+from ironsketch.training.operating_point import (
+    alarm_level,
+    allowed_alarms,
+    check_enough_rows,
+    check_operating_point,
+    confusion_counts,
+    shift_between,
+    shifted,
+    silenced,
+)
 from ironsketch.training.start import scaler_for
 
 KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words
@@ -41,6 +53,7 @@ RECIPES = (
     Recipe(LOGISTIC, l2=1e-6, rate=0.25),
     Recipe(LOGISTIC, l2=3e-5, rate=0.25),
 )
+_ALARMS_WANTED = 50  # held-out false alarms that pin the threshold down well enough
 _MOST_POOLED = 2**17
 
 
@@ -51,48 +64,54 @@ class CompactSettings:
     threat: Threat | None = None
     positive: Any = None
     max_false_alarms: float | None = None
+    class_weight: ClassWeight = None
     text: Sequence[str] = ()
     word_pairs: bool = False
     word_counts: bool = False
 
+    @property
+    def effective_class_weight(self) -> ClassWeight:
+        """Against an attacker, giving up on a rare class is the cheapest way to a low loss; so classes count alike."""
+        is_detector = self.threat is not None or self.max_false_alarms is not None
+        return "balanced" if self.class_weight is None and is_detector else self.class_weight
+
     def to_dict(self) -> dict[str, Any]:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        plain["class_weight"] = plain_class_weight(self.class_weight)
         return plain | {"threat": threat_to_dict(self.threat), "text": tuple(self.text)}
 
 
-def fit_compact(settings: CompactSettings, inputs: Checked, labels: Labels, codes: np.ndarray) -> Model:
-    positive = check_operating_point(settings.positive, settings.max_false_alarms, labels)
-    job = _Job(settings, inputs, labels, codes)
-    folds = stratified_folds(codes, settings.random_state)
-    recipe, trial = RECIPES[0], None
-    if (folds == 0).any() and (folds != 0).any():
-        recipes = job.recipes()
-        trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), recipes))
-        merits = [job.merit(model, np.flatnonzero(folds == 0)) for model in trials]
-        recipe, trial = recipes[int(np.argmax(merits))], trials[int(np.argmax(merits))]
-    if positive is None or settings.max_false_alarms is None:
-        return job.finished(job.model(recipe, np.ones(len(codes), bool)))
-
-    # The threshold comes from rows that their model never saw, over as many folds as the rate needs.
-    used = folds_needed(int(np.sum(codes != positive)), settings.max_false_alarms, FOLDS)
-    final, *others = ordered_map(lambda fold: job.model(recipe, folds != fold), [-1, *range(1, used)])
-    held_out = [np.flatnonzero((folds == fold) & (codes != positive)) for fold in range(used)]
-    scores = [
-        model.score.values(take(job.rows, rows))
-        for model, rows in zip([trial or final, *others], held_out, strict=True)
-    ]
-    shift = alarm_threshold(np.concatenate(scores), positive, settings.max_false_alarms)
-    weights = final.predictor
-    assert isinstance(weights, Quantised)
-    return job.finished(
-        replace(final, predictor=with_bias(weights, weights.bias + shift / weights.scale, whole=job.whole))
-    )
+def fit_compact(
+    settings: CompactSettings, inputs: Checked, labels: Labels, codes: np.ndarray, weights: np.ndarray | None = None
+) -> Model:
+    """Try each recipe on four fifths of the rows, train the best on all, and tune it on held-out scores."""
+    job, folds = _Job(settings, inputs, labels, codes, weights), stratified_folds(codes, settings.random_state)
+    used = job.folds_needed()
+    if not (folds == 0).any():  # too few rows to hold any out
+        return job.finished(replace(job.model(RECIPES[0], folds != 0), calibration=None))
+    recipes = job.recipes()
+    trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), recipes))
+    best = int(np.argmax([job.merit(model, np.flatnonzero(folds == 0)) for model in trials]))
+    final, *others = ordered_map(lambda fold: job.model(recipes[best], folds != fold), [-1, *range(1, used)])
+    held_out = [np.flatnonzero(folds == fold) for fold in range(used)]
+    scores = [job.scores(model, rows) for model, rows in zip([trials[best], *others], held_out, strict=True)]
+    return job.finished(job.tuned(final, np.concatenate(held_out), np.concatenate(scores)))
 
 
 class _Job:
     """What the fits of all recipes and folds share."""
 
-    def __init__(self, settings: CompactSettings, inputs: Checked, labels: Labels, codes: np.ndarray) -> None:
+    def __init__(
+        self, settings: CompactSettings, inputs: Checked, labels: Labels, codes: np.ndarray, weights: np.ndarray | None
+    ) -> None:
+        self.positive = check_operating_point(settings.positive, settings.max_false_alarms, labels)
+        self.limit = settings.max_false_alarms
+        self.sample_weights = np.ones(len(codes)) if weights is None else weights
+        self.is_weighted = settings.effective_class_weight is not None
+        totals = np.bincount(codes, self.sample_weights, len(labels))
+        weights = self.sample_weights * class_weights(settings.effective_class_weight, labels, totals)[codes]
+        if not weights.any():
+            raise InputError("The class and sample weights leave no row with a weight above zero.")
         self.settings, self.inputs, self.labels, self.codes = settings.to_dict(), inputs, labels, codes
         self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
         features = fit_featurizer(
@@ -107,7 +126,16 @@ class _Job:
         rows = summed(select_features(scaler.apply(self.rows), ids), len(ids))
         self.means = column_moments(select_features(self.rows, ids), len(ids))[0]
         self.pool = Pool(
-            rows, codes, ids, scaler, self.features, labels, self.names.categories, self.threat, settings.random_state
+            rows,
+            codes,
+            weights / weights.mean(),
+            ids,
+            scaler,
+            self.features,
+            labels,
+            self.names.categories,
+            self.threat,
+            settings.random_state,
         )
         self.count = self._feature_count(int(ids.max(initial=0)))
 
@@ -127,20 +155,47 @@ class _Job:
         weights = quantise(exact, means, self.features.width, shifts=self.shifts, whole=self.whole)
         return Model("compact", self.features, self.labels, weights, self.settings, self.names)
 
+    def folds_needed(self) -> int:
+        """How many folds must be held out in turn to find the threshold."""
+        if self.limit is None:
+            return 1
+        negatives = int(np.sum(self.codes != self.positive))
+        check_enough_rows(negatives, self.limit)
+        return int(min(np.ceil(_ALARMS_WANTED / (negatives / FOLDS * self.limit)), FOLDS))
+
+    def scores(self, model: Model, rows: np.ndarray) -> np.ndarray:
+        return model.score.values(take(self.rows, rows))
+
     def merit(self, model: Model, rows: np.ndarray) -> float:
-        """Certified accuracy on held-out rows, with clean accuracy to break near ties."""
-        if self.threat is None:
-            return float(np.mean(decide(model.score.values(take(self.rows, rows))) == self.codes[rows]))
-        check_threat(model.score, self.threat)
-        scene = Scene(
-            Target(model.score, model),
-            take_inputs(self.inputs, rows),
-            take(self.rows, rows),
-            self.codes[rows],
-            self.threat,
-        )
-        radius, correct = flipping_budgets(scene)
-        return float(np.mean(radius > self.threat.budget) + 0.2 * correct.mean())
+        """On held-out rows. Under a limit, every model is first moved to raise as many alarms as it allows there."""
+        codes = self.codes[rows]
+        if self.limit is not None and self.positive is not None and len(others := rows[codes != self.positive]):
+            level = alarm_level(self.scores(model, others), self.positive, int(len(others) * self.limit))
+            model = silenced(model, self.positive, level)
+        predicted = decide(self.scores(model, rows))
+        robust = predicted == codes
+        if self.threat is not None:
+            check_threat(model.score, self.threat)
+            inputs, target = take_inputs(self.inputs, rows), Target(model.score, model)
+            radius, _ = flipping_budgets(Scene(target, inputs, take(self.rows, rows), codes, self.threat))
+            robust = radius > self.threat.budget
+        return merit(codes, predicted, robust, positive=self.positive, max_false_alarms=self.limit)
+
+    def tuned(self, model: Model, rows: np.ndarray, scores: np.ndarray) -> Model:
+        """The model with its calibration and threshold, given scores for some rows by models that never saw them."""
+        codes, is_binary = self.codes[rows], self.labels.outputs == 1
+        calibration = fit_calibration(scores, codes, self.sample_weights[rows], offsets=is_binary or self.is_weighted)
+        moved = model = replace(model, calibration=calibration)
+        if self.limit is not None and self.positive is not None:
+            # The final model is not quite those that were held out, so it must keep the limit on its own rows too.
+            negatives = scores[codes != self.positive], model.score.values(self.rows)[self.codes != self.positive]
+            levels = [alarm_level(part, self.positive, allowed_alarms(len(part), self.limit)) for part in negatives]
+            moved = silenced(model, self.positive, max(levels))
+        elif is_binary and not self.is_weighted and calibration.slope > 0:  # predict the more probable class
+            moved = shifted(model, np.array(calibration.offsets) / calibration.slope)
+            moved = replace(moved, calibration=Calibration(calibration.slope))
+        confusion = confusion_counts(codes, scores + shift_between(model, moved), len(self.labels))
+        return replace(moved, training={"confusion": confusion})
 
     def finished(self, model: Model) -> Model:
         weights, features = model.predictor, self.features
@@ -150,7 +205,7 @@ class _Job:
             used = [numbers[key] for key in weights.own_ids if key < len(numbers)]
             features = with_fills_within(features, self.budget - weights.nbytes, used)
         names = names_from(self.names, features, weights, self.inputs)
-        return replace(model, features=features, names=names, training={"rows": len(self.codes)})
+        return replace(model, features=features, names=names, training=model.training | {"rows": len(self.codes)})
 
     def _feature_count(self, largest_id: int) -> int:
         def within(budget: int) -> int:

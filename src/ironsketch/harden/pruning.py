@@ -44,6 +44,7 @@ class Pool:
 
     rows: Rows
     codes: np.ndarray
+    weights: np.ndarray  # by row
     ids: np.ndarray
     scaler: Scaler
     features: Featurizer
@@ -67,7 +68,7 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
         progress = fresh_progress(outputs)._replace(intercept=intercept)
         update = Update(recipe.loss, recipe.rate, True, recipe.l2, True)
         learner = Learner(Vector(weights), progress, update, Scaler(pool.scaler.gain))
-        _train(learner, pool, Examples(rows, pool.codes, np.ones(len(pool.codes))), ids, chosen, guarded, is_final, rng)
+        _train(learner, pool, Examples(rows, pool.codes, pool.weights), ids, chosen, guarded, is_final, rng)
         weights = learner.weights(np.arange(len(ids))) / pool.scaler.gain
         if is_final:
             offsets, factors = pool.scaler.of_ids(ids)

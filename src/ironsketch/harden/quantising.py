@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
-from ironsketch.model.weights import Listed, Quantised, key_bytes
+from ironsketch.model.weights import Listed, Quantised, key_bytes, untied
 
 _TOP_LEVEL = 127
 _MOST_SHIFT = 100
@@ -42,19 +40,10 @@ def quantise(exact: Listed, means: np.ndarray, width: int | None, *, shifts: boo
     bias = (intercept + (values - levels * steps) @ means) / scale
     has_keys = len(sizes) != width
     kept = levels.any(axis=0) if has_keys else np.ones(len(sizes), bool)
-    model = Quantised(
+    return Quantised(
         exact.own_ids[kept] if has_keys else np.zeros(0, np.uint64),
         np.ascontiguousarray(levels[:, kept], np.int8),
         powers[kept].astype(np.uint8) if shifts else np.zeros(0, np.uint8),
-        bias.astype(np.float32),
+        (untied(bias) if whole else bias).astype(np.float32),
         scale,
     )
-    return with_bias(model, bias, whole=whole)
-
-
-def with_bias(model: Quantised, bias: np.ndarray, *, whole: bool) -> Quantised:
-    if whole and len(bias) == 1:
-        bias = np.floor(bias) + 0.5
-    elif whole:  # fractions that fall with the class break ties as argmax would
-        bias = np.round(bias) - np.arange(len(bias)) / 2 ** len(bias).bit_length()
-    return replace(model, bias=bias.astype(np.float32))

@@ -37,7 +37,7 @@ def fit_calibration(
         offsets: False fits the slope alone, so that the most probable class stays the predicted one.
     """
     outputs = scores.shape[1]
-    weights = np.ones(len(codes)) if weights is None else weights / weights.mean()
+    weights = np.ones(len(codes)) if weights is None else weights / (weights.mean() or 1.0)
     centre = scores.mean(axis=0) * offsets
     spread = float(np.sqrt(np.mean((scores - centre) ** 2))) or 1.0
     inputs = (scores - centre) / spread
