@@ -36,9 +36,9 @@ def test_every_kind_fits_its_budget_and_the_best_is_what_was_reported(tmp_path):
         header, *lines = csv.reader(file)
     assert header[:5] == ["model", "budget", "nbytes", "clean_accuracy", "certified_accuracy"]
     assert len(lines) == len(found.results)
-    frontier = sorted((one.nbytes, one.validation_certified_accuracy) for one in found.results if one.frontier)
+    frontier = sorted((one.nbytes, one.validation_merit) for one in found.results if one.frontier)
     assert [merit for _, merit in frontier] == sorted(merit for _, merit in frontier)
-    assert frontier[-1][1] == max(one.validation_certified_accuracy for one in found.results)
+    assert frontier[-1][1] == max(one.validation_merit for one in found.results)
 
 
 def test_held_out_rows_have_no_say_in_the_choice():

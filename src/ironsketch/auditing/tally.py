@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.certificate import certify_scene
+from ironsketch.auditing.certificate import Certificate, certify_scene
 from ironsketch.auditing.scene import Scene
 
 
@@ -44,8 +44,9 @@ class Tally(NamedTuple):
         )
 
 
-def tally_of(scene: Scene) -> Tally:
-    certificate, classes, budgets = certify_scene(scene), len(scene.score.labels), scene.threat.budgets(40)
+def tally_of(scene: Scene, certificate: Certificate | None = None) -> Tally:
+    certificate = certificate or certify_scene(scene)
+    classes, budgets = len(scene.score.labels), scene.threat.budgets(40)
 
     def by_class(columns: np.ndarray, width: int) -> np.ndarray:
         cells = np.bincount(scene.codes.astype(np.int64) * width + columns, minlength=(classes + 1) * width)

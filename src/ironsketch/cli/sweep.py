@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ironsketch.cli.options import DEFAULT_DATA, NO_THREAT, DataOptions, DataPaths, Json, ThreatOptions
-from ironsketch.cli.output import progress, show, table
+from ironsketch.cli.options import DEFAULT_DATA, NO_THREAT, DataOptions, DataPaths, Json, Signed, ThreatOptions
+from ironsketch.cli.output import printable, progress, show, table
 from ironsketch.cli.scheduler import Scheduler
 from ironsketch.sizes import format_bytes
 
@@ -18,6 +18,8 @@ def sweep(
     *,
     out: Path = Path("sweep"),
     budgets: str = "64,256,1KB,4KB",
+    positive: Signed = None,
+    max_false_alarms: float | None = None,
     test: Path | None = None,
     models: str | None = None,
     n_seeds: int = 3,
@@ -33,6 +35,8 @@ def sweep(
     Args:
         out: The folder for report.html, results.csv and best.isk. A stopped sweep goes on from it.
         budgets: The most memory for a model, such as 64,256,1KB.
+        positive: The label that raises an alarm; by default the one that attacks.
+        max_false_alarms: Choose by certified recall with at most this share of false alarms, such as 0.01.
         test: The rows to report on. By default a fifth of the data is held out.
         models: Some of wm,awm,hardened-awm,compact,prototypes; all by default.
         n_seeds: Models of each kind and budget.
@@ -53,7 +57,15 @@ def sweep(
         if test:
             other = read_sample(reading.open([test], dataset.layout), rows.labels)
             held_out = Split(other.inputs, other.codes)
-        problem = problem_of(*rows[:3], threat, test=held_out, text=dataset.text_columns, seed=seed)
+        problem = problem_of(
+            *rows[:3],
+            threat,
+            test=held_out,
+            text=dataset.text_columns,
+            seed=seed,
+            positive=positive,
+            max_false_alarms=max_false_alarms,
+        )
         found = run_sweep(
             problem,
             budgets,
@@ -72,18 +84,28 @@ def sweep(
 
 
 def _table(found: "Sweep") -> str:
-    rows = [("model", "budget", "bytes", "clean", "certified", "")]
+    recall = f"recall of {found.settings['recall_of']}"
+    rows = [("model", "budget", "bytes", recall, "certified", "false alarms", "")]
     for result in found.results:
-        shares = f"{result.clean_accuracy:.1%}", f"{result.certified_accuracy:.1%}"
-        mark = "best" if result.chosen else "frontier" if result.frontier else ""
+        shares = (_share(one) for one in (result.clean_recall, result.certified_recall, result.false_alarms))
+        mark = "best" if result.chosen else "frontier" if result.frontier else result.rejected
         rows.append((result.model, format_bytes(result.budget), f"{result.nbytes:,}", *shares, mark))
     return table(rows)
 
 
+def _share(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
 def _verdict(found: "Sweep", out: Path) -> str:
-    scores, rows = found.best_scores, found.settings["test_rows"]
-    return (
-        f"Best: {found.chosen.model} of {format_bytes(found.best_model.nbytes)}, with {scores.clean:.1%} clean and "
-        f"{'' if scores.exact else 'at least '}{scores.certified:.1%} certified accuracy on {rows:,} held-out rows.\n"
-        f"Model: {out / 'best.isk'}\nReport: {out / 'report.html'}"
-    )
+    scores, settings = found.best_scores, found.settings
+    alarms = "" if scores.false_alarms is None else f", with {scores.false_alarms:.1%} false alarms"
+    lines = [
+        f"Best: {found.chosen.model} of {format_bytes(found.best_model.nbytes)}. On {settings['test_rows']:,} held-out "
+        f"rows, recall of {settings['recall_of']} is {scores.clean_recall:.1%} clean and "
+        f"{'' if scores.exact else 'at least '}{scores.certified_recall:.1%} certified{alarms}.",
+        scores.headline,
+        f"Model: {out / 'best.isk'}",
+        f"Report: {out / 'report.html'}",
+    ]
+    return "\n".join(map(printable, lines))

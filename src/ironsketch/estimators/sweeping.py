@@ -21,7 +21,7 @@ from ironsketch.validation import draw_seed
 class SweepResult(Sweep):
     @cached_property
     def best(self) -> Classifier:
-        """The fitted model with the best certified accuracy on the validation rows."""
+        """The fitted model that did best on the validation rows."""
         return estimator_for(self.best_model)
 
 
@@ -31,6 +31,8 @@ def sweep(
     threat: Threat,
     *,
     budgets: Sequence[int | str] = BUDGETS,
+    positive: Any = None,
+    max_false_alarms: float | None = None,
     test: tuple[Any, Any] | None = None,
     out: str | Path | None = None,
     n_seeds: int = 3,
@@ -43,7 +45,13 @@ def sweep(
     """Train and certify every suitable kind of model at each budget, and choose one on validation rows.
 
     Args:
+        X: the rows.
+        y: their labels.
+        threat: what the attacker may do.
         budgets: bytes, or sizes such as "2KB".
+        positive: the label that raises an alarm; by default the one that attacks.
+        max_false_alarms: the largest share of other rows that may raise one. Models are trained to it, and the one
+            with the best certified recall within it is chosen.
         test: `(X_test, y_test)` to report on. By default a fifth of the rows is held out.
         out: a folder for report.html, results.csv and best.isk. It keeps finished cells, so a stopped sweep goes on.
         n_seeds: models of each kind and budget.
@@ -57,7 +65,17 @@ def sweep(
         raise InputError("test must be a pair, (X_test, y_test).")
     seed, (inputs, labels, codes) = draw_seed(random_state), check_training(X, y)
     held_out = None if test is None else Split(*check_training(*test, labels)[::2])
-    problem = problem_of(inputs, labels, codes, threat, test=held_out, text=text, seed=seed)
+    problem = problem_of(
+        inputs,
+        labels,
+        codes,
+        threat,
+        test=held_out,
+        text=text,
+        seed=seed,
+        positive=positive,
+        max_false_alarms=max_false_alarms,
+    )
     folder = None if out is None else Path(out)
     found = run_sweep(
         problem, budgets, seed=seed, n_seeds=n_seeds, kinds=models, out=folder, threads=threads, client=client

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
@@ -11,49 +11,50 @@ from ironsketch.report.charts import COLOURS, INK, as_shares, chart
 from ironsketch.report.page import render
 from ironsketch.sizes import format_bytes
 
-if TYPE_CHECKING:
-    from ironsketch.studies.sweep import Result, Sweep
-
-_MOST_TICKS = 7
+_MOST_TICKS = 5
+_TITLES = {"clean_recall": "Clean recall", "certified_recall": "Certified recall", "false_alarms": "False alarms"}
 
 
-def sweep_page(sweep: Sweep) -> str:
+def sweep_page(summary: dict[str, Any]) -> str:
     skipped: dict[tuple[str, str], list[str]] = {}
-    for model, budget, reason in sweep.skipped:
-        skipped.setdefault((model, reason), []).append(format_bytes(budget))
-    return render("sweep", summary=sweep.to_dict(), skipped=skipped, curves=_curves(sweep))
+    for skip in summary["skipped"]:
+        skipped.setdefault((skip["model"], skip["reason"]), []).append(format_bytes(skip["budget"]))
+    return render("sweep", summary=summary, skipped=skipped, curves=_curves(summary))
 
 
-def _curves(sweep: Sweep) -> Markup:
-    budgets = sorted({result.budget for result in sweep.results})
+def _curves(summary: dict[str, Any]) -> Markup:
+    results, limit = summary["results"], summary["settings"]["max_false_alarms"]
+    budgets = sorted({result["budget"] for result in results})
     ticks = budgets[:: -(-len(budgets) // _MOST_TICKS)]
+    measures = [measure for measure in _TITLES if summary["best"][measure] is not None]
+    chosen = next(result for result in results if result["chosen"])
 
     def draw(panels: list[Axes]) -> None:
-        for panel, measure in zip(panels, ("clean", "certified"), strict=True):
-            lowest = _draw_kinds(panel, sweep.results, f"{measure}_accuracy")
+        for panel, measure in zip(panels, measures, strict=True):
+            _draw_kinds(panel, results, measure)
+            best = chosen["nbytes"], chosen[measure]
+            panel.plot(*best, "o", color=INK, markerfacecolor="none", markersize=15, clip_on=False, label="best")
             panel.set_xscale("log", base=2)
             panel.set_xticks(ticks, [format_bytes(tick) for tick in ticks])
             panel.minorticks_off()
-            panel.set(title=f"{measure.capitalize()} accuracy", xlabel="Model size")
+            panel.set(title=_TITLES[measure], xlabel="Model size")
             as_shares(panel, "on held-out rows" if panel is panels[0] else None)
-            margin = max(1 - lowest, 0.05) / 12
-            panel.set_ylim(lowest - margin, 1 + margin / 2)
-        frontier = sorted((result.nbytes, result.certified_accuracy) for result in sweep.results if result.frontier)
+            if measure == "false_alarms":
+                highest = max(limit or 0, 0.01, *(result[measure] for result in results))
+                panel.set_ylim(-0.02 * highest, 1.1 * highest)
+                if limit:
+                    panel.axhline(limit, color="#777777", linestyle=":", label="limit")
+        frontier = sorted((result["nbytes"], result["certified_recall"]) for result in results if result["frontier"])
         line = {"color": INK, "alpha": 0.16, "linewidth": 7, "marker": "o", "markersize": 12, "markeredgewidth": 0}
         panels[1].step(*zip(*frontier, strict=True), where="post", zorder=1.8, label="frontier", **line)  # type: ignore[arg-type]
-        best = sweep.chosen.nbytes, sweep.chosen.certified_accuracy
-        panels[1].plot(*best, "o", color=INK, markerfacecolor="none", markersize=15, clip_on=False, label="best")
 
-    return chart(draw, panels=2, height=4.2, share=False)
+    return chart(draw, panels=len(measures), height=3.8, share=False)
 
 
-def _draw_kinds(panel: Axes, results: list[Result], measure: str) -> float:
-    """Draw a line for each kind, and return the lowest accuracy."""
-    for kind, colour, marker in zip(dict.fromkeys(result.model for result in results), COLOURS, "os^Dv", strict=False):
-        points = [
-            (one.nbytes, getattr(one, measure), getattr(one, f"{measure}_sd")) for one in results if one.model == kind
-        ]
+def _draw_kinds(panel: Axes, results: list[dict[str, Any]], measure: str) -> None:
+    kinds = dict.fromkeys(result["model"] for result in results)
+    for kind, colour, marker in zip(kinds, COLOURS, "os^Dv", strict=False):
+        points = [(one["nbytes"], one[measure], one.get(f"{measure}_sd", 0)) for one in results if one["model"] == kind]
         sizes, means, spreads = zip(*points, strict=True)
         panel.errorbar(sizes, means, spreads, fmt="none", ecolor=colour, elinewidth=1)
         panel.plot(sizes, means, color=colour, marker=marker, markersize=5, linewidth=1.2, label=kind)
-    return min(getattr(result, measure) for result in results)

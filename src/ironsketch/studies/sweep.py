@@ -15,35 +15,20 @@ from ironsketch.errors import InputError
 from ironsketch.features.inputs import Checked, input_count, take_inputs
 from ironsketch.features.labels import Labels
 from ironsketch.harden.compact import stratified_folds
+from ironsketch.harden.operating_point import check_operating_point
 from ironsketch.model.file import save_model
 from ironsketch.model.model import Model
 from ironsketch.report.tables import results_csv
 from ironsketch.sizes import parse_bytes
 from ironsketch.studies.cells import run_cells
 from ironsketch.studies.sweep_cells import KINDS, Cell, KeptCells, Problem, Scores, Split, Trial, run_cell
+from ironsketch.studies.sweep_results import Result, best_trial, marked, result_of
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.threat import Threat
 from ironsketch.validation import check_choice, check_count
 
 BUDGETS = (64, 256, "1KB", "4KB")
 OUTPUTS = {"report.html": PAGE, "results.csv": RESULTS, "best.isk": MODEL}
-
-
-class Result(NamedTuple):
-    """A kind at a budget: means and standard deviations over the seeds, on held-out rows unless named otherwise."""
-
-    model: str
-    budget: int
-    nbytes: int  # the largest over the seeds
-    clean_accuracy: float
-    certified_accuracy: float
-    clean_accuracy_sd: float
-    certified_accuracy_sd: float
-    validation_clean_accuracy: float
-    validation_certified_accuracy: float
-    exact: bool
-    frontier: bool = False  # nothing of at most its size does better on the validation rows
-    chosen: bool = False
 
 
 class Skipped(NamedTuple):
@@ -76,6 +61,11 @@ class Sweep:
             "exact": self.best_scores.exact,
             "clean_accuracy": self.best_scores.clean,
             "certified_accuracy": self.best_scores.certified,
+            "clean_recall": self.best_scores.clean_recall,
+            "certified_recall": self.best_scores.certified_recall,
+            "false_alarms": self.best_scores.false_alarms,
+            "status": self.best_scores.status,
+            "headline": self.best_scores.headline,
         }
         results, skipped = [row._asdict() for row in self.results], [row._asdict() for row in self.skipped]
         return {"settings": self.settings, "best": best, "results": results, "skipped": skipped, "reused": self.reused}
@@ -87,7 +77,7 @@ class Sweep:
         """Write the report: one file that needs no network."""
         from ironsketch.report.sweep import sweep_page
 
-        write_atomically(path, sweep_page(self), PAGE)
+        write_atomically(path, sweep_page(self.to_dict()), PAGE)
 
 
 def problem_of(
@@ -99,11 +89,16 @@ def problem_of(
     test: Split | None,
     text: Sequence[str],
     seed: int,
+    positive: Any = None,
+    max_false_alarms: float | None = None,
 ) -> Problem:
     """Set a fifth of each class aside for validation and, unless `test` is given, another fifth as held-out rows."""
     if threat_to_dict(threat) is None:
         raise InputError("A sweep needs a threat, such as Linf(0.1) or Words(add=10).")
-    threat.attacking(labels)  # refuses an unknown attacker before any training
+    attacking = threat.attacking(labels)
+    if positive is None and attacking.sum() == 1:
+        positive = labels.values[attacking][0]
+    positive = check_operating_point(positive, max_false_alarms, labels)
     if test and input_count(test.inputs) != len(test.codes):
         raise InputError(f"The test data has {input_count(test.inputs)} rows, but {len(test.codes)} labels.")
 
@@ -114,9 +109,12 @@ def problem_of(
 
     folds = stratified_folds(codes, seed)
     validating, testing = folds == 0, (folds == folds.max()) & (test is None)
-    return Problem(
-        split(~validating & ~testing), split(validating), test or split(testing), labels, threat, tuple(text)
-    )
+    splits = split(~validating & ~testing), split(validating), test or split(testing)
+    problem = Problem(*splits, labels, threat, tuple(text), positive, max_false_alarms)
+    for name, part in (("validation", problem.validation), ("held-out", problem.test)):
+        if not attacking[part.codes].any() or not np.isin(part.codes, problem.watched.classes).any():
+            raise InputError(f"The {name} rows hold too few of {problem.watched.name} to judge a model by: none.")
+    return problem
 
 
 def check_outputs(out: Path | None, *inputs: Path | None) -> None:
@@ -155,14 +153,15 @@ def run_sweep(
                 kept.save(cell, outcome)
 
     trials, skipped = _grouped(cells, outcomes)
-    results = _marked([_result(*shape, group) for shape, group in trials.items()])
+    results = marked([result_of(*shape, group) for shape, group in trials.items()], problem)
     chosen = next(result for result in results if result.chosen)
-    best = max(trials[chosen[:2]], key=lambda one: (one.scores.validation_certified, one.scores.validation_clean))
+    best = best_trial(trials[chosen[:2]])
     sizes = zip(("train_rows", "validation_rows", "test_rows"), problem.splits, strict=True)
     settings = {"threat": problem.threat.describe(), "attackers": _attackers(problem), "n_seeds": n_seeds, "seed": seed}
+    settings |= {"recall_of": problem.watched.name, "max_false_alarms": problem.max_false_alarms}
     settings |= {name: len(split.codes) for name, split in sizes}
     sweep = Sweep(
-        results, skipped, replace(best.model, layout=layout), best.scores, settings, len(cells) - len(missing)
+        results, skipped, replace(best.model, layout=layout), best.held_out, settings, len(cells) - len(missing)
     )
     if out:
         report, table, model = (out / name for name in OUTPUTS)
@@ -203,38 +202,6 @@ def _grouped(
         telling = max(skipped, key=lambda skip: (skip.model == "compact", skip.budget))
         raise InputError(f"No model suits this data, threat and budget. {telling.reason}")
     return trials, skipped
-
-
-def _result(kind: str, budget: int, trials: list[Trial]) -> Result:
-    scores = np.array([trial.scores for trial in trials], np.float64)
-    mean, spread = Scores(*scores.mean(axis=0).tolist()), Scores(*scores.std(axis=0).tolist())
-    return Result(
-        kind,
-        budget,
-        max(trial.model.nbytes for trial in trials),
-        mean.clean,
-        mean.certified,
-        spread.clean,
-        spread.certified,
-        mean.validation_clean,
-        mean.validation_certified,
-        mean.exact == 1,
-    )
-
-
-def _marked(results: list[Result]) -> list[Result]:
-    """Mark the frontier and the choice. No held-out figure has a say."""
-
-    def merit(result: Result) -> tuple[float, float, int]:
-        return result.validation_certified_accuracy, result.validation_clean_accuracy, -result.nbytes
-
-    def best_within(nbytes: float) -> Result:
-        return max((result for result in results if result.nbytes <= nbytes), key=merit)
-
-    return [
-        result._replace(frontier=result is best_within(result.nbytes), chosen=result is best_within(np.inf))
-        for result in results
-    ]
 
 
 def _attackers(problem: Problem) -> list[str]:

@@ -7,18 +7,22 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ironsketch import __version__
 from ironsketch.auditing.certificate import certify_scene
+from ironsketch.auditing.detection import Detection, Group
 from ironsketch.auditing.scene import Target, scene_of
+from ironsketch.auditing.tally import tally_of
+from ironsketch.auditing.verdict import headline, listed
 from ironsketch.data.batch import LabelColumn
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import Checked, Matrix
 from ironsketch.features.labels import Labels
 from ironsketch.harden.compact import CompactSettings, fit_compact
+from ironsketch.harden.merit import merit
 from ironsketch.model.file import load_model, save_model
 from ironsketch.model.model import Model
 from ironsketch.threats.catalogue import threat_to_dict
@@ -46,16 +50,23 @@ class Cell(NamedTuple):
 
 
 class Scores(NamedTuple):
-    validation_clean: float
-    validation_certified: float
-    clean: float  # on the held-out rows
+    """One model's figures on some rows."""
+
+    clean: float  # accuracy
     certified: float
+    clean_recall: float  # of the watched classes
+    certified_recall: float
+    false_alarms: float | None  # under attack; None if no class raises an alarm
+    merit: float
     exact: bool
+    status: str
+    headline: str
 
 
 class Trial(NamedTuple):
     model: Model
-    scores: Scores
+    validation: Scores
+    held_out: Scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,15 +79,26 @@ class Problem:
     labels: Labels
     threat: Threat
     text: tuple[str, ...]
+    positive: int | None = None
+    max_false_alarms: float | None = None
 
     @property
     def splits(self) -> tuple[Split, Split, Split]:
         return self.train, self.validation, self.test
 
     @cached_property
+    def watched(self) -> Group:
+        """The classes whose recall is reported: the positive one, or else those that attack."""
+        attacking = np.flatnonzero(self.threat.attacking(self.labels))
+        classes = attacking if self.positive is None else np.array([self.positive])
+        names = listed(self.labels.spellings[code] for code in classes)
+        return Group("the average class" if len(classes) == len(self.labels) else names, classes)
+
+    @cached_property
     def digest(self) -> str:
         facts = __version__, threat_to_dict(self.threat), self.text, self.labels.values, self.labels.spellings
-        digest = hashlib.sha256(json.dumps(facts, default=lambda value: np.asarray(value).tolist()).encode())
+        aim = self.positive, self.max_false_alarms, Scores._fields
+        digest = hashlib.sha256(json.dumps([facts, aim], default=lambda value: np.asarray(value).tolist()).encode())
         for inputs, codes in self.splits:
             arrays = [codes, *inputs.rows] if isinstance(inputs, Matrix) else [codes, _table_bytes(inputs)]
             digest.update(repr((getattr(inputs, "width", None), [(a.dtype.str, a.shape) for a in arrays])).encode())
@@ -99,31 +121,43 @@ def run_cell(problem: Problem, cell: Cell) -> Trial | str:
     """The trial, or the reason why this kind does not suit the data, the threat or the budget."""
     try:
         model = _fit(problem, cell)
-        validation, test = (
-            certify_scene(
-                scene_of(
-                    Target(model.score, model), inputs, LabelColumn(codes, list(model.labels.spellings)), problem.threat
-                )
-            )
-            for inputs, codes in (problem.validation, problem.test)
-        )
+        scores = [_scores(problem, model, split) for split in (problem.validation, problem.test)]
     except InputError as reason:
         return str(reason)
-    scores = Scores(validation.clean_accuracy, validation.accuracy, test.clean_accuracy, test.accuracy, test.exact)
-    return Trial(replace(model), scores)  # the copy leaves cached weights behind
+    return Trial(replace(model), *scores)  # the copy leaves cached weights behind
+
+
+def _scores(problem: Problem, model: Model, split: Split) -> Scores:
+    labels, threat = problem.labels, problem.threat
+    scene = scene_of(Target(model.score, model), split.inputs, LabelColumn(split.codes, list(labels.spellings)), threat)
+    certificate = certify_scene(scene)
+    tally, limit = tally_of(scene, certificate), problem.max_false_alarms
+    found = Detection(tally, labels, threat.attacking(labels), problem.positive)
+    return Scores(
+        certificate.clean_accuracy,
+        certificate.accuracy,
+        float(problem.watched.recall(tally.correct, tally.rows)),
+        float(problem.watched.recall(tally.robust, tally.rows)),
+        alarms.worst / alarms.rows if (alarms := found.false_alarms) else None,
+        merit(scene.codes, scene.predicted, certificate.robust, positive=problem.positive, max_false_alarms=limit),
+        certificate.exact,
+        found.status,
+        headline(found),
+    )
 
 
 def _fit(problem: Problem, cell: Cell) -> Model:
     rows, (kind, budget, seed) = (problem.train.inputs, problem.labels, problem.train.codes), cell
     if kind == "prototypes":
         return _fit_prototypes(problem, budget, seed)
-    threat = None if kind in ("wm", "awm") else problem.threat
+    settings: dict[str, Any] = {"random_state": seed, "budget": budget, "text": problem.text}
+    settings["threat"] = None if kind in ("wm", "awm") else problem.threat
+    if problem.positive is not None and problem.max_false_alarms is not None:
+        settings["positive"] = problem.labels.values.tolist()[problem.positive]
+        settings["max_false_alarms"] = problem.max_false_alarms
     if kind == "compact":
-        return fit_compact(CompactSettings(random_state=seed, budget=budget, threat=threat, text=problem.text), *rows)
-    kind = kind.removeprefix("hardened-")
-    return fit_online(
-        OnlineSettings(kind=kind, random_state=seed, budget=budget, threat=threat, text=problem.text), *rows
-    )
+        return fit_compact(CompactSettings(**settings), *rows)
+    return fit_online(OnlineSettings(kind=kind.removeprefix("hardened-"), **settings), *rows)
 
 
 def _fit_prototypes(problem: Problem, budget: int, seed: int) -> Model:
@@ -163,10 +197,12 @@ class KeptCells:
             return None
         training = dict(model.training)
         key, *scores = training.pop("sweep", [None])
-        return Trial(replace(model, training=training), Scores(*scores)) if key == self._key(cell) else None
+        if key != self._key(cell):
+            return None
+        return Trial(replace(model, training=training), *(Scores(*split) for split in scores))
 
     def save(self, cell: Cell, trial: Trial) -> None:
-        note = {"sweep": [self._key(cell), *trial.scores]}
+        note = {"sweep": [self._key(cell), trial.validation, trial.held_out]}
         save_model(replace(trial.model, training=trial.model.training | note), self._path(cell))
 
     def _key(self, cell: Cell) -> str:
