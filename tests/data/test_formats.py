@@ -86,7 +86,7 @@ def as_fasttext(rows):
 
 
 def as_folders(rows):
-    return {f"{row['label']}/{number:04}.txt": row["text"].encode() + b"\n" for number, row in enumerate(rows)}
+    return {f"{row['label']}/{number:04}.txt": row["text"].encode() for number, row in enumerate(rows)}
 
 
 def as_vowpal(rows):
@@ -162,7 +162,7 @@ def test_feather_keeps_declared_types(tmp_path):
 def test_fasttext(tmp_path):
     assert rows_of(write(tmp_path, "a.txt", as_fasttext(DOCUMENTS))) == DOCUMENTS
     path = write(
-        tmp_path, "a.txt", "see you at noon __label__ham\r\n\r\n__label__spam\tclaim\tyour prize, señor".encode()
+        tmp_path, "a.txt", "see you at __label__ham noon\r\n\r\n__label__spam\tclaim\tyour prize, señor".encode()
     )
     assert rows_of(path) == DOCUMENTS
 
@@ -216,7 +216,7 @@ LISTS = [{"x": 1, "label": ["a"]}, {"x": 2, "label": ["a", "b"]}]
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_several_labels_are_refused_as_that(tmp_path, name, content):
-    with pytest.raises(InputError, match="multi-label data is not supported"):
+    with pytest.raises(InputError, match=r"several labels|multi-label"):
         list(Dataset([write(tmp_path, name, content)]).batches())
 
 
@@ -275,7 +275,7 @@ def test_every_command_takes_every_format(tmp_path, capsys, name):
     else:
         rows, threat = [{"amount": (at + 20) / 20 * (-1) ** at, "label": "ab"[at % 2]} for at in range(40)], "linf:0.1"
     path, model = write(tmp_path, name, (documents or TABLES.get(name, as_vowpal))(rows)), tmp_path / "m.isk"
-    run("train", path, "-o", model, "--seed", 0)
+    run("train", path, "-o", model, "--seed", 0, "--model", "linear")
     assert run("predict", model, path).split() == [row["label"] for row in rows]
     assert json.loads(run("evaluate", model, path, "--json"))["accuracy"] == 1
     assert json.loads(run("audit", model, path, "--threat", threat, "--json"))["certified_accuracy"] == 1

@@ -56,13 +56,13 @@ def generated(seed, count):
                     [
                         (word, id_of(space, word), 1),
                         (f"{word}:{value}", id_of(space, word), value),
-                        (f"{word}:red", id_of(space, word, "red"), 1),
+                        (f"{word}:r:d ", id_of(space, word, "r:d"), None),
                         (f":{value}", id_of(space) + unnamed, value),
                     ]
                 )
                 unnamed += token.startswith(":")
                 line += rng.choice([" ", " ", "  ", "\t"]) + token
-                features[key] += float(size) * float(scale or 1)
+                features[key] += 1 if size is None else float(size) * float(scale or 1)
             line += rng.choice(["", " "])
         yield line, (label, float(weight or 1), {key: value for key, value in features.items() if value})
 
@@ -123,7 +123,6 @@ def test_predicting_needs_no_label(tmp_path):
         ("1 |a:x b", "'a:x' has a value that is not a number"),
         ("1 |a b:1,5", "decimal comma"),
         ("1 |a ip:10.0.0.1", "write = for the colon"),
-        ("1 |a url:http://x", "two colons"),
     ],
 )
 def test_refusals_name_line_and_cause(tmp_path, line, cause):

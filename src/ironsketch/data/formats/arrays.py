@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.data.batch import Batch, LabelColumn
+from ironsketch.data.formats.multilabel import MULTI_LABEL
 from ironsketch.data.formats.source import BLOCK_BYTES, LINE_TOO_LONG, MAX_LINE_BYTES, Source
 from ironsketch.errors import InputError
 
@@ -116,6 +117,8 @@ def _batches(inputs: _Stored, labels: _Stored | None) -> Iterator[Batch]:
     if row_bytes > MAX_LINE_BYTES:
         raise source.error(LINE_TOO_LONG, 1, "row")
     count, rows = inputs.shape[0], max(BLOCK_BYTES // row_bytes, 1)
+    if labels and len(labels.shape) == 2 and labels.shape[0] == count and labels.shape[1] > 1:
+        raise source.error(f"y has {labels.shape[1]} columns. If it is one-hot, save y.argmax(axis=1); {MULTI_LABEL}")
     if labels and (labels.shape not in ((count,), (count, 1)) or labels.dtype.kind not in "biufSU"):
         raise source.error(f"{count} rows need as many labels, not {labels.dtype} of shape {labels.shape}")
     label_blocks = labels.blocks(rows) if labels else iter(())

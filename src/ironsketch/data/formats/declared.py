@@ -6,6 +6,7 @@ from ironsketch.data.batch import ColumnType
 from ironsketch.data.cells import Notation
 from ironsketch.data.formats.columns import Columns
 from ironsketch.data.formats.matching import choose_columns
+from ironsketch.data.formats.multilabel import MULTI_LABEL
 from ironsketch.data.formats.source import Source
 from ironsketch.data.frames import declared_type, holds_undecided_strings
 from ironsketch.data.inference import intended_type, notation_of
@@ -36,5 +37,7 @@ def declared_columns(
         return declared_type(field)
 
     columns = choose_columns(source, names, type_at, options)
+    if columns.label is not None and pa.types.is_nested(schema.field(columns.label).type):
+        raise source.error(f"the label column can hold several labels a row; {MULTI_LABEL}")
     types = {schema.names[position]: kind for position, kind in columns.types().items()}
     return columns, Notation() if sample is None else notation_of(sample, types)

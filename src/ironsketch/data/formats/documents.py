@@ -38,7 +38,7 @@ class FastTextFile:
         self.columns, self._labelled = _columns(source, options), options.labelled
 
     def batches(self, source: Source) -> Iterator[Batch]:
-        for block, first_line in source.line_blocks():
+        for block, first_line in source.line_blocks(feeds_only=True):
             numbers, texts, labels = [], [], []
             for number, line in enumerate(source.decode(block, first_line).split("\n")[:-1], first_line):
                 text, found = _split(line.removesuffix("\r"))

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from ironsketch.data.formats.source import Source
 from ironsketch.data.options import ReadOptions
 
-_VOWPAL_LABELLED = re.compile(rb"\s*([-+.,:\deE]+ +[^|]*|[^\s|,;]+ +([.\d]+ +)?('[^\s|]* *)?)\|[^|].*")
-_VOWPAL_UNLABELLED = re.compile(rb"\s*(('[^\s|]* *)?\|[^|]|[^\s|]+\|[^\W\d][^\s|]* +[^\s|]).*")
+_VOWPAL_START = re.compile(rb"\s*([-+.,:\deE]+ +[^|]*|[^\s|,;]+ +([.\d]+ +)?('[^\s|]* *)?|('[^\s|]* *)?)\|")
+_VOWPAL_START_OR_NO_LABEL = re.compile(_VOWPAL_START.pattern + rb"|[^\s|]+\|[^\W\d][^\s|]* +[^\s|]")
 
 
 def starts_with(pattern: bytes) -> Callable[[Source], object]:
@@ -30,22 +30,15 @@ def is_workbook(source: Source) -> bool:
 
 
 def looks_like_vowpal(head: bytes, options: ReadOptions) -> bool:
-    """A table may have bars between its fields, so a model of a table never takes rows for Vowpal Wabbit's."""
-    lines = _first_lines(head)
-    if options.layout or options.header is not None or b"|" not in lines[0]:
+    """Tables have bars too: `ham | see you` is one. So is any file for a model that was trained on a table."""
+    if options.layout or options.header is not None:
         return False
-
-    def fits(line: bytes) -> bool:
-        is_row = _VOWPAL_LABELLED.fullmatch(line) or _VOWPAL_UNLABELLED.fullmatch(line)
-        return bool(is_row) and line.count(b"| ") < 2 and not line.endswith(b"|")
-
-    def is_plain(line: bytes) -> bool:
-        """`ham | see you` is as much a table, but `1 | a:2` and `ham |subject hello` are not."""
-        return bool(re.search(rb"\|\S|^\s*[-+.\d]+ ", line)) and not options.label
-
-    fitting = [line for line in lines if fits(line)]
-    has_features = any(re.search(rb"\|\S+ +\S|\| .*\S:[-.\d]+( |$)", line) for line in fitting)
-    return fits(lines[0]) and len(fitting) > len(lines) / 2 and (has_features or is_plain(lines[0]))
+    lines = _first_lines(head)
+    start = _VOWPAL_START if options.labelled else _VOWPAL_START_OR_NO_LABEL
+    fits = [bool(start.match(line)) and line.count(b"| ") < 2 and not line.endswith(b"|") for line in lines]
+    is_plain = any(re.search(rb"\|\S+ +\S| \S+:[-.\d]+( |$)", line) for line in lines)
+    may_be = options.label is None and re.match(rb"\s*([-+.\d]+ .*)?\|", lines[0])
+    return fits[0] and sum(fits) > len(lines) / 2 and bool(is_plain or may_be)
 
 
 def looks_like_fasttext(head: bytes, options: ReadOptions) -> bool:

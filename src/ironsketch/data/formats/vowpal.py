@@ -47,7 +47,7 @@ def _token_at(buffer: bytes | mmap, position: int) -> str:
 
 
 def _parse(text: np.ndarray, size: int, spare: Spare, *, places: bool = False) -> tuple[ParsedLines, int]:
-    most_rows, most_entries, most_left = upper_bounds(text, size)
+    most_rows, most_entries = upper_bounds(text, size)
     ids, values = sparse_text.entry_arrays(int(most_entries), spare)
     parsed = ParsedLines(
         labels=np.empty((most_rows, 2), np.int64),
@@ -55,7 +55,7 @@ def _parse(text: np.ndarray, size: int, spare: Spare, *, places: bool = False) -
         indptr=np.empty(most_rows + 1, np.int64),
         ids=ids,
         values=values,
-        left=np.empty((most_left, 3), np.int32),
+        left=np.empty((2 * int(most_entries), 2), np.int32),
         places=np.empty(most_entries * places, np.int64),
     )
     rows, lines, left = parse_lines(text, size, parsed)
@@ -88,8 +88,8 @@ def _read_what_is_left(buffer: mmap, parsed: ParsedLines, labelled: bool) -> lis
     except ValueError as error:
         faults.append((position, str(error)))
     try:
-        for position, first, stop in parsed.left.tolist():
-            parsed.values[first:stop] *= _value(_token_at(buffer, position))
+        for position, entry in parsed.left.tolist():
+            parsed.values[entry] *= _value(_token_at(buffer, position))
     except ValueError as error:
         faults.append((position, str(error)))
     return faults
@@ -121,8 +121,6 @@ def _value(token: str) -> float:
     value = token.partition(":")[2]
     if not value:
         cause = "has no value after the colon"
-    elif ":" in value:
-        cause = "has two colons; a name cannot hold one"
     elif not NUMBER.fullmatch(value):
         is_comma = NUMBER.fullmatch(value.replace(",", "."))
         fix = "write a point for a decimal comma" if is_comma else "if it is part of a name, write = for the colon"

@@ -35,7 +35,7 @@ class ParsedLines(NamedTuple):
     indptr: np.ndarray
     ids: np.ndarray
     values: np.ndarray
-    left: np.ndarray  # a token's position, and the range of values that Python must multiply by its number
+    left: np.ndarray  # a token's position, and the entry that Python must multiply by its number; at most two an entry
     places: np.ndarray  # where each feature starts, unless this array is empty
 
 
@@ -97,7 +97,7 @@ def _is_word(text: np.ndarray, start: uint64, end: uint64) -> bool:
     word = word_at(text, start) | _LOWER
     if length == uint64(3) and (word & uint64(0xFFFFFF) == _NAN) | (word & uint64(0xFFFFFF) == _INF):
         return False
-    return not (length == _8 and word == _INFINITY) and _token(text, start)[0] == end
+    return not (length == _8 and word == _INFINITY)
 
 
 @inline()
@@ -129,8 +129,8 @@ def _read_label(text: np.ndarray, position: uint64, row: uint64, parsed: ParsedL
 
 
 @inline()
-def _leave(parsed: ParsedLines, left: uint64, position: uint64, first: uint64, stop: uint64) -> uint64:
-    parsed.left[left, 0], parsed.left[left, 1], parsed.left[left, 2] = position, first, stop
+def _leave(parsed: ParsedLines, left: uint64, position: uint64, entry: uint64) -> uint64:
+    parsed.left[left, 0], parsed.left[left, 1] = position, entry
     return left + _1
 
 
@@ -139,8 +139,9 @@ def _read_namespace(text: np.ndarray, start: uint64, entry: uint64, left: uint64
     """Read from just after a bar to the next bar or the line's end. Return the next position, entry and left token."""
     colon, position = _token(text, start)
     seed = _name_id(text, start, colon, _0)
-    weight = 1.0 if colon == position else _number(text, colon + _1, position)
-    scale, first, unnamed = weight if weight == weight else 1.0, entry, _0
+    scale, unnamed = 1.0 if colon == position else _number(text, colon + _1, position), _0
+    is_scale_left = scale != scale
+    scale = 1.0 if is_scale_left else scale
     while True:
         position += uint64(text[position] == _SPACE)
         byte = text[position]
@@ -151,32 +152,33 @@ def _read_namespace(text: np.ndarray, start: uint64, entry: uint64, left: uint64
             continue
         colon, end = _token(text, position)
         feature, value = _name_id(text, position, colon, seed), 1.0
-        if colon != end and _is_word(text, colon + _1, end):
+        if colon != end and _is_word(text, colon + _1, end):  # its value is 1, whatever the namespace's weight
             feature = _name_id(text, colon + _1, end, feature)
-        elif colon != end:
-            value = _number(text, colon + _1, end)
-            if value != value:
-                left, value = _leave(parsed, left, position, entry, entry + _1), 1.0
-            if colon == position:  # values with no name are numbered
-                feature, unnamed = feature + unnamed, unnamed + _1
-        parsed.ids[entry], parsed.values[entry] = feature, value * scale
+        else:
+            if colon != end:
+                value = _number(text, colon + _1, end)
+                if value != value:
+                    left, value = _leave(parsed, left, position, entry), 1.0
+                if colon == position:  # values with no name are numbered
+                    feature, unnamed = feature + unnamed, unnamed + _1
+            value *= scale
+            if is_scale_left:
+                left = _leave(parsed, left, start, entry)
+        parsed.ids[entry], parsed.values[entry] = feature, value
         if len(parsed.places):
             parsed.places[entry] = position
         position, entry = end, entry + _1
-    if weight != weight:
-        left = _leave(parsed, left, start, first, entry)
     return position, entry, left
 
 
 @kernel()
-def upper_bounds(text: np.ndarray, size: int) -> tuple[uint64, uint64, uint64]:
-    """At least as many as the rows, the features, and the tokens left to Python, in `text[:size]`."""
-    rows = entries = left = _0
+def upper_bounds(text: np.ndarray, size: int) -> tuple[uint64, uint64]:
+    """At least as many as the rows, and the features, in `text[:size]`."""
+    rows = entries = _0
     for position in range(0, size, WINDOW):
         rows += count_ones(_line_ends(text, position))
         entries += count_ones(_blanks(text, position))
-        left += count_ones(_colons(text, position))
-    return rows, entries, left
+    return rows, entries
 
 
 @kernel()

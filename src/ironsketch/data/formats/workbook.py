@@ -25,7 +25,7 @@ def _rows(source: Source) -> list[list[Any]]:
     try:
         book = CalamineWorkbook.from_filelike(source.seekable_file())
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+        sheets = [sheet for name in shown if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height]
     except CalamineError as error:
         raise source.error(f"this is not a workbook that can be read ({error})") from None
     if len(sheets) > 1:
