@@ -141,6 +141,8 @@ class _Job:
 
     def recipes(self) -> list[Recipe]:
         """An attacker may fill a gap at will, which training on filled rows cannot see; so also try without."""
+        if self.pool.trains_in_batches:  # which has no loss or penalty to choose
+            return [RECIPES[-1]]
         if not isinstance(self.threat, Columns) or not isinstance(self.features, Tabular):
             return list(RECIPES)
         table, numbers = self.features.table(self.inputs), self.features.numbers

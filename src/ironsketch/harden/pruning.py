@@ -13,15 +13,18 @@ from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import row_count
+from ironsketch.harden.added_words import AddedWords
 from ironsketch.learn.learner import Learner, fresh_progress
 from ironsketch.learn.loop import Examples, Update
 from ironsketch.learn.scaling import Scaler
 from ironsketch.learn.vector import Vector
 from ironsketch.model.weights import Listed
 from ironsketch.threats.threat import Threat
+from ironsketch.threats.words import Words
 from ironsketch.training.guard import build_guard
 
 _MOST_GUARDED = 1024  # the guard's work grows with the features, so wider pools are first cut down without it
+_MANY_CLASSES = 8
 _STAGE_STEPS = 40_000
 _FINAL_STEPS = 120_000
 _STAGE_EPOCHS = 10
@@ -53,6 +56,11 @@ class Pool:
     threat: Threat | None
     seed: int
 
+    @property
+    def trains_in_batches(self) -> bool:
+        threat = self.threat
+        return len(self.labels) >= _MANY_CLASSES and isinstance(threat, Words) and threat.add > 0 and not threat.remove
+
 
 def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -> Listed:
     """Train on the chosen rows, and keep at most `count` features. The weights are in the input's units."""
@@ -65,11 +73,15 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
     while True:
         is_final = len(ids) <= count
         guarded = pool.threat is not None and len(ids) <= max(_MOST_GUARDED, 2 * count)
-        progress = fresh_progress(outputs)._replace(intercept=intercept)
-        update = Update(recipe.loss, recipe.rate, True, recipe.l2, True)
-        learner = Learner(Vector(weights), progress, update, Scaler(pool.scaler.gain))
-        _train(learner, pool, Examples(rows, pool.codes, pool.weights), ids, chosen, guarded, is_final, rng)
-        weights = learner.weights(np.arange(len(ids))) / pool.scaler.gain
+        if guarded and pool.trains_in_batches:
+            weights, intercept = _added_words(pool, ids).fit(rows, pool.codes, pool.weights, chosen, rng)
+        else:
+            progress = fresh_progress(outputs)._replace(intercept=intercept)
+            update = Update(recipe.loss, recipe.rate, True, recipe.l2, True)
+            learner = Learner(Vector(weights), progress, update, Scaler(pool.scaler.gain))
+            _train(learner, pool, Examples(rows, pool.codes, pool.weights), ids, chosen, guarded, is_final, rng)
+            weights = learner.weights(np.arange(len(ids)))
+        weights = weights / pool.scaler.gain
         if is_final:
             offsets, factors = pool.scaler.of_ids(ids)
             values = weights * pool.scaler.gain * factors
@@ -83,6 +95,12 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
         kept = np.sort(np.argsort(-importance, kind="stable")[:keep])
         rows, ids, spreads = select_features(rows, kept.astype(np.uint64)), ids[kept], spreads[kept]
         weights = np.ascontiguousarray(weights[:, kept])
+
+
+def _added_words(pool: Pool, ids: np.ndarray) -> AddedWords:
+    assert isinstance(pool.threat, Words)
+    addable = pool.threat.limits(pool.features, ids, pool.categories).up > 0
+    return AddedWords(pool.threat.add, addable, pool.threat.attacking(pool.labels))
 
 
 def _train(
