@@ -116,3 +116,24 @@ def test_the_command_sweeps_text_without_scikit_learn(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "&lt;b&gt;spam" in page and "<b>spam" not in page
     assert isk.load(tmp_path / "best.isk").model_.layout.label == "label"
+
+
+def rare(count, seed, gap):
+    rng = np.random.default_rng(seed)
+    labels = (rng.random(count) < 0.06).astype(int)
+    return np.clip(rng.normal(0.4, 0.1, (count, 12)) + gap * labels[:, None], 0, 1).astype("f4"), labels
+
+
+def test_a_rare_class_is_chosen_by_recall_within_the_limit():
+    threat, test = isk.Linf(0.01, bounds=(0, 1), attackers=[1]), rare(2000, 1, 0.04)
+    found = isk.sweep(*rare(3000, 0, 0.04), threat, max_false_alarms=0.1, test=test, **QUICK)
+    best, certificate = found.to_dict()["best"], isk.certify(found.best, *test, threat)
+    assert best["certified_recall"] == certificate.recall[1] > 0.15
+    assert best["false_alarms"] == pytest.approx(1 - certificate.clean_recall[0])
+    assert best["false_alarms"] <= 0.1
+
+
+def test_a_model_that_predicts_one_class_is_never_chosen(tmp_path):
+    with pytest.raises(isk.InputError, match="Every model is useless"):
+        isk.sweep(*rare(1000, 0, 0), THREAT, out=tmp_path, **QUICK)
+    assert not (tmp_path / "best.isk").exists()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.detection import Detection
+from ironsketch.auditing.detection import LEAST_RECALL, Detection
 from ironsketch.auditing.scene import Target
 from ironsketch.features.featurizer import Tabular
 from ironsketch.features.labels import meaning
@@ -50,42 +50,48 @@ def advise(found: Detection, target: Target, threat: Threat, typed: Invocation) 
     """Training keeps the model's own settings, and is never advised if it would give the same model again."""
     if found.status == "holds":
         return Advice()
-    if found.status == "weak" and not len(found.harmed):
-        return Advice(f"Hardening would not help, since the attack costs little. {_other_ways(found)}")
     model, attacker = target.model, _likely_attacker(found, threat)
-    if isinstance(target.score, KernelScore):
-        estimator, settings = "PrototypeClassifier", {}
-    else:
-        estimator, settings = "CompactClassifier", _kept_settings(model) | {"budget": _budget(target)}
-        if attacker is not None or (len(found.alarms) == 1 and not found.attacking.all()):
-            limit = typed.max_false_alarms or settings.get("max_false_alarms") or _round_limit(found, model, attacker)
-            if 0 < limit < 1:
-                settings |= {"positive": found.labels.values.tolist()[found.alarms[0]], "max_false_alarms": limit}
-    recorded = model.settings if model else {}
-    has_new_limit = settings.get("max_false_alarms") != recorded.get("max_false_alarms")
-    wants_limit = has_new_limit and (found.status == "useless" or typed.max_false_alarms is not None)
-    if attacker is None and not wants_limit and _covers(threat_from_dict(recorded.get("threat")), threat, found):
-        return Advice(
-            f"It was trained on this threat already, so doing that again would not help. {_other_ways(found)}"
-        )
+    trained_on = threat_from_dict(model.settings.get("threat")) if model else None
+    estimator, settings = _recipe(found, target, attacker, typed.max_false_alarms)
+    limit = settings.get("max_false_alarms")
+    is_new_limit = limit != (model.settings.get("max_false_alarms") if model else None)
 
-    text, spelled = "Train on this threat's worst case, then audit again.", "threat"
     if attacker is not None:
         flag = shlex.join(_options({"attackers": attacker}))
         text = f"This threat lets every class attack. If only {attacker} does, train and audit with {flag}."
-        spelled = f"dataclasses.replace(threat, attackers=[{attacker!r}])"
-    elif not found.attacking.all() and "threat" in recorded and (recorded["threat"] or {}).get("attackers", 1) is None:
+    elif trained_on and trained_on.attacking(found.labels).all() and not found.attacking.all():
         text = "It was trained as if every class attacked. Train with --attackers, then audit again."
-    if "max_false_alarms" in settings:
-        text += (
-            f" This accepts up to {settings['max_false_alarms'] * 100:g}% false alarms; a higher limit catches more."
-        )
+    elif found.status == "useless" and is_new_limit:
+        text = "Train for recall at a limit on false alarms, and on this threat's worst case. Then audit again."
+    elif _covers(trained_on, threat, found):
+        return Advice(f"It was trained on this threat already, so hardening would not help. {_other_ways(found)}")
+    elif found.status == "weak" and not len(found.harmed):
+        return Advice(f"The attack costs little, so hardening would not help. {_other_ways(found)}")
+    else:
+        text = "Train on this threat's worst case, then audit again."
+    if limit:
+        text += f" The command accepts {100 * limit:g}% false alarms; a higher limit catches more."
+
     words = ["ironsketch", "train", typed.train or "TRAIN_DATA", *_options(_reading(model, typed.reading))]
     words += _options(typed.threat) if typed.threat else shlex.split(threat_options(threat) or "--threat RULES.toml")
     words += _options({"attackers": attacker} | (settings or {"model": "prototypes"}))
+    spelled = "threat" if attacker is None else f"dataclasses.replace(threat, attackers=[{attacker!r}])"
     arguments = "".join(f", {name}={value!r}" for name, value in settings.items())
     python = f"isk.{estimator}(threat={spelled}{arguments}).fit(X_train, y_train)"
     return Advice(text, shlex.join([*words, "-o", "hardened.isk"]), python)
+
+
+def _recipe(found: Detection, target: Target, attacker: str | None, limit: float | None) -> tuple[str, dict[str, Any]]:
+    """The estimator to train, and its settings besides the threat."""
+    if isinstance(target.score, KernelScore):
+        return "PrototypeClassifier", {}
+    settings = _kept_settings(target.model) | {"budget": _budget(target)}
+    if len(found.alarms) == 1 and (attacker is not None or not found.attacking.all()):
+        limit = limit or settings.get("max_false_alarms") or _round_limit(found, target.model, attacker)
+        if limit < 1:
+            settings = {"positive": found.labels.values.tolist()[found.alarms[0]]} | settings
+            settings["max_false_alarms"] = limit
+    return "CompactClassifier", settings
 
 
 def _other_ways(found: Detection) -> str:
@@ -99,7 +105,7 @@ def _likely_attacker(found: Detection, threat: Threat) -> str | None:
         return None
     (code,), rows = found.alarms, found.tally.rows
     # Words that resist one class's additions are the other's weapon, so no model resists both.
-    is_cause = found.status == "useless" or (isinstance(threat, Words) and threat.add > 0)
+    is_cause = found.clean_recall[code] < LEAST_RECALL or (isinstance(threat, Words) and threat.add > 0)
     return found.labels.spellings[code] if is_cause and rows[code] < _RARE * rows.sum() else None
 
 
