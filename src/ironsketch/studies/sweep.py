@@ -15,7 +15,6 @@ from ironsketch.errors import InputError
 from ironsketch.features.inputs import Checked, input_count, take_inputs
 from ironsketch.features.labels import Labels
 from ironsketch.harden.compact import stratified_folds
-from ironsketch.harden.operating_point import check_operating_point
 from ironsketch.model.file import save_model
 from ironsketch.model.model import Model
 from ironsketch.report.tables import results_csv
@@ -25,6 +24,7 @@ from ironsketch.studies.sweep_cells import KINDS, Cell, KeptCells, Problem, Scor
 from ironsketch.studies.sweep_results import Result, best_trial, marked, result_of
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.threat import Threat
+from ironsketch.training.operating_point import check_operating_point
 from ironsketch.validation import check_choice, check_count
 
 BUDGETS = (64, 256, "1KB", "4KB")
