@@ -6,6 +6,7 @@ from importlib import import_module
 SUITES = {
     "headline": "headline.main",
     "files": "headline.big_files",
+    "vowpal": "vowpal.main",
     "accuracy": "accuracy.main",
     "wide": "wide.main",
     "startup": "startup.main",

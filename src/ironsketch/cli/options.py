@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ironsketch.data.dataset import Dataset
     from ironsketch.threats.threat import Threat
 
-DataPaths = Annotated[list[Path], Parameter(help="Data files, or - for standard input.")]
+DataPaths = Annotated[list[Path], Parameter(help="Data files, a folder of class folders, or - for standard input.")]
 ModelPath = Annotated[Path, Parameter(help="A model file.")]
 Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]  # -1 is a value, not an option
 Repeated = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
@@ -31,7 +31,7 @@ class DataOptions:
         text: A column to read as text. Repeat it for several.
         category: A column of numbers to read as categories. Repeat it for several.
         ignore: A column to leave out, such as an identifier. Repeat it for several.
-        format: libsvm, csv, tsv, parquet, jsonl, npz, idx or text, if the file does not show it.
+        format: Such as csv, jsonl, text, fasttext, libsvm or vw, if the file does not show it.
         encoding: The text encoding, if not UTF-8.
         header: Whether the first row names the columns, if the file does not show it.
     """

@@ -11,7 +11,7 @@ class ReadOptions:
 
     label: str | None = None  # a name, or a position from 0 (-1 is the last)
     text: tuple[str, ...] = ()  # names or positions of columns that must be read as strings
-    format: str | None = None  # libsvm, csv, tsv, parquet, jsonl, npz, idx or text
+    format: str | None = None  # a name in formats/catalogue.py
     encoding: str | None = None
     header: bool | None = None
     labelled: bool = True  # False when predicting: labels are optional and ignored
