@@ -7,6 +7,7 @@ SUITES = {
     "headline": "headline.main",
     "files": "headline.big_files",
     "vowpal": "vowpal.main",
+    "evaluate": "evaluation.main",
     "accuracy": "accuracy.main",
     "wide": "wide.main",
     "startup": "startup.main",

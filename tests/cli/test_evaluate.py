@@ -43,7 +43,7 @@ def test_high_accuracy_does_not_hide_a_model_that_catches_nothing():
     X = rng.normal(size=(3000, 2)) + np.outer(y, [1, 0])
     ranks, guesses = (isk.evaluate(linear_model(weights, -9), X, y).to_dict() for weights in ([1, 0], [0, 1]))
     assert "catches 0 of" in ranks["verdict"]
-    assert "misses almost all" in ranks["findings"][0]
+    assert "misses all" in ranks["findings"][0]
     assert "lower threshold would help" in ranks["findings"][1]
     assert "no threshold will mend it" in guesses["findings"][1]
     assert "probabilities are too low" in ranks["findings"][2]

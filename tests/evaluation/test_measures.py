@@ -140,7 +140,7 @@ def add_rows(tally, y, scores):
 
 @pytest.mark.parametrize("shape", ["plain", "rising", "rare", "crowded", "tied"])
 def test_estimates_stay_within_a_thousandth(shape, monkeypatch):
-    monkeypatch.setattr("ironsketch.evaluation.tally._POINTS", 0)  # the coarsest summary, as for 64 classes or more
+    monkeypatch.setattr("ironsketch.evaluation.tally._POINTS", 0)  # the coarsest summary, as for 32 classes or more
     rng = np.random.default_rng(0)
     y = (rng.random(200_000) < (0.001 if shape == "rare" else 0.3)).astype(int)
     scores, usual = rng.normal(y * (3 if shape == "rare" else 1)), rng.random(len(y)) < 0.8

@@ -30,16 +30,21 @@ def verdict(summary: Summary) -> str:
 
 def findings(summary: Summary) -> list[str]:
     """Whatever a reader of the headline figures alone could miss."""
-    detection = _of_classes(summary) if summary["positive"] is None else _of_positive(summary)
-    return [*detection, *_of_unseen(summary), *_of_calibration(summary)]
+    return [*failings(summary), *_of_rows(summary), *_of_calibration(summary)]
+
+
+def failings(summary: Summary) -> list[str]:
+    """The findings which say that the model does its job badly."""
+    return list(_of_classes(summary) if summary["positive"] is None else _of_positive(summary))
 
 
 def _of_positive(summary: Summary) -> Iterator[str]:
     label, record, auc = summary["positive"], summary["classes"][summary["positive"]], summary["auc"]
     recall, rows, others = record["recall"], record["rows"], summary["rows"] - record["rows"]
     if rows and recall < 0.5:
+        share = "all" if not recall else "almost all" if recall < 0.1 else "most"
         yield (
-            f"It misses {'almost all' if recall < 0.1 else 'most'} rows labelled {label}. Its accuracy of "
+            f"It misses {share} rows labelled {label}. Its accuracy of "
             f"{summary['accuracy']:.1%} says little: always giving the commonest label scores "
             f"{summary['majority_accuracy']:.1%}."
         )
@@ -51,15 +56,11 @@ def _of_positive(summary: Summary) -> Iterator[str]:
         if auc < 0.5 + min(max(2 * by_chance, 0.05), 0.25):
             yield f"Its scores rank the rows little better than chance (AUC {auc:.3f}), so no threshold will mend it."
         elif recall < 0.5 and better:
-            best = max(
-                better, key=lambda row: row["recall"] - row["false_alarm_rate"] - (row["max_false_alarms"] > 0.2)
-            )
+            best = next((row for row in better if row["recall"] >= 0.5), better[-1])
             yield (
                 f"Its scores do rank the rows, so a lower threshold would help: it could catch {best['recall']:.0%} "
                 f"with {best['false_alarm_rate']:.1%} false alarms, at a precision of {best['precision']:.0%}."
             )
-    if 0 < rows < _FEW_ROWS:
-        yield f"With only {rows} labelled {label}, recall and precision are rough."
 
 
 def _of_classes(summary: Summary) -> Iterator[str]:
@@ -72,7 +73,9 @@ def _of_classes(summary: Summary) -> Iterator[str]:
         yield f"It misses most rows of {len(missed)} of its {len(known)} classes: {_some(worst)}."
 
 
-def _of_unseen(summary: Summary) -> Iterator[str]:
+def _of_rows(summary: Summary) -> Iterator[str]:
+    if (label := summary["positive"]) is not None and 0 < (rows := summary["classes"][label]["rows"]) < _FEW_ROWS:
+        yield f"With only {rows} labelled {label}, recall and precision are rough."
     if unseen := summary["unseen_labels"]:
         listed = _some([f"{label} ({rows:,})" for label, rows in unseen.items()])
         yield f"Labels that training never saw count as errors, in {sum(unseen.values()):,} of the rows: {listed}."

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ironsketch.evaluation.findings import MOST_LISTED, Summary, class_table, confusion_table, threshold_table
+from ironsketch.evaluation.findings import MOST_LISTED, Summary, class_table, confusion_table, failings, threshold_table
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart
 from ironsketch.report.page import render_source
 
@@ -22,6 +22,7 @@ def evaluation_page(summary: Summary, curve: dict[str, list[float]] | None) -> s
     return render_source(
         files("ironsketch.evaluation").joinpath("page.html").read_text("utf-8"),
         summary=summary,
+        fails=bool(failings(summary)),
         plots=chart(draw, panels=2 if summary["calibration"] else 1, height=3.9, share=False),
         classes=class_table(summary),
         confusion=confusion_table(summary),
@@ -52,7 +53,9 @@ def _draw_calibration(panel: Axes, summary: Summary) -> None:
     said, true, rows = (np.array([part[name] for part in bins]) for name in ("mean_probability", "true_rate", "rows"))
     # Where the true rate would fall 19 times in 20 if the probability were right.
     margins = 1.96 * np.sqrt(said * (1 - said) / rows)
-    panel.vlines(said, said - margins, said + margins, color="#d5d9e0", linewidth=6, label="range of chance")
+    panel.vlines(
+        said, *np.clip([said - margins, said + margins], 0, 1), color="#d5d9e0", linewidth=6, label="range of chance"
+    )
     panel.plot([0, 1], [0, 1], label="calibrated", **_GUIDE)
     sizes = 14 + 130 * np.sqrt(rows / rows.max())
     panel.scatter(said, true, sizes, color=COLOURS[1], edgecolor=INK, linewidth=0.5, zorder=3, label="a bin of rows")

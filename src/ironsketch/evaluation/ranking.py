@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 FALSE_ALARM_LIMITS = (0.0001, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
-_HELD_PER_POINT = 4  # a summary grows to this many times its size before it is cut back
+_HELD_PER_POINT = 8  # a summary grows to this many times its size before it is cut back
 
 
 class ScoreSummary:
@@ -16,7 +16,7 @@ class ScoreSummary:
     def __init__(self, points: int) -> None:
         self.exact = True
         self._points, self._held = points, 0
-        self._scores, self._counts = np.zeros(0), np.zeros(0)
+        self._scores, self._counts = np.zeros(0), np.zeros(0, np.int64)
         self._recent: list[np.ndarray] = []
 
     def add(self, scores: np.ndarray) -> None:
@@ -25,26 +25,27 @@ class ScoreSummary:
         self._recent.append(scores)
         self._held += len(scores)
 
-    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
-        """The scores in rising order, and the rows at each."""
-        recent = np.sort(np.concatenate([np.zeros(0), *self._recent]))
-        scores, counts = np.r_[self._scores, recent], np.r_[self._counts, np.ones(len(recent))]
-        order = np.argsort(scores, kind="stable")  # merges two sorted runs in one pass
-        scores, counts = scores[order], counts[order]
-        starts = _run_starts(scores)
-        return scores[starts], np.add.reduceat(counts, starts)
+    def cumulative(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct scores in rising order, and the rows that score no more than each."""
+        scores = np.concatenate([np.zeros(0), *self._recent])
+        scores.sort()
+        places = np.searchsorted(scores, self._scores)
+        upto = np.insert(np.ones(len(scores), np.int64), places, self._counts).cumsum()
+        scores = np.insert(scores, places, self._scores)
+        is_last = np.append(scores[:-1] != scores[1:], True)
+        return (scores, upto) if is_last.all() else (scores[is_last], upto[is_last])
 
     def _cut_back(self) -> None:
-        scores, counts = self.distinct()
+        scores, upto = self.cumulative()
         if len(scores) > self._points:
-            upto = np.cumsum(counts)
-            middles = upto - counts / 2
-            log_odds = np.log(middles / (upto[-1] - middles))  # equal steps give small groups at both ends
-            starts = _run_starts(np.floor(log_odds * (self._points / np.ptp(log_odds))))
-            counts = np.add.reduceat(counts, starts)
-            scores = scores[np.searchsorted(upto, np.cumsum(counts) - counts / 2)]  # each group's median
-            self.exact = False
-        self._scores, self._counts, self._recent, self._held = scores, counts, [], len(scores)
+            total = upto[-1]
+            # Ranks at equal steps of their log odds, which leaves the rows at both ends in groups of one.
+            ranks = np.append(total / (1 + np.geomspace(total, 1 / total, self._points)), total)
+            ends = upto[np.searchsorted(upto, ranks)]
+            ends = ends[np.diff(ends, prepend=0) > 0]
+            medians = np.searchsorted(upto, ends - np.diff(ends, prepend=0) / 2)
+            scores, upto, self.exact = scores[medians], ends, False
+        self._scores, self._counts, self._recent, self._held = scores, np.diff(upto, prepend=0), [], len(scores)
 
 
 class Ranking(NamedTuple):
@@ -54,7 +55,7 @@ class Ranking(NamedTuple):
     hits: np.ndarray
     false_alarms: np.ndarray
     ties: np.ndarray  # negative rows with that very score
-    negatives: float
+    negatives: int
 
     @property
     def recall(self) -> np.ndarray:
@@ -103,13 +104,11 @@ class Ranking(NamedTuple):
 
 def ranking_of(positives: ScoreSummary, negatives: ScoreSummary) -> Ranking | None:
     """None unless there are rows of both kinds."""
-    (scores, counts), (others, other_counts) = positives.distinct(), negatives.distinct()
+    (scores, upto), (others, others_upto) = positives.cumulative(), negatives.cumulative()
     if not len(scores) or not len(others):
         return None
-    upto = np.r_[0, np.cumsum(other_counts)]
-    below, at_most = (upto[np.searchsorted(others, scores, side)][::-1] for side in ("left", "right"))
-    return Ranking(scores[::-1], np.cumsum(counts[::-1]), upto[-1] - below, at_most - below, upto[-1])
-
-
-def _run_starts(ordered: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.r_[len(ordered) > 0, ordered[1:] != ordered[:-1]])
+    places, total = np.searchsorted(others, scores), int(others_upto[-1])
+    others_below = np.r_[0, others_upto]
+    below, at_most = others_below[places], others_below[places + (others.take(places, mode="clip") == scores)]
+    hits = upto[-1] - np.r_[0, upto[:-1]]
+    return Ranking(scores[::-1], hits[::-1], total - below[::-1], (at_most - below)[::-1], total)

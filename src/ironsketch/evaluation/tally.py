@@ -12,7 +12,7 @@ from ironsketch.evaluation.ranking import Ranking, ScoreSummary, ranking_of
 from ironsketch.evaluation.result import Evaluation
 from ironsketch.features.labels import Labels, distinct_labels, meaning
 
-_POINTS, _LEAST_POINTS = 2**17, 2**11  # in the score summaries of all classes together, and of one
+_POINTS, _LEAST_POINTS = 2**16, 2**11  # in the score summaries of all classes together, and of one
 _EDGES = np.linspace(0, 1, 11)  # of the bins of probability
 
 
@@ -31,7 +31,8 @@ class _Reliability:
         self._sums, self._squared_error = np.zeros((3, len(_EDGES) - 1)), 0.0
 
     def add(self, probabilities: np.ndarray, happened: np.ndarray) -> None:
-        bins = np.searchsorted(_EDGES[1:-1], probabilities)
+        probabilities = np.ascontiguousarray(probabilities)
+        bins = (probabilities > _EDGES[1:-1, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)  # faster than a search
         self._sums += [np.bincount(bins, weights, len(_EDGES) - 1) for weights in (None, probabilities, happened)]
         self._squared_error += float(np.square(probabilities - happened).sum())
 
@@ -90,7 +91,8 @@ class Tally:
         codes, (predicted, scores, probabilities) = self._codes(y), answers
         if len(codes) != len(predicted):
             raise InputError(f"X has {len(predicted)} rows, but y has {len(codes)} labels.")
-        self._confusion = np.pad(self._confusion, (0, len(self._classes) + len(self._unseen) - len(self._confusion)))
+        if new := len(self._classes) + len(self._unseen) - len(self._confusion):
+            self._confusion = np.pad(self._confusion, (0, new))
         cells = np.bincount(codes * len(self._confusion) + predicted, minlength=self._confusion.size)
         self._confusion += cells.reshape(self._confusion.shape)
         for code, detector in self._detectors.items():
@@ -111,10 +113,11 @@ class Tally:
             positive = int(rows[1] <= rows[0])
         judged = list(self._detectors.values()) if positive is None else [self._detectors[positive]]
         leading = self._top_choice or judged[0]
-        rankings = filter(None, (ranking_of(*detector.sides) for detector in judged))
-        areas = [(ranking.auc, ranking.average_precision) for ranking in rankings]
+        ranking = ranking_of(*leading.sides)
+        rankings = (ranking if detector is leading else ranking_of(*detector.sides) for detector in judged)
+        areas = [(each.auc, each.average_precision) for each in rankings if each]
         auc, average_precision = np.mean(areas, axis=0).tolist() if areas else (None, None)
-        labels, ranking = (*classes.values.tolist(), *unseen), ranking_of(*leading.sides)
+        labels = (*classes.values.tolist(), *unseen)
         return Evaluation(
             labels=labels,
             spellings=(*classes.spellings, *map(str, unseen)),

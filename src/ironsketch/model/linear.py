@@ -159,6 +159,8 @@ def decide(scores: np.ndarray) -> np.ndarray:
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
-    logits = np.column_stack([np.zeros(len(scores)), scores]) if scores.shape[1] == 1 else scores
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    if scores.shape[1] == 1:  # NumPy is slow to reduce rows of two
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(np.column_stack([scores, -scores])))
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
