@@ -41,6 +41,8 @@ class Labels:
     spellings: tuple[str, ...]  # as the training data wrote them
 
     def __post_init__(self) -> None:
+        if not len(self.values):
+            raise InputError("There are no rows to learn from.")
         if len(self.values) < 2:
             raise InputError(f"Training needs at least two classes, but the labels hold one class: {self}")
         if len(self.values) > MAX_CLASSES:

@@ -16,7 +16,7 @@ from ironsketch.data.rows import DenseRows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Tabular, Word
 from ironsketch.features.inputs import Checked, Matrix
-from ironsketch.features.labels import meaning
+from ironsketch.features.labels import value_of
 from ironsketch.foreign.vectorizers import IGNORED, Vocabulary
 
 
@@ -33,7 +33,7 @@ class Categories(NamedTuple):
 
 def as_number(cell: object) -> float | str:
     """The number that a cell stands for, or else its text."""
-    value = meaning(cell)
+    value = value_of(cell)
     return int(value == "true") if value in ("true", "false") else value
 
 
@@ -79,6 +79,9 @@ class PipelineFeatures(Tabular):
         return vocabulary.hashed and len(vocabulary.word_by_word(cells.to_pylist()).ids) != len(
             self.word_rows(column, cells).ids
         )
+
+    def readings(self, cell: str) -> tuple[str, ...]:
+        return (cell,)
 
     def blank_is_missing(self, column: str) -> bool:
         return column in self.encoders and not self.encoders[column].knows_blank
