@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class UnsupportedError(InputError):
     """A request for which no sound answer exists here. The message says why."""
+
+
+class DataWarning(UserWarning):
+    """The work went on, but something in the data makes the result doubtful or other than expected."""

@@ -123,6 +123,15 @@ def choose_kind(kind: str, given: dict[str, Any]) -> str:
     return kind
 
 
+def check_learning_on(given: dict[str, Any], **others: object) -> None:
+    """Refuse the options that --from leaves to the earlier model."""
+    from ironsketch.training.online import ADJUSTABLE
+
+    named = {*given, *(name for name, value in others.items() if value not in (None, (), "auto"))}
+    for name in sorted(named - {*ADJUSTABLE, "resume"}):
+        raise InputError(f"--{name.replace('_', '-')} does not go with --from: the earlier model's settings stay.")
+
+
 def _class_weights(text: str) -> dict[str, float] | str:
     if text == "balanced":
         return text

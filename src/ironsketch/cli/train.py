@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from ironsketch.atomic import MODEL, check_output
-from ironsketch.cli.facts import describe, facts_table
-from ironsketch.cli.model_options import GRAPH_SETTINGS, NO_SETTINGS, Kind, ModelOptions, choose_kind
+from ironsketch.cli.facts import describe, facts_table, training_warnings
+from ironsketch.cli.model_options import GRAPH_SETTINGS, NO_SETTINGS, Kind, ModelOptions, check_learning_on, choose_kind
 from ironsketch.cli.options import (
     DEFAULT_DATA,
     NO_THREAT,
@@ -19,7 +19,7 @@ from ironsketch.cli.options import (
     Seed,
     ThreatOptions,
 )
-from ironsketch.cli.output import progress, show
+from ironsketch.cli.output import complain, progress, show
 from ironsketch.cli.scheduler import Scheduler, partitions
 from ironsketch.errors import InputError
 
@@ -36,6 +36,8 @@ def train(
     *,
     output: Annotated[Path, Parameter(name=("--output", "-o"))],
     model: Kind = "auto",
+    base: Annotated[Path | None, Parameter(name="--from")] = None,
+    names: Annotated[bool, Parameter(negative="--no-names", show_default=False)] = True,
     seed: Seed = None,
     scheduler: Scheduler = None,
     json: Json = False,
@@ -48,28 +50,58 @@ def train(
     Args:
         output: The model file to write.
         model: auto picks compact if given a budget or threat, else linear for fixed columns and wm for text or ids.
+        base: A linear, wm or awm model that learns on from these rows, in one pass unless --epochs says otherwise.
+        names: Whether the file names the words and categories that predict, as by default.
     """
     from ironsketch.model.file import save_model
+    from ironsketch.model.privacy import as_saved
 
     check_output(output, MODEL, *data, options.unlabelled)
     threat = attacker.parsed()
     given = options.given() | ({} if threat is None else {"threat": threat})
+    if base is not None:
+        check_learning_on(given, model=model, seed=seed, scheduler=scheduler, category=reading.category)
     kind = choose_kind(model, given)
     if "copies" in given and scheduler is None:
         raise InputError("--copies goes with --scheduler.")
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     check_output(checkpoint if checkpoint.exists() else None, MODEL)
     with progress("Training") as advance:
-        if scheduler is not None:
+        if base is not None:
+            trained = _learn_on(base, data, given, reading, checkpoint, advance)
+        elif scheduler is not None:
             trained = _on_cluster(scheduler, kind, data, given, seed, reading, output.parent, advance)
         elif kind in ("compact", "spectral", "prototypes"):
             trained = _in_memory(kind, reading.open(data), given, seed, reading)
         else:
             trained = _online(kind, reading.open(data), given, seed, reading, checkpoint, advance)
-    save_model(trained, output)
+    saved = as_saved(trained, names=names)
+    save_model(saved, output)
     checkpoint.unlink(missing_ok=True)
-    facts = describe(trained) | {"file": str(output)}
-    show(facts, json, facts_table(facts))
+    facts, warnings = describe(replace(trained, names=saved.names)) | {"file": str(output)}, training_warnings(trained)
+    show(facts | {"warnings": warnings}, json, facts_table(facts))
+    for warning in warnings:
+        complain(f"warning: {warning}")
+
+
+def _learn_on(
+    base: Path,
+    data: list[Path],
+    given: dict[str, Any],
+    reading: DataOptions,
+    checkpoint: Path,
+    advance: Callable[[int], None],
+) -> "Model":
+    from ironsketch.model.file import load_model
+    from ironsketch.training.checkpoint import Checkpoints
+    from ironsketch.training.files import continue_files
+    from ironsketch.training.online import with_settings
+
+    resume = given.pop("resume", False)
+    model = with_settings(load_model(base), given)
+    dataset = reading.open(data, model.file_layout, classes=model.labels.spellings)
+    checkpoints = Checkpoints(checkpoint, dataset, (model.settings, model.training, reading))
+    return continue_files(model, dataset, given.get("epochs", 1), checkpoints=checkpoints, resume=resume, on_rows=advance)
 
 
 def _online(
@@ -86,7 +118,7 @@ def _online(
 
     resume, classes = given.pop("resume", False), given.pop("classes", [])
     checkpoints = Checkpoints(checkpoint, dataset, (kind, given, classes, seed, reading))
-    settings = _settings(kind, dataset, given, seed)
+    settings = _settings(kind, dataset, given, seed, reading)
     return fit_files(dataset, settings, classes=classes, checkpoints=checkpoints, resume=resume, on_rows=advance)
 
 
@@ -109,16 +141,18 @@ def _on_cluster(
         raise InputError("--resume does not go with --scheduler: a run on a cluster keeps no checkpoint.")
     files, classes, copies = partitions(data, reading), given.pop("classes", []), given.pop("copies", None)
     assert files.dataset is not None
-    settings = _settings(kind, files.dataset, given, seed)
+    settings = _settings(kind, files.dataset, given, seed, reading)
     with connected(scheduler) as client:
         return fit_partitions(client, files, settings, classes=classes, copies=copies, scratch=scratch, on_rows=advance)
 
 
-def _settings(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None) -> "OnlineSettings":
+def _settings(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None, reading: DataOptions) -> "OnlineSettings":
+    from ironsketch.training.columns import columns_named
     from ironsketch.training.settings import OnlineSettings
     from ironsketch.validation import draw_seed
 
-    return OnlineSettings(kind=kind, random_state=draw_seed(seed), text=dataset.text_columns, **given)
+    category = columns_named(dataset.layout, reading.category)
+    return OnlineSettings(kind=kind, random_state=draw_seed(seed), text=dataset.text_columns, category=category, **given)
 
 
 def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None, reading: DataOptions) -> "Model":

@@ -23,11 +23,14 @@ from ironsketch.features.labels import Labels
 from ironsketch.learn.learner import Learner
 from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
+from ironsketch.model.privacy import as_saved
+from ironsketch.training.label_checks import check_classes
 from ironsketch.training.merging import average, check_averageable
-from ironsketch.training.online import learner_of, visiting_order, with_tally
+from ironsketch.training.online import learner_of, visiting_order
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
 from ironsketch.training.stream import Window, windows
+from ironsketch.training.tally import confusion_of, with_last_pass, with_tally
 from ironsketch.validation import check_count
 
 # Averaging removes noise but makes no headway, so each copy must take enough steps of its own.
@@ -47,7 +50,7 @@ class _Piece(NamedTuple):
 class _Trained(NamedTuple):
     learner: Learner
     rows: int
-    mistakes: int
+    confusion: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +70,14 @@ class _Job:
         return SharedSpill(folder / f"{number}.rows", self.windows(partition), self.settings.random_state)
 
     def learn(self, last_step: int, start: Learner, source: Partition | Mixture, number: int) -> _Trained:
-        learner, mistakes = copy.deepcopy(start), 0  # a worker gives the same object to each of its tasks
+        learner = copy.deepcopy(start)  # a worker gives the same object to each of its tasks
+        confusion = np.zeros((len(self.labels),) * 2, np.int64)
         for rows, codes, _ in source.windows(number) if isinstance(source, Mixture) else self.windows(source):
             examples = Examples(learner.scaler.apply(rows), codes, self.class_weights[codes])
             order = visiting_order(self.settings, len(codes), learner.steps)
-            mistakes += learner.learn(examples, order, last_step=last_step)
-        return _Trained(learner, learner.steps - start.steps, mistakes)
+            predicted = learner.learn(examples, order, last_step=last_step)
+            confusion += confusion_of(codes[order], predicted, len(self.labels))
+        return _Trained(learner, learner.steps - start.steps, confusion)
 
 
 def fit_partitions(
@@ -91,6 +96,8 @@ def fit_partitions(
     found, dataset = survey(client, partitions, settings), partitions.dataset
     labels = Labels.of_spellings(classes) if classes else found.labels(from_files=dataset is not None)
     counts, sample, total = found.counts(labels), found.sample.sample()[0], sum(found.rows)
+    if not classes:
+        check_classes(labels, counts.sum(axis=0))
     model = start_model(settings, found.features, labels, found.features.encode(sample))
     job = _Job(settings, found.features, labels, settings.class_weights(labels, counts.sum(axis=0)))
     epochs = settings.epochs_for(total)
@@ -104,12 +111,13 @@ def fit_partitions(
         schedule = [_rounds(pieces, copies, settings, epoch) for epoch in range(epochs)]
         model = _train(client, job, model, schedule, on_rows)
     learner_of(model).trim()
-    return replace(
+    model = replace(
         model,
         names=found.names.with_words(found.features, learner_of(model), sample),
         layout=dataset.layout if dataset else None,
         training=model.training | {"epochs": epochs, "copies": copies, "rounds": sum(map(len, schedule))},
     )
+    return as_saved(model)
 
 
 @contextmanager
@@ -145,11 +153,11 @@ def _train(
             copies = [task(learn, start, piece.source, piece.number) for piece in pieces]
             trained = result(client, folded(_averaged, copies))
             model = replace(model, predictor=trained.learner)
-            model = with_tally(model, trained.rows, trained.mistakes) if epoch == 0 else model
+            model = (with_last_pass if epoch else with_tally)(model, trained.confusion)
             on_rows(trained.rows)
     return model
 
 
 def _averaged(copies: list[_Trained]) -> _Trained:
-    learners, rows, mistakes = zip(*copies, strict=True)
-    return _Trained(average(learners, rows), sum(rows), sum(mistakes))
+    learners, rows, confusions = zip(*copies, strict=True)
+    return _Trained(average(learners, rows), sum(rows), np.sum(confusions, axis=0))

@@ -24,6 +24,8 @@ def load(path: str | Path) -> Classifier:
 def estimator_for(model: Model) -> Classifier:
     estimator = _BY_KIND[model.kind]()
     settings = model.settings | {"threat": threat_from_dict(model.settings.get("threat"))}
+    if settings.get("budget") is not None:  # format 1 kept default sizes beside the budget that overruled them
+        settings |= {"size": None, "active": None}
     estimator._keep({name: settings[name] for name in vars(estimator) if settings.get(name) is not None})
     estimator.model_ = model
     return estimator

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import threading
 import weakref
@@ -17,8 +18,10 @@ from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.learn.sketch import Sketch, cells_and_signs
 from ironsketch.threats.threat import Threat
-from ironsketch.training.online import continue_online, fit_online, learner_of
+from ironsketch.training.columns import column_names
+from ironsketch.training.online import continue_online, fit_online, learner_of, with_settings
 from ironsketch.training.settings import OnlineSettings
+from ironsketch.training.warm_up import WarmUp
 from ironsketch.validation import draw_seed
 
 # Kept outside the estimators, which must pickle.
@@ -26,6 +29,9 @@ _training_locks: weakref.WeakKeyDictionary[OnlineClassifier, threading.Lock] = w
 
 
 class OnlineClassifier(LinearClassifier):
+    _warm_up: WarmUp | None = None
+    _learned_under: dict[str, Any] | None = None  # the parameters at the last partial_fit
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from scratch. If that fails, an earlier fit stays as it was."""
         settings = self._settings()
@@ -38,26 +44,38 @@ class OnlineClassifier(LinearClassifier):
         except InputError:
             check_inputs(X)  # names a NaN, an infinity or a stray index, if that was the cause
             raise
+        self._warm_up = self._learned_under = None
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Take one more pass over some rows. The first call fixes the classes: `classes`, or else those in `y`."""
+        """Take one more pass over some rows. The first call fixes the classes: `classes`, or else those in `y`.
+
+        Between calls, `set_params` may change a numeric `learning_rate`, `l2`, `class_weight` and `shuffle`. Any other
+        change is refused. While fewer than 100 rows have come, they are kept, so that the scaler can be chosen again.
+        """
         given = None if classes is None else Labels.of_values(distinct_labels(classes)[0])
         with _training_locks.setdefault(self, threading.Lock()):
             if not hasattr(self, "model_"):
                 inputs, labels, codes = check_training(X, y, given)
                 weights = check_sample_weight(sample_weight, len(codes))
                 self.model_ = fit_online(self._settings(), inputs, labels, codes, weights, streaming=True)
+                self._warm_up = WarmUp.begin(self.model_, inputs, codes, weights)
+                self._learned_under = self._parameters()
                 return self
             if given is not None and not np.array_equal(given.values, self.classes_):
                 raise InputError(f"classes is {given}, but the first call fixed them as {self.model_.labels}.")
             inputs, _, codes = check_training(X, y, self.model_.labels)
+            self._follow_parameters()
+            if sample_weight is not None and np.shape(sample_weight) in ((), codes.shape) and not np.any(sample_weight):
+                return self  # rows that weigh nothing teach nothing
             weights = check_sample_weight(sample_weight, len(codes))
             try:
                 self.model_ = continue_online(self.model_, self._of_model_width(inputs), codes, weights)
             except BaseException:  # the rows before the stop were learned in place
                 self._refresh()
                 raise
+            if self._warm_up:
+                self.model_, self._warm_up = self._warm_up.after(self.model_, inputs, codes, weights)
         return self
 
     @property
@@ -65,9 +83,27 @@ class OnlineClassifier(LinearClassifier):
         """The share of rows predicted wrongly just before they were first learned: an estimate of the test error."""
         return self._model.training["mistakes"] / self._model.training["rows"]
 
+    def _parameters(self) -> dict[str, Any]:
+        """As `get_params`, which is too slow to call for every few rows."""
+        given = {name: value for name, value in vars(self).items() if name in OnlineSettings.__dataclass_fields__}
+        return given | {"class_weight": copy.copy(given["class_weight"])} | {name: column_names(given[name]) for name in ("text", "category")}
+
     def _settings(self) -> OnlineSettings:
-        given = self.get_params(deep=False)
+        given = self._parameters()
+        for name in ("size", "active"):
+            if given.get("budget") is not None and given.get(name) is not None:
+                raise InputError(f"budget decides {name}; give one or the other.")
         return OnlineSettings(kind=self.kind, **given | {"random_state": draw_seed(given["random_state"])})
+
+    def _follow_parameters(self) -> None:
+        """Bring the model's settings into line with any that `set_params` changed."""
+        given = self._parameters()
+        if given != self._learned_under:
+            plain = self._settings().to_dict()
+            open_ended = ("random_state", "size", "active")  # where None leaves the choice to the model
+            chosen = [name for name, value in given.items() if value is not None or name not in open_ended]
+            self.model_ = with_settings(self.model_, {name: plain[name] for name in chosen})
+            self._learned_under = given
 
 
 class OnlineLinear(OnlineClassifier):
@@ -83,6 +119,7 @@ class OnlineLinear(OnlineClassifier):
         shuffle: visit the rows in a random order.
         class_weight: "balanced", or a weight for each label.
         text: columns of a frame to read as text, even if they look like categories.
+        category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
         word_counts: a word counts as often as it occurs, not once.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
@@ -100,7 +137,8 @@ class OnlineLinear(OnlineClassifier):
         epochs: int | str = "auto",
         shuffle: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
-        text: Sequence[str] = (),
+        text: str | Sequence[str] = (),
+        category: str | Sequence[str] = (),
         word_pairs: bool = False,
         word_counts: bool = False,
         random_state: int | None = None,
@@ -114,7 +152,7 @@ class WMSketch(OnlineClassifier):
     Other settings are those of `OnlineLinear`.
 
     Args:
-        size: the number of cells (for each class, beyond two classes).
+        size: the number of cells (for each class, beyond two classes). By default 2**18.
         depth: the number of hash rows, which must divide `size`.
         mode: "projection" scores with the mean over the rows; "recovery" with the median.
         budget: bytes, or a size such as "8KB". It decides `size`, so that `nbytes_` stays within it.
@@ -125,7 +163,7 @@ class WMSketch(OnlineClassifier):
     def __init__(
         self,
         *,
-        size: int = 2**18,
+        size: int | None = None,
         depth: int = 1,
         mode: str = "projection",
         budget: int | str | None = None,
@@ -136,7 +174,8 @@ class WMSketch(OnlineClassifier):
         epochs: int | str = "auto",
         shuffle: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
-        text: Sequence[str] = (),
+        text: str | Sequence[str] = (),
+        category: str | Sequence[str] = (),
         word_pairs: bool = False,
         word_counts: bool = False,
         random_state: int | None = None,
@@ -174,9 +213,9 @@ class AWMSketch(OnlineClassifier):
     Other settings are those of `OnlineLinear`.
 
     Args:
-        size: the number of cells in the sketch. 0 keeps the active set alone.
+        size: the number of cells in the sketch, by default 2,048. 0 keeps the active set alone.
         depth: the number of hash rows, which must divide `size`.
-        active: the number of exact weights.
+        active: the number of exact weights, by default 1,024.
         threat: train on this threat's worst case. Only the active set then predicts, and the sketch gathers
             evidence on which features to promote.
         budget: bytes, or a size such as "8KB". It decides `size` and `active`, so that `nbytes_` stays within it.
@@ -187,9 +226,9 @@ class AWMSketch(OnlineClassifier):
     def __init__(
         self,
         *,
-        size: int = 2048,
+        size: int | None = None,
         depth: int = 1,
-        active: int = 1024,
+        active: int | None = None,
         threat: Threat | None = None,
         budget: int | str | None = None,
         loss: str = "logistic",
@@ -199,7 +238,8 @@ class AWMSketch(OnlineClassifier):
         epochs: int | str = "auto",
         shuffle: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
-        text: Sequence[str] = (),
+        text: str | Sequence[str] = (),
+        category: str | Sequence[str] = (),
         word_pairs: bool = False,
         word_counts: bool = False,
         random_state: int | None = None,

@@ -205,9 +205,13 @@ def trimmed(store: ActiveSet) -> ActiveSet:
     return active_set(*held_features(store), int(store.used[0]), store.sketch, predicts=store.sketch_predicts)
 
 
+def spare_slots(store: ActiveSet) -> int:
+    return store.weights.shape[1] - 1 - int(store.used[0])
+
+
 def with_room(store: ActiveSet, newcomers: int) -> ActiveSet:
     """The store, grown if that many more features would force an eviction."""
-    needed = int(store.used[0]) + newcomers
-    if needed < store.weights.shape[1]:
+    if newcomers <= spare_slots(store):
         return store
+    needed = int(store.used[0]) + newcomers
     return active_set(*held_features(store), needed + needed // 2, store.sketch, predicts=store.sketch_predicts)

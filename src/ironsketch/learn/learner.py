@@ -11,9 +11,10 @@ import numpy as np
 
 from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
+from ironsketch.features.index import find_slots
 from ironsketch.features.matrices import row_lengths, rows_per_block, to_sparse
 from ironsketch.jit import kernel
-from ironsketch.learn.active import ActiveSet, held_features, trimmed, with_room
+from ironsketch.learn.active import ActiveSet, held_features, spare_slots, trimmed, with_room
 from ironsketch.learn.loop import DECAY, Examples, Progress, Unguarded, Update, run_steps
 from ironsketch.learn.projection import Medians, Projector, projected_store
 from ironsketch.learn.scaling import Scaler
@@ -76,28 +77,28 @@ class Learner:
         return store.sketch if isinstance(store, ActiveSet) else store if isinstance(store, Sketch) else None
 
     def learn(
-        self, examples: Examples, order: np.ndarray, *, last_step: int = 0, guard: Any = None, width: int | None = None
-    ) -> int:
-        """Take one step on each scaled row in `order`, and return how many were predicted wrongly beforehand.
+        self, examples: Examples, order: np.ndarray, *, last_step: int = 0, guard: Any = None, width: int | None = None, frugal: bool = False
+    ) -> np.ndarray:
+        """Take one step on each scaled row in `order`, and return the class predicted just before each.
 
-        A sketch refuses ids from `width` on. Other stores trust them.
+        A sketch refuses ids from `width` on. Other stores trust them. With `frugal` a growing store first counts
+        its newcomers, which is slower, but leaves nothing to `trim` if there are none.
         """
         if guard is None:  # a guard reads all of an output's weights in a run
             self._lay_out_for(examples.rows)
         work = self._workspace(int(row_lengths(examples.rows).max(initial=0)))
         gain = 1.0 if isinstance(self.store, Sketch) else self.scaler.gain  # projected rows hold theirs
-        mistakes = 0
+        predicted, done = np.empty(len(order), np.int32), 0
         for part, visits in self._chunks(examples, order, self._rows_per_call(examples.rows, guard), width):
-            store = self._store_for(part.rows, visits)
-            made = run_steps(
-                part, visits, store, guard or Unguarded(), self.update, self.progress, gain, last_step, work
-            )
-            if made < 0:
+            store = self._store_for(part.rows, visits, frugal)
+            if not run_steps(
+                part, visits, store, guard or Unguarded(), self.update, self.progress, gain, last_step, work, predicted[done:]
+            ):
                 raise self._divergence()
-            mistakes += made
+            done += len(visits)
         if not self.update.automatic and not all_finite(self.store):  # a last step can overflow unseen
             raise self._divergence()
-        return mistakes
+        return predicted
 
     def _lay_out_for(self, rows: Rows) -> None:
         if isinstance(self.store, Vector):
@@ -128,9 +129,13 @@ class Learner:
         )
         return read_ahead(chunks) if len(order) > block else chunks
 
-    def _store_for(self, rows: Rows, visits: np.ndarray) -> Store | Medians:
+    def _store_for(self, rows: Rows, visits: np.ndarray, frugal: bool) -> Store | Medians:
         if self.grows and isinstance(self.store, ActiveSet):
-            self.store = with_room(self.store, int(row_lengths(rows)[visits].sum()))
+            newcomers = int(row_lengths(rows)[visits].sum())
+            if frugal and newcomers > spare_slots(self.store):
+                ids = to_sparse(rows, visits).ids
+                newcomers = len(np.unique(ids[find_slots(self.store.keys, ids) == 0]))
+            self.store = with_room(self.store, newcomers)
         return projected_store(self.store) if isinstance(self.store, Sketch) else self.store
 
     def _divergence(self) -> InputError:

@@ -88,21 +88,23 @@ def run_steps(
     gain: float,
     last_step: int,
     work: Workspace,
-) -> int:
-    """Learn from the rows in `order`. Return the mistakes made, or -1 before a step that would diverge.
+    predicted: np.ndarray,
+) -> bool:
+    """Learn from the rows in `order`. Return False before a step that would diverge.
 
-    The automatic rate falls to zero at `last_step`, where that is known.
+    `predicted` gets the class predicted just before each step. The automatic rate falls to zero at `last_step`,
+    where that is known.
     """
-    rows, scores, steps, mistakes = examples.rows, work.scores, work.steps, 0
-    for row in order:
+    rows, scores, steps = examples.rows, work.scores, work.steps
+    for visit, row in enumerate(order):
         start, count = rows.span(row)
         code, weight, decay = examples.codes[row], examples.weights[row], progress.gauges[DECAY]
         store.read(rows, start, count, gain, work)
         for output in range(len(scores)):
             scores[output] = scores[output] * decay + progress.intercept[output]
             if not abs(scores[output]) < (np.inf if update.automatic else _DIVERGED_SCORE):
-                return -1
-        mistakes += predicted_class(scores) != code
+                return False
+        predicted[visit] = predicted_class(scores)
         guard.worsen(store, rows, row, code, decay * gain, work)
         fill_pulls(update.loss, scores, code, steps)
 
@@ -121,7 +123,7 @@ def run_steps(
             decay *= 1 - rate * update.l2
             for output in range(len(steps)):
                 if abs(steps[output]) > _DIVERGED_PULL:
-                    return -1
+                    return False
 
         for output in range(len(steps)):
             if update.fit_intercept:
@@ -134,4 +136,4 @@ def run_steps(
             decay = 1.0
         progress.gauges[DECAY] = decay
         progress.steps[0] += 1
-    return mistakes
+    return True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -42,11 +42,20 @@ class Model:
         return self.predictor.nbytes + self.features.nbytes
 
     @property
+    def left_out(self) -> list[str]:
+        """The columns that training took for identifiers."""
+        if self.layout is None or not isinstance(self.features, Tabular):
+            return self.training.get("left_out", [])
+        return [name for name in self.layout.inputs if name not in self.features.types]
+
+    @property
     def file_layout(self) -> Layout | None:
         """How to read table files for this model, also if it was trained in memory."""
         if self.layout is None and isinstance(self.features, Tabular):
             return Layout(self.features.types, None, header=True)
-        return self.layout
+        if self.layout is None or not self.left_out:
+            return self.layout
+        return replace(self.layout, columns={**self.layout.columns, **dict.fromkeys(self.left_out)})
 
     @cached_property
     def score(self) -> Score:

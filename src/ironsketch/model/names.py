@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -22,6 +22,7 @@ MOST_CATEGORIES = 1000  # a column
 MOST_OWN = 8192  # features with a weight of their own
 MOST_SHARED = 1024  # features that live in a sketch
 LONGEST_NAME = 100
+COMMON = 5  # a value in fewer rows than this may point to one person
 
 
 class Name(NamedTuple):
@@ -40,11 +41,18 @@ class Names:
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unlisted: tuple[str, ...] = ()  # columns with categories that are not in the table
     id_range: tuple[int, ...] = ()  # the least and the largest id, where ids are open-ended
+    rare: dict[str, dict[str, int]] = field(default_factory=dict)  # the rows of categories seen in few; never saved
+    weightless: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))  # ids of categories left unnamed
 
     @property
     def nbytes(self) -> int:
         strings = [*self.words, *(value for values in self.categories.values() for value in values)]
-        return self.ids.nbytes + self.counts.nbytes + self.columns.nbytes + sum(len(text.encode()) for text in strings)
+        arrays = self.ids, self.counts, self.columns, self.weightless
+        return sum(array.nbytes for array in arrays) + sum(len(text.encode()) for text in strings)
+
+    def is_weightless(self, features: Tabular, column: str, category: str) -> bool:
+        """Whether training saw this category, and dropped its name because the model gives it no weight."""
+        return bool(np.isin(features.ids_of_categories(column, [category]), self.weightless).all())
 
     def by_id(self, features: Featurizer) -> dict[int, Name]:
         """Every word and category that has a name."""
@@ -64,20 +72,28 @@ class Names:
             return replace(self, id_range=joined_range([self.id_range, extremes(ids) if len(ids) else ()]))
         if not isinstance(features, Tabular) or not features.categories:
             return self
-        table, categories, unlisted = features.table(inputs), dict(self.categories), set(self.unlisted)
+        table, names = features.table(inputs), self
         for column in features.categories:
-            listed = categories.get(column, ())
-            if len(listed) >= MOST_CATEGORIES and column in unlisted:
-                continue
-            known = {value.casefold(): value for value in listed}
-            for cell in table[column].unique().to_pylist():
-                value = (cell or "").strip(BLANKS)
-                if value.casefold() not in known and (len(known) >= MOST_CATEGORIES or len(value) > LONGEST_NAME):
+            if len(self.categories.get(column, ())) < MOST_CATEGORIES or column not in self.unlisted:
+                cells, counts = table[column].value_counts().flatten()
+                values = ((cell or "").strip(BLANKS) for cell in cells.to_pylist())
+                names = names.with_categories(column, zip(values, counts.to_pylist(), strict=True))
+        return names
+
+    def with_categories(self, column: str, counted: Iterable[tuple[str, int]]) -> Names:
+        """The table with more of a column's categories, each with the rows that held it."""
+        known = {value.casefold(): value for value in self.categories.get(column, ())}
+        rare, unlisted = dict(self.rare.get(column, {})), set(self.unlisted)
+        for value, count in counted:
+            if (key := value.casefold()) not in known:
+                if len(known) >= MOST_CATEGORIES or len(value) > LONGEST_NAME:
                     unlisted.add(column)
-                else:
-                    known.setdefault(value.casefold(), value)
-            categories[column] = tuple(known.values())
-        return replace(self, categories=categories, unlisted=tuple(sorted(unlisted)))
+                    continue
+                known[key], rare[value] = value, 0
+            if (rows := rare.pop(known[key], COMMON) + count) < COMMON:
+                rare[known[key]] = rows
+        categories = self.categories | {column: tuple(known.values())}
+        return replace(self, categories=categories, unlisted=tuple(sorted(unlisted)), rare=self.rare | {column: rare})
 
     def with_words(self, features: Featurizer, weights: Weights, sample: Checked) -> Names:
         """The table with the sample's words added, cut back to those that now matter most."""
@@ -106,11 +122,12 @@ class Names:
         counts = np.bincount(position, np.concatenate([self.counts, new_counts]), len(ids))
         sizes = np.abs(weights.weights(ids)).max(axis=0)
         own = np.isin(ids, weights.own_ids, assume_unique=True)
-        # A rare word that shares its cells with a telling one has that weight too. Only the most frequent is named.
+        # A rare word that shares its cells with a telling one has that weight too. Only the most frequent are named.
         worth, shared = sizes * np.sqrt(counts), np.flatnonzero(~own & (sizes > 0))
         shared = shared[_top(worth[shared], 4 * MOST_SHARED)]
         shared = shared[np.argsort(-counts[shared], kind="stable")]
-        shared = shared[np.unique(sizes[shared], return_index=True)[1]]
+        _, first, group = np.unique(sizes[shared], return_index=True, return_inverse=True)
+        shared = shared[counts[shared] == counts[shared[first]][group]]
         kept = np.sort(np.r_[np.flatnonzero(own)[_top(sizes[own], MOST_OWN)], shared[_top(worth[shared], MOST_SHARED)]])
         return ids[kept], np.minimum(counts[kept], 2**32 - 1).astype(np.uint32)
 

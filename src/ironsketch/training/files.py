@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -17,20 +18,22 @@ from ironsketch.features.labels import Labels
 from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
+from ironsketch.model.privacy import as_saved
 from ironsketch.threads import read_ahead
 from ironsketch.training.checkpoint import Bookmark, Checkpoints
+from ironsketch.training.label_checks import check_classes
 from ironsketch.training.naming import NameFinder
 from ironsketch.training.online import (
     learner_of,
     model_guard,
     online_featurizer,
     visiting_order,
-    with_tally,
 )
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.spill import Spill
 from ironsketch.training.start import start_model
 from ironsketch.training.stream import Stream, Window, windows
+from ironsketch.training.tally import confusion_of, rows_by_class, with_last_pass, with_tally
 
 
 class _UnmixedError(Exception):
@@ -42,16 +45,21 @@ def fit_files(
     settings: OnlineSettings,
     *,
     classes: Sequence[str] = (),
+    base: Model | None = None,
     checkpoints: Checkpoints | None = None,
     resume: bool = False,
     on_rows: Callable[[int], None] = lambda rows: None,
 ) -> Model:
-    """Train on the rows as they come. If they turn out to be ordered by label, start again through a shuffle."""
+    """Train on the rows as they come. If they turn out to be ordered by label, start again through a shuffle.
+
+    Given a `base`, a copy of that model learns on, at a rate that stays up for more rows still.
+    """
     saved = checkpoints.load() if checkpoints and resume else None
     model, bookmark = saved or (None, Bookmark(surveyed=False))
     settings = replace(settings, random_state=model.settings["random_state"]) if model else settings
     with ExitStack() as cleanup:
-        run = _Run(dataset, settings, Labels.of_spellings(classes) if classes else None, checkpoints, on_rows)
+        labels = base.labels if base else Labels.of_spellings(classes) if classes else None
+        run = _Run(dataset, settings, labels, base, checkpoints, on_rows)
         if bookmark.surveyed:
             run.survey(cleanup)
         try:
@@ -66,18 +74,35 @@ def fit_files(
         return run.train(None, Bookmark(surveyed=True))
 
 
+def continue_files(
+    model: Model,
+    dataset: Dataset,
+    epochs: int | str = 1,
+    *,
+    checkpoints: Checkpoints | None = None,
+    resume: bool = False,
+    on_rows: Callable[[int], None] = lambda rows: None,
+) -> Model:
+    """The model after it has learned on from more files."""
+    settings = OnlineSettings.from_dict(model.settings | {"epochs": epochs})
+    learned = fit_files(dataset, settings, base=model, checkpoints=checkpoints, resume=resume, on_rows=on_rows)
+    return replace(learned, layout=model.layout)
+
+
 class _Run:
     def __init__(
         self,
         dataset: Dataset,
         settings: OnlineSettings,
         classes: Labels | None,
+        base: Model | None,
         checkpoints: Checkpoints | None,
         on_rows: Callable[[int], None],
     ) -> None:
         self.stream, self.settings, self.classes = Stream(dataset), settings, classes
-        self.checkpoints, self.on_rows = checkpoints, on_rows
-        self.features = online_featurizer(settings, self.stream.first_rows())
+        self.base, self.checkpoints, self.on_rows = base, checkpoints, on_rows
+        self.features = base.features if base else online_featurizer(settings, self.stream.first_rows())
+        self.found_classes = classes is None
         self.one_pass: Callable[[], Iterator[Window]] = lambda: windows(self._batches(), self.features.encode)
         self.only_window: Window | None = None  # data this small is kept for the later passes
         self.finder: NameFinder | None = None  # set once a pass has reached the end
@@ -95,7 +120,8 @@ class _Run:
         self.classes = self.classes or self.stream.labels()
 
     def train(self, model: Model | None, bookmark: Bookmark) -> Model:
-        taken = learner_of(model).steps if model else 0
+        earlier = learner_of(self.base).steps if self.base else 0
+        taken = learner_of(model).steps - earlier if model else 0
         position = taken - taken % bookmark.rows if bookmark.rows else 0
         while not bookmark.rows or position < bookmark.last_step:
             with closing(self._windows()) as parts:
@@ -110,9 +136,9 @@ class _Run:
         assert model is not None and self.finder is not None
         learner_of(model).trim()
         names, epochs = self.finder.names(learner_of(model)), bookmark.last_step // bookmark.rows
-        return replace(
+        return as_saved(replace(
             model, names=names, layout=self.stream.dataset.layout, training=model.training | {"epochs": epochs}
-        )
+        ))
 
     def _windows(self) -> Generator[Window]:
         if self.only_window:
@@ -124,7 +150,9 @@ class _Run:
         if self.finder:
             yield from self.stream.batches()
             return
-        finder = NameFinder(Names(), self.features, holds_words=self.settings.kind in ("linear", "awm"))
+        kind = self.settings.kind
+        holds_words = kind in ("linear", "awm") or (kind == "auto" and len(self.stream.spellings) > 2)
+        finder = NameFinder(self.base.names if self.base else Names(), self.features, holds_words=holds_words)
         for inputs, arrivals in self.stream.batches():
             finder.see(inputs)
             yield inputs, arrivals
@@ -134,11 +162,16 @@ class _Run:
         present = np.unique(window.arrivals).tolist()
         if not window.is_last and not self.stream.dataset.rereadable and self.settings.epochs not in ("auto", 1):
             raise InputError("A pipe this long can be read only once; use --epochs 1, or train from a file.")
+        if self.base:
+            return replace(self.base, predictor=copy.deepcopy(self.base.predictor))
         if len(present) == 1 and not window.is_last and not self.classes:
             raise _UnmixedError(
                 f"the first {len(window.arrivals):,} rows all have the label {self.stream.spellings[present[0]]!r}"
             )
-        return start_model(self.settings, self.features, self.classes or self.stream.labels(present), window.rows)
+        labels = self.classes or self.stream.labels(present)
+        if self.found_classes:
+            check_classes(labels, np.bincount(window.arrivals))
+        return start_model(self.settings, self.features, labels, window.rows)
 
     def _learn(self, model: Model, window: Window, bookmark: Bookmark, position: int) -> Model:
         learner, settings, is_first_pass = learner_of(model), self.settings, not bookmark.rows
@@ -154,11 +187,13 @@ class _Run:
             can_repeat = self.stream.dataset.rereadable or self.only_window
             bookmark.rows = position
             bookmark.last_step = position * (settings.epochs_for(position) if can_repeat else 1)
-        weights = settings.class_weights(model.labels, first_counts)[codes]
+        known_counts = first_counts + rows_by_class(self.base) if self.base else first_counts
+        weights = settings.class_weights(model.labels, known_counts)[codes]
         examples = Examples(learner.scaler.apply(window.rows), codes, weights)
         order, guard = visiting_order(settings, len(codes), learner.steps), model_guard(model, settings)
-        mistakes = learner.learn(examples, order, last_step=bookmark.last_step, guard=guard)
-        return with_tally(model, len(codes), mistakes) if is_first_pass else model
+        predicted = learner.learn(examples, order, last_step=0 if self.base else bookmark.last_step, guard=guard)
+        confusion = confusion_of(codes[order], predicted, len(model.labels))
+        return (with_tally if is_first_pass else with_last_pass)(model, confusion)
 
     def _codes(self, labels: Labels, window: Window) -> np.ndarray:
         codes = labels.positions(list(self.stream.spellings))[window.arrivals]

@@ -16,7 +16,7 @@ from ironsketch.learn.loop import TYPICAL_NORM
 from ironsketch.learn.sketch import Sketch
 from ironsketch.learn.vector import Vector
 from ironsketch.model.model import Model
-from ironsketch.model.names import MOST_CATEGORIES, Names, joined_range
+from ironsketch.model.names import COMMON, Names, joined_range
 from ironsketch.training.online import learner_of
 
 _WHY_NOT = {
@@ -49,6 +49,10 @@ def merge_models(models: Sequence[Model], weights: Sequence[float] | None = None
         raise InputError(f"weights must hold {len(models)} finite numbers of at least 0, not all of them 0.")
     learner = average([learner_of(model) for model in models], shares.tolist())
     tally = {name: sum(model.training[name] for model in models) for name in ("rows", "mistakes")}
+    if first.left_out:
+        tally["left_out"] = first.left_out
+    if all("confusion" in model.training for model in models):
+        tally["confusion"] = np.sum([model.training["confusion"] for model in models], axis=0).tolist()
     return replace(
         first, predictor=learner, names=_joined_names([model.names for model in models], learner), training=tally
     )
@@ -112,16 +116,13 @@ def _check_same_columns(learners: Sequence[Learner]) -> None:
 
 
 def joined_without_words(tables: Sequence[Names]) -> Names:
-    known: dict[str, dict[str, str]] = {}
+    unlisted = tuple(sorted({column for table in tables for column in table.unlisted}))
+    joined = Names(unlisted=unlisted, id_range=joined_range([table.id_range for table in tables]))
     for table in tables:
         for column, values in table.categories.items():
-            for value in values:
-                known.setdefault(column, {}).setdefault(value.casefold(), value)
-    unlisted = {column for table in tables for column in table.unlisted}
-    unlisted |= {column for column, values in known.items() if len(values) > MOST_CATEGORIES}
-    categories = {column: tuple(values.values())[:MOST_CATEGORIES] for column, values in known.items()}
-    id_range = joined_range([table.id_range for table in tables])
-    return Names(categories=categories, unlisted=tuple(sorted(unlisted)), id_range=id_range)
+            rare = table.rare.get(column, {})
+            joined = joined.with_categories(column, ((value, rare.get(value, COMMON)) for value in values))
+    return joined
 
 
 def _joined_names(tables: Sequence[Names], learner: Learner) -> Names:

@@ -9,17 +9,29 @@ from typing import Any
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import Featurizer, fit_featurizer
-from ironsketch.features.inputs import Checked
+from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.inputs import Checked, Matrix
 from ironsketch.features.labels import Labels
 from ironsketch.learn.active import ActiveSet
 from ironsketch.learn.learner import Learner
 from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
+from ironsketch.model.privacy import as_saved
+from ironsketch.training.columns import FEWEST_TO_JUDGE, check_no_new_columns, choose_features, noting_left_out
 from ironsketch.training.guard import Guard, guard_for
 from ironsketch.training.naming import names_from
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model, within_budget
+from ironsketch.training.tally import confusion_of, rows_by_class, with_last_pass, with_tally
+
+ENOUGH_ROWS = 100  # of a stream, to choose its scaler and featurizer from
+# The other settings gave the stored weights their shape or their meaning.
+ADJUSTABLE = ("learning_rate", "l2", "class_weight", "epochs", "shuffle")
+_WHY_FINISHED = {
+    "compact": "its features were chosen and its weights rounded for the rows that it had",
+    "spectral": "its graph and eigenvectors come from all its rows at once",
+    "prototypes": "its prototypes were placed for the rows that it had",
+}
 
 
 def fit_online(
@@ -32,11 +44,11 @@ def fit_online(
     streaming: bool = False,
 ) -> Model:
     """Train a new model. With `streaming` more rows will follow, so these are taken once and the rate stays up."""
-    features = online_featurizer(settings, inputs)
+    features = online_featurizer(settings, inputs, ENOUGH_ROWS if streaming else FEWEST_TO_JUDGE)
     rows = features.encode(inputs)
-    model = start_model(settings, features, labels, rows)
+    model = noting_left_out(start_model(settings, features, labels, rows), inputs)
     return _train(
-        model, settings, inputs, Examples(rows, codes, row_weights(settings, labels, codes, weights)), streaming
+        model, settings, inputs, Examples(rows, codes, row_weights(settings, model, codes, weights)), streaming
     )
 
 
@@ -46,22 +58,44 @@ def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: n
     A fixed rate works on a copy, so a failure changes nothing. The automatic rate keeps the steps before a failure.
     """
     settings, learner = OnlineSettings.from_dict(model.settings), learner_of(model)
-    examples = Examples(model.features.encode(inputs), codes, row_weights(settings, model.labels, codes, weights))
+    if not isinstance(inputs, Matrix):
+        check_no_new_columns(model, inputs.column_names)
+    examples = Examples(model.features.encode(inputs), codes, row_weights(settings, model, codes, weights))
     if not learner.update.automatic:  # only a fixed rate can run away
         model = replace(model, predictor=copy.deepcopy(learner))
     return _train(model, settings, inputs, examples, streaming=True)
 
 
-def online_featurizer(settings: OnlineSettings, inputs: Checked) -> Featurizer:
-    features = fit_featurizer(
-        inputs, text=settings.text, word_pairs=settings.word_pairs, word_counts=settings.word_counts
+def with_settings(model: Model, given: dict[str, Any]) -> Model:
+    """The model, set to learn on under settings in their saved form. One that differs and cannot change is refused."""
+    learner, earlier = learner_of(model), OnlineSettings.from_dict(model.settings).to_dict()
+    for name, value in given.items():
+        if name not in ADJUSTABLE and value != earlier[name]:
+            raise InputError(
+                f"{name} cannot change from {earlier[name]!r} to {value!r} once a model has learned. Train a new model."
+            )
+    settings = OnlineSettings.from_dict(earlier | given)
+    if settings.update.automatic != learner.update.automatic:
+        raise InputError(
+            'learning_rate cannot change between "auto" and a number once a model has learned, since "auto" rescales '
+            "the rows. Train a new model."
+        )
+    return replace(model, predictor=replace(learner, update=settings.update), settings=settings.to_dict())
+
+
+def online_featurizer(settings: OnlineSettings, inputs: Checked, fewest_to_judge: int = FEWEST_TO_JUDGE) -> Featurizer:
+    features = choose_features(
+        inputs, text=settings.text, category=settings.category, word_pairs=settings.word_pairs, word_counts=settings.word_counts, fewest_to_judge=fewest_to_judge
     )
     return within_budget(features, settings)
 
 
 def learner_of(model: Model) -> Learner:
     if not isinstance(model.predictor, Learner):
-        raise InputError(f"A {model.kind} model only predicts: it keeps no state to train on from.")
+        raise InputError(
+            f"A {model.kind} model only predicts and cannot learn on: {_WHY_FINISHED.get(model.kind, 'it keeps no state')}. "
+            "Train a new one on the old and new rows together. The kinds linear, wm and awm can learn on."
+        )
     return model.predictor
 
 
@@ -80,16 +114,10 @@ def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np
     return np.random.default_rng([settings.random_state, steps_taken]).permutation(count)
 
 
-def with_tally(model: Model, rows: int, mistakes: int, **figures: Any) -> Model:
-    """The model, with first-pass rows and mistakes added to its progressive error."""
-    rows, mistakes = rows + model.training.get("rows", 0), mistakes + model.training.get("mistakes", 0)
-    return replace(model, training=model.training | {"rows": rows, "mistakes": mistakes} | figures)
-
-
-def row_weights(settings: OnlineSettings, labels: Labels, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def row_weights(settings: OnlineSettings, model: Model, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     if settings.class_weight is None:
         return np.ones(len(codes)) if weights is None else weights
-    by_class = settings.class_weights(labels, np.bincount(codes, weights, len(labels)))
+    by_class = settings.class_weights(model.labels, rows_by_class(model) + np.bincount(codes, weights, len(model.labels)))
     return by_class[codes] if weights is None else by_class[codes] * weights
 
 
@@ -97,19 +125,20 @@ def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, st
     """Train the model's learner in place on encoded rows."""
     learner, guard, count = learner_of(model), model_guard(model, settings), len(examples.codes)
     examples = examples._replace(rows=learner.scaler.apply(examples.rows))
-    epochs, mistakes = 1 if streaming else settings.epochs_for(count), []
-    for _ in range(epochs):
+    epochs = 1 if streaming else settings.epochs_for(count)
+    last_step, width = 0 if streaming else epochs * count, model.features.width
+    for epoch in range(epochs):
         order = visiting_order(settings, count, learner.steps)
-        mistakes.append(
-            learner.learn(
-                examples, order, last_step=0 if streaming else epochs * count, guard=guard, width=model.features.width
-            )
-        )
+        predicted = learner.learn(examples, order, last_step=last_step, guard=guard, width=width, frugal=streaming)
+        if epoch in (0, epochs - 1):
+            confusion = confusion_of(examples.codes[order], predicted, len(model.labels))
+            model = with_last_pass(model, confusion) if epoch else with_tally(model, confusion, epochs=epochs)
     if not streaming:
         learner.trim()
-    return with_tally(model, count, mistakes[0], epochs=epochs)
+    return model
 
 
 def _train(model: Model, settings: OnlineSettings, inputs: Checked, examples: Examples, streaming: bool) -> Model:
     model = run_epochs(model, settings, examples, streaming=streaming)
-    return replace(model, names=names_from(model.names, model.features, learner_of(model), inputs))
+    model = replace(model, names=names_from(model.names, model.features, learner_of(model), inputs))
+    return model if streaming else as_saved(model)  # in a stream, what is rare so far may yet become common

@@ -11,6 +11,7 @@ from ironsketch.data.rows import SparseRows
 from ironsketch.errors import UnsupportedError
 from ironsketch.features.inputs import Checked, Matrix, check_inputs
 from ironsketch.features.labels import Labels
+from ironsketch.training.label_checks import check_classes
 from ironsketch.training.reservoir import Reservoir
 from ironsketch.training.stream import Stream
 
@@ -33,8 +34,12 @@ def read_sample(
     stream, reservoir = Stream(dataset), Reservoir(most_rows, most_entries)
     for inputs, arrivals in stream.batches():
         reservoir.offer(inputs, arrivals)
+    is_training = labels is None
     (inputs, arrivals), labels = reservoir.sample(), labels or stream.labels()
-    return Sample(inputs, labels, labels.codes_of(stream.spellings)[arrivals], reservoir.seen)
+    codes = labels.codes_of(stream.spellings)[arrivals]
+    if is_training:
+        check_classes(labels, np.bincount(codes))
+    return Sample(inputs, labels, codes, reservoir.seen)
 
 
 def read_unlabelled(dataset: Dataset) -> Checked:

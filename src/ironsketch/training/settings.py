@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,14 @@ from ironsketch.learn.loop import Update
 from ironsketch.learn.losses import LOSSES
 from ironsketch.threats.catalogue import threat_from_dict, threat_to_dict
 from ironsketch.threats.threat import Threat
+from ironsketch.training.columns import column_names
 from ironsketch.validation import check_amount, check_choice, check_count
 
 MOST_CELLS = 2**30
 _AUTO_STEPS = 60_000
 _MOST_AUTO_EPOCHS = 100
 DEFAULT_SIZES = {"linear": 0, "wm": 2**18, "awm": 2048}
+DEFAULT_ACTIVE = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,7 @@ class OnlineSettings:
     size: int | None = None
     depth: int = 1
     mode: str = "projection"
-    active: int = 1024
+    active: int | None = None
     budget: int | str | None = None
     threat: Threat | None = None
     loss: str = "logistic"
@@ -39,7 +41,8 @@ class OnlineSettings:
     epochs: int | str = "auto"
     shuffle: bool = True
     class_weight: Mapping[Any, float] | str | None = None
-    text: Sequence[str] = ()
+    text: str | Sequence[str] = ()
+    category: str | Sequence[str] = ()
     word_pairs: bool = False
     word_counts: bool = False
 
@@ -47,7 +50,8 @@ class OnlineSettings:
         check_choice("loss", self.loss, LOSSES)
         check_choice("mode", self.mode, ("projection", "recovery"))
         check_count("depth", self.depth, 1, 1024)
-        check_count("active", self.active, 1, MOST_CELLS // 4)
+        if self.active is not None:
+            check_count("active", self.active, 1, MOST_CELLS // 4)
         if self.size is not None and self.budget is None:
             check_count("size", self.size, 0 if self.kind == "awm" else 1, MOST_CELLS)
             if self.size % self.depth:
@@ -88,8 +92,8 @@ class OnlineSettings:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         if isinstance(self.class_weight, Mapping):
             plain["class_weight"] = {np.asarray(label).item(): weight for label, weight in self.class_weight.items()}
-        return plain | {"threat": threat_to_dict(self.threat), "text": tuple(self.text)}
+        return plain | {"threat": threat_to_dict(self.threat), "text": column_names(self.text), "category": column_names(self.category)}
 
     @staticmethod
     def from_dict(plain: dict[str, Any]) -> OnlineSettings:
-        return replace(OnlineSettings(**plain), threat=threat_from_dict(plain["threat"]))
+        return OnlineSettings(**plain | {"threat": threat_from_dict(plain["threat"])})

@@ -16,7 +16,7 @@ from ironsketch.learn.vector import Vector, memory_order
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS
 from ironsketch.model.model import Model
 from ironsketch.sizes import parse_bytes
-from ironsketch.training.settings import DEFAULT_SIZES, MOST_CELLS, OnlineSettings
+from ironsketch.training.settings import DEFAULT_ACTIVE, DEFAULT_SIZES, MOST_CELLS, OnlineSettings
 
 _FEW_IDS = 4096  # ids below this are taken for columns
 
@@ -33,7 +33,8 @@ def scaler_for(rows: Rows, features: Featurizer, *, centre: bool, nbytes: int | 
 
 def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, rows: Rows) -> Model:
     if settings.kind == "auto":
-        settings = replace(settings, kind="linear" if _has_fixed_columns(features, rows) else "wm")
+        is_exact = _has_fixed_columns(features, rows) or (labels.outputs > 1 and _has_few_ids(rows))
+        settings = replace(settings, kind="linear" if is_exact else "wm")
     budget = None if settings.budget is None else parse_bytes(settings.budget)
     scaler, progress = Scaler(), fresh_progress(labels.outputs)
     if settings.update.automatic:
@@ -58,6 +59,11 @@ def _has_fixed_columns(features: Featurizer, rows: Rows) -> bool:
     return len(np.unique(ids[: 2**20])) < _FEW_IDS if isinstance(features, Tabular) else ids.max(initial=0) < _FEW_IDS
 
 
+def _has_few_ids(rows: Rows) -> bool:
+    """Whether the default sketch, of which each class would take one, would stay mostly empty."""
+    return len(np.unique(getattr(rows, "ids", ()))) < DEFAULT_SIZES["wm"] // 4
+
+
 def _empty_store(settings: OnlineSettings, features: Featurizer, rows: Rows, outputs: int, room: int | None) -> Store:
     def build(size: int, active: int) -> Store:
         if size * outputs > MOST_CELLS:
@@ -77,7 +83,7 @@ def _empty_store(settings: OnlineSettings, features: Featurizer, rows: Rows, out
         return Vector(np.zeros((outputs, features.width), order=memory_order(rows)))
     if room is None:
         default = max(DEFAULT_SIZES[settings.kind] // settings.depth, 1) * settings.depth
-        return build(int(default if settings.size is None else settings.size), int(settings.active))
+        return build(int(default if settings.size is None else settings.size), int(settings.active or DEFAULT_ACTIVE))
 
     # Under a threat only the active set predicts, so it gets all the room.
     share = 0.0 if settings.kind == "wm" else 0.3 if settings.threat is None else 1.0

@@ -1,0 +1,85 @@
+"""Which names a model file may hold: none that could point to one person or repeat one message."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from ironsketch.features.featurizer import Tabular
+from ironsketch.learn.learner import Learner
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.model import Model
+from ironsketch.model.names import COMMON, Names
+
+_MOST_RARE = 16  # a column with more rare values than this is no fixed set of categories
+_ADDRESS = re.compile(r"\w@\w")
+_PERSONAL_CATEGORY = re.compile(r"(\d\W*){7}|(\S+\s+){4}")  # a long number, or a sentence
+_CODE = re.compile(r"(?=\S*\d)\S{5}")
+# Scripts that are written without spaces make one word of a whole sentence.
+_SENTENCE = re.compile(r"\S{33}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{7}")
+_COUNTS_BY_CLASS = ("confusion", "last_pass")
+
+
+def as_saved(model: Model, *, names: bool = True) -> Model:
+    """The model with only the names that a file may hold, or with none. It scores as before."""
+    features, score = model.features, model.score
+    if not names:
+        # A column that lacks some of its categories is marked, so that no rule takes the rest for all.
+        unlisted = tuple(features.categories) if isinstance(features, Tabular) else ()
+        training = {name: value for name, value in model.training.items() if name not in _COUNTS_BY_CLASS}
+        return replace(model, names=Names(unlisted=unlisted, id_range=model.names.id_range), training=training)
+    if not isinstance(features, Tabular) or not isinstance(score, LinearScore):
+        return model
+    kept = _without_personal_categories(_with_telling_words(score), _free_columns(model))
+    if not isinstance(model.predictor, Learner):  # a learner may yet give any category a weight
+        kept = _without_weightless_categories(kept, features, score)
+    return replace(model, names=kept)
+
+
+def _with_telling_words(score: LinearScore) -> Names:
+    names = score.names
+    if not names.words:
+        return names
+    personal = [
+        bool(_SENTENCE.search(word) or (count < COMMON and _CODE.search(word)))
+        for word, count in zip(names.words, names.counts.tolist(), strict=True)
+    ]
+    kept = score.weights.weights(names.ids).any(axis=0) & ~np.array(personal)
+    words = tuple(compress(names.words, kept))
+    return replace(names, ids=names.ids[kept], counts=names.counts[kept], columns=names.columns[kept], words=words)
+
+
+def _without_personal_categories(names: Names, free: set[str]) -> Names:
+    categories, unlisted = {}, set(names.unlisted)
+    for column, values in names.categories.items():
+        rare = names.rare.get(column, {})
+        is_open = len(rare) > _MOST_RARE and column.casefold() not in free
+        categories[column] = tuple(
+            value
+            for value in values
+            if not _ADDRESS.search(value) and not (value in rare and (is_open or _PERSONAL_CATEGORY.search(value)))
+        )
+        if len(categories[column]) < len(values):
+            unlisted.add(column)
+    return replace(names, categories=categories, unlisted=tuple(sorted(unlisted)), rare={})
+
+
+def _without_weightless_categories(names: Names, features: Tabular, score: LinearScore) -> Names:
+    """Categories with no weight all score alike, so one of them can stand for the rest in `Rule(to="any")`."""
+    categories, dropped = {}, names.weightless.tolist()
+    for column, values in names.categories.items():
+        ids = features.ids_of_categories(column, values)
+        kept = score.weights.weights(ids).any(axis=0)
+        kept[np.flatnonzero(~kept)[:1]] = True
+        categories[column] = tuple(compress(values, kept))
+        dropped += ids[~kept].tolist()
+    return replace(names, categories=categories, weightless=np.array(dropped, np.min_scalar_type(max(dropped, default=0))))
+
+
+def _free_columns(model: Model) -> set[str]:
+    """The columns that the model was hardened to see change to any category, which its audit must be able to list."""
+    rules = dict((model.settings.get("threat") or {}).get("rules", {}))
+    return {str(column).casefold() for column, rule in rules.items() if rule.get("to") == "any"}

@@ -1,0 +1,116 @@
+"""Choosing which columns of a table to learn from, and noticing new ones in later rows."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ironsketch.data.batch import Layout
+from ironsketch.data.names import NameIndex, listed
+from ironsketch.errors import DataWarning, InputError
+from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Tabular, fit_featurizer
+from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.model.model import Model
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FEWEST_TO_JUDGE = 20  # filled cells; fewer may all differ by chance
+_MANY_CELLS = 1000
+_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z](ID|Id)$")
+
+
+def column_names(columns: str | Sequence[str]) -> tuple[str, ...]:
+    """A setting that names one column, or several."""
+    return (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+
+
+def columns_named(layout: Layout | None, given: Sequence[str]) -> tuple[str, ...]:
+    """A file's own names for columns that were given by position, or in any letter case."""
+    index = NameIndex(list(layout.columns) if layout else [])
+    return tuple(index.names[index.resolve(column, "--category")] for column in given if layout)
+
+
+def choose_features(
+    inputs: Checked,
+    *,
+    text: str | Sequence[str] = (),
+    category: str | Sequence[str] = (),
+    word_pairs: bool = False,
+    word_counts: bool = False,
+    fewest_to_judge: int = FEWEST_TO_JUDGE,
+) -> Featurizer:
+    """The featurizer for some first rows, without the columns that only tell one row from another."""
+    text, category = column_names(text), column_names(category)
+    if isinstance(inputs, Matrix) and (text or category):
+        raise InputError("text and category name columns of a table, but X is an array of numbers.")
+    head = inputs if isinstance(inputs, Matrix) else _with_categories(inputs[:FIRST_ROWS], category, text)
+    features = fit_featurizer(head, text=text, word_pairs=word_pairs, word_counts=word_counts)
+    if not isinstance(features, Tabular):
+        return features
+    features = replace(features, texts=tuple(name for name in features.texts if name not in category))
+    suspects = [*features.categories, *filter(_IDENTIFIER_NAME.search, features.numbers)]
+    table = features.table(head) if suspects else head
+    found = [name for name in suspects if name not in category and _all_differ(table[name], fewest_to_judge)]
+    return _without(features, found) if found else features
+
+
+def noting_left_out(model: Model, inputs: Checked) -> Model:
+    """The model, with a note of the columns of its first rows that it does not read."""
+    if isinstance(inputs, Matrix) or not isinstance(model.features, Tabular):
+        return model
+    left_out = [name for name in inputs.column_names if name not in model.features.types]
+    return replace(model, training=model.training | {"left_out": left_out}) if left_out else model
+
+
+def check_no_new_columns(model: Model, columns: Sequence[str]) -> None:
+    """More rows to learn from may not bring a column that the model has no place for."""
+    features = model.features
+    if not isinstance(features, Tabular) or len(columns) <= len(features.types):
+        return
+    known = NameIndex(list(model.layout.columns) if model.layout else [*features.types, *model.left_out])
+    if new := [name for name in columns if known.find(name) is None]:
+        raise InputError(
+            f"The model cannot take up the new column {listed(new)}: its first rows fixed the columns. "
+            "Leave that out, or train a new model."
+        )
+
+
+def _with_categories(table: pa.Table, category: Sequence[str], text: Sequence[str]) -> pa.Table:
+    """The table with the named columns as strings."""
+    from ironsketch.data.frames import typed
+
+    for name in category:
+        if name not in table.column_names:
+            raise InputError(f"category names {name!r}, but the columns are {listed(table.column_names)}.")
+        if name in text:
+            raise InputError(f"The column {name!r} cannot be both text and a category.")
+        table = table.set_column(table.column_names.index(name), name, typed(table, {name: "string"})[0][0])
+    return table
+
+
+def _all_differ(cells: pa.ChunkedArray, fewest: int) -> bool:
+    """Whether nearly every filled cell is unlike the others. A long table may hold a few rows twice."""
+    distinct = cells.unique()
+    if len(distinct) < fewest:
+        return False
+    filled = [cell for cell in cells.to_pylist() if cell not in (None, "")]
+    if any(isinstance(cell, float) and not cell.is_integer() for cell in filled):
+        return False
+    return len(set(filled)) >= max(fewest, len(filled) * (0.9 if len(filled) >= _MANY_CELLS else 0.98))
+
+
+def _without(features: Tabular, identifiers: list[str]) -> Tabular:
+    cause = f"nearly every row has its own value in {listed(identifiers)}, as with an identifier"
+    advice = "To learn from such a column anyway, name it with --category or --text (in Python, category= or text=)."
+    if len(identifiers) == len(features.types):
+        raise InputError(f"No column is left to learn from: {cause}. {advice}")
+    warnings.warn(f"Left out of the model: {cause}. {advice}", DataWarning, stacklevel=2)
+    return replace(
+        features,
+        types={name: kind for name, kind in features.types.items() if name not in identifiers},
+        fills={name: fill for name, fill in features.fills.items() if name not in identifiers},
+    )
