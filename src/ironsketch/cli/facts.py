@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from ironsketch.model.model import Model
 
 _LISTED = 12
+_POOR_RECALL = 0.6
 
 
 def describe(model: "Model") -> dict[str, Any]:
@@ -20,7 +21,7 @@ def describe(model: "Model") -> dict[str, Any]:
     facts: dict[str, Any] = {"model": model.kind, "classes": list(model.labels.spellings)}
     if isinstance(features, Tabular):
         facts |= {"numbers": features.numbers, "categories": features.categories, "text": list(features.texts)}
-        facts["left_out"] = model.left_out
+        facts["left_out"] = list(features.left_out)
     else:
         facts["features"] = features.width or "open-ended ids"
     if isinstance(predictor, Learner) and model.kind != "linear" and predictor.sketch is not None:
@@ -55,16 +56,37 @@ def training_warnings(model: "Model") -> list[str]:
 
     seldom = seldom_predicted(model)
     if not seldom:
-        return []
+        return _attackers_warning(model)
     label, (predicted, occurred) = max(seldom.items(), key=lambda entry: entry[1][1])
     others = f" The same goes for {_shown('', [name for name in seldom if name != label])}." * (len(seldom) > 1)
     found = f"It gave that label to {predicted:,} rows where {occurred:,} had it, so it catches almost nothing."
     return [f"The model almost never predicts {label!r}. {found}{others} {_remedy(model, label)}"]
 
 
+def _attackers_warning(model: "Model") -> list[str]:
+    """Hardening two classes against each other costs much of the recall, even where both are still predicted."""
+    from ironsketch.training.recall import class_figures
+
+    figures = class_figures(model)
+    if (
+        not figures
+        or not _both_attack(model)
+        or all(each.recall is None or each.recall >= _POOR_RECALL for each in figures.values())
+    ):
+        return []
+    worst = min(figures, key=lambda label: 1.0 if (recall := figures[label].recall) is None else recall)
+    rarer = min(figures, key=lambda label: figures[label].rows)
+    return [f"The model recognises only {figures[worst].recall:.0%} of the {worst!r} rows. {_remedy(model, rarer)}"]
+
+
+def _both_attack(model: "Model") -> bool:
+    threat = model.settings.get("threat")
+    return threat is not None and threat.get("attackers") is None and len(model.labels) == 2
+
+
 def _remedy(model: "Model", label: str) -> str:
     threat, typed = model.settings.get("threat"), shlex.quote(label)
-    if threat and threat.get("attackers") is None and len(model.labels) == 2:
+    if _both_attack(model):
         return f"It was hardened as if every class attacks; if only {label!r} does, add --attackers {typed}."
     if len(model.labels) > 2:
         room = "a smaller threat, a larger --budget or " if threat else ""

@@ -101,7 +101,9 @@ def _learn_on(
     model = with_settings(load_model(base), given)
     dataset = reading.open(data, model.file_layout, classes=model.labels.spellings)
     checkpoints = Checkpoints(checkpoint, dataset, (model.settings, model.training, reading))
-    return continue_files(model, dataset, given.get("epochs", 1), checkpoints=checkpoints, resume=resume, on_rows=advance)
+    return continue_files(
+        model, dataset, given.get("epochs", 1), checkpoints=checkpoints, resume=resume, on_rows=advance
+    )
 
 
 def _online(
@@ -146,13 +148,17 @@ def _on_cluster(
         return fit_partitions(client, files, settings, classes=classes, copies=copies, scratch=scratch, on_rows=advance)
 
 
-def _settings(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None, reading: DataOptions) -> "OnlineSettings":
+def _settings(
+    kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None, reading: DataOptions
+) -> "OnlineSettings":
     from ironsketch.training.columns import columns_named
     from ironsketch.training.settings import OnlineSettings
     from ironsketch.validation import draw_seed
 
     category = columns_named(dataset.layout, reading.category)
-    return OnlineSettings(kind=kind, random_state=draw_seed(seed), text=dataset.text_columns, category=category, **given)
+    return OnlineSettings(
+        kind=kind, random_state=draw_seed(seed), text=dataset.text_columns, category=category, **given
+    )
 
 
 def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None, reading: DataOptions) -> "Model":

@@ -86,7 +86,11 @@ class OnlineClassifier(LinearClassifier):
     def _parameters(self) -> dict[str, Any]:
         """As `get_params`, which is too slow to call for every few rows."""
         given = {name: value for name, value in vars(self).items() if name in OnlineSettings.__dataclass_fields__}
-        return given | {"class_weight": copy.copy(given["class_weight"])} | {name: column_names(given[name]) for name in ("text", "category")}
+        return (
+            given
+            | {"class_weight": copy.copy(given["class_weight"])}
+            | {name: column_names(given[name]) for name in ("text", "category")}
+        )
 
     def _settings(self) -> OnlineSettings:
         given = self._parameters()

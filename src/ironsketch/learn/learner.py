@@ -77,7 +77,14 @@ class Learner:
         return store.sketch if isinstance(store, ActiveSet) else store if isinstance(store, Sketch) else None
 
     def learn(
-        self, examples: Examples, order: np.ndarray, *, last_step: int = 0, guard: Any = None, width: int | None = None, frugal: bool = False
+        self,
+        examples: Examples,
+        order: np.ndarray,
+        *,
+        last_step: int = 0,
+        guard: Any = None,
+        width: int | None = None,
+        frugal: bool = False,
     ) -> np.ndarray:
         """Take one step on each scaled row in `order`, and return the class predicted just before each.
 
@@ -92,7 +99,16 @@ class Learner:
         for part, visits in self._chunks(examples, order, self._rows_per_call(examples.rows, guard), width):
             store = self._store_for(part.rows, visits, frugal)
             if not run_steps(
-                part, visits, store, guard or Unguarded(), self.update, self.progress, gain, last_step, work, predicted[done:]
+                part,
+                visits,
+                store,
+                guard or Unguarded(),
+                self.update,
+                self.progress,
+                gain,
+                last_step,
+                work,
+                predicted[done:],
             ):
                 raise self._divergence()
             done += len(visits)

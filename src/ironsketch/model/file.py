@@ -29,6 +29,7 @@ from ironsketch.model.calibration import Calibration
 from ironsketch.model.consistency import check_consistent
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
+from ironsketch.model.privacy import as_saved
 from ironsketch.model.weights import Quantised
 from ironsketch.spectral.machine import KernelMachine
 
@@ -60,12 +61,13 @@ _CHECKSUM = re.compile(rb'"ironsketch":\s*"\{\\"sha256\\": \\"([0-9a-f]{64})')
 _LONGEST_HEADER = 100_000_000  # safetensors' own limit
 
 
-def save_model(model: Model, path: str | Path) -> None:
-    write_atomically(path, model_bytes(model))
+def save_model(model: Model, path: str | Path, *, names: bool = True) -> None:
+    write_atomically(path, model_bytes(model, names=names))
 
 
-def model_bytes(model: Model) -> bytes:
+def model_bytes(model: Model, *, names: bool = True) -> bytes:
     check_consistent(model)
+    model = as_saved(model, names=names)
     arrays: dict[str, np.ndarray] = {}
     description = {"sha256": _BLANK.decode(), "format": FORMAT_VERSION, "model": _pack(model, "model", arrays)}
     unsigned = safetensors.numpy.save(arrays, {"ironsketch": json.dumps(description)})

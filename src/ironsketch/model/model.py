@@ -42,20 +42,13 @@ class Model:
         return self.predictor.nbytes + self.features.nbytes
 
     @property
-    def left_out(self) -> list[str]:
-        """The columns that training took for identifiers."""
-        if self.layout is None or not isinstance(self.features, Tabular):
-            return self.training.get("left_out", [])
-        return [name for name in self.layout.inputs if name not in self.features.types]
-
-    @property
     def file_layout(self) -> Layout | None:
         """How to read table files for this model, also if it was trained in memory."""
-        if self.layout is None and isinstance(self.features, Tabular):
-            return Layout(self.features.types, None, header=True)
-        if self.layout is None or not self.left_out:
+        if not isinstance(self.features, Tabular):
             return self.layout
-        return replace(self.layout, columns={**self.layout.columns, **dict.fromkeys(self.left_out)})
+        layout = self.layout or Layout(self.features.types, None, header=True)
+        left_out = dict.fromkeys(self.features.left_out if self.layout else ())
+        return replace(layout, columns={**layout.columns, **left_out}, tidied=not self.features.plain_categories)
 
     @cached_property
     def score(self) -> Score:

@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from ironsketch.features.featurizer import Tabular
+from ironsketch.features.featurizer import Tabular, column_named
 from ironsketch.learn.learner import Learner
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model
@@ -33,7 +33,7 @@ def as_saved(model: Model, *, names: bool = True) -> Model:
         return replace(model, names=Names(unlisted=unlisted, id_range=model.names.id_range), training=training)
     if not isinstance(features, Tabular) or not isinstance(score, LinearScore):
         return model
-    kept = _without_personal_categories(_with_telling_words(score), _free_columns(model))
+    kept = _without_personal_categories(_with_telling_words(score), _free_columns(model, features))
     if not isinstance(model.predictor, Learner):  # a learner may yet give any category a weight
         kept = _without_weightless_categories(kept, features, score)
     return replace(model, names=kept)
@@ -56,7 +56,7 @@ def _without_personal_categories(names: Names, free: set[str]) -> Names:
     categories, unlisted = {}, set(names.unlisted)
     for column, values in names.categories.items():
         rare = names.rare.get(column, {})
-        is_open = len(rare) > _MOST_RARE and column.casefold() not in free
+        is_open = len(rare) > _MOST_RARE and column not in free
         categories[column] = tuple(
             value
             for value in values
@@ -76,10 +76,12 @@ def _without_weightless_categories(names: Names, features: Tabular, score: Linea
         kept[np.flatnonzero(~kept)[:1]] = True
         categories[column] = tuple(compress(values, kept))
         dropped += ids[~kept].tolist()
-    return replace(names, categories=categories, weightless=np.array(dropped, np.min_scalar_type(max(dropped, default=0))))
+    return replace(
+        names, categories=categories, weightless=np.array(dropped, np.min_scalar_type(max(dropped, default=0)))
+    )
 
 
-def _free_columns(model: Model) -> set[str]:
+def _free_columns(model: Model, features: Tabular) -> set[str]:
     """The columns that the model was hardened to see change to any category, which its audit must be able to list."""
     rules = dict((model.settings.get("threat") or {}).get("rules", {}))
-    return {str(column).casefold() for column, rule in rules.items() if rule.get("to") == "any"}
+    return {column_named(features, column) for column, rule in rules.items() if rule.get("to") == "any"}

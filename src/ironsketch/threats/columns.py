@@ -170,11 +170,15 @@ class Columns(Threat):
         names = score.names
         for column, to in self._category_rules(score.features).items() if isinstance(score.features, Tabular) else ():
             if to == "any" and column in names.unlisted:
-                raise UnsupportedError(f'{column!r} has too many categories for to="any"; list the ones allowed.')
+                raise UnsupportedError(
+                    f'{column!r} has too many categories for to="any", or the model does not name them all; '
+                    "list the ones allowed."
+                )
             assert isinstance(score.features, Tabular)
             likeness = partial(_likeness, score.features, column)
             known = set(map(likeness, names.categories.get(column, ())))
             strangers = [old for old in to if likeness(old) not in known] if isinstance(to, Mapping) else []
+            strangers = [old for old in strangers if not names.is_weightless(score.features, column, old or "")]
             if strangers and column not in names.unlisted:  # a misspelt category would silently be frozen
                 raise InputError(
                     f"{column!r} had no category {strangers[0]!r} in training. To cover all, make `to` a list."

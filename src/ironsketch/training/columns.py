@@ -47,23 +47,17 @@ def choose_features(
     text, category = column_names(text), column_names(category)
     if isinstance(inputs, Matrix) and (text or category):
         raise InputError("text and category name columns of a table, but X is an array of numbers.")
-    head = inputs if isinstance(inputs, Matrix) else _with_categories(inputs[:FIRST_ROWS], category, text)
-    features = fit_featurizer(head, text=text, word_pairs=word_pairs, word_counts=word_counts)
+    if both := set(text) & set(category):
+        raise InputError(f"The column {min(both)!r} cannot be both text and a category.")
+    features = fit_featurizer(inputs, text=text, category=category, word_pairs=word_pairs, word_counts=word_counts)
     if not isinstance(features, Tabular):
         return features
-    features = replace(features, texts=tuple(name for name in features.texts if name not in category))
     suspects = [*features.categories, *filter(_IDENTIFIER_NAME.search, features.numbers)]
-    table = features.table(head) if suspects else head
+    if not suspects:
+        return features
+    table = features.table(inputs[:FIRST_ROWS])
     found = [name for name in suspects if name not in category and _all_differ(table[name], fewest_to_judge)]
     return _without(features, found) if found else features
-
-
-def noting_left_out(model: Model, inputs: Checked) -> Model:
-    """The model, with a note of the columns of its first rows that it does not read."""
-    if isinstance(inputs, Matrix) or not isinstance(model.features, Tabular):
-        return model
-    left_out = [name for name in inputs.column_names if name not in model.features.types]
-    return replace(model, training=model.training | {"left_out": left_out}) if left_out else model
 
 
 def check_no_new_columns(model: Model, columns: Sequence[str]) -> None:
@@ -71,25 +65,12 @@ def check_no_new_columns(model: Model, columns: Sequence[str]) -> None:
     features = model.features
     if not isinstance(features, Tabular) or len(columns) <= len(features.types):
         return
-    known = NameIndex(list(model.layout.columns) if model.layout else [*features.types, *model.left_out])
+    known = NameIndex(list(model.layout.columns) if model.layout else [*features.types, *features.left_out])
     if new := [name for name in columns if known.find(name) is None]:
         raise InputError(
             f"The model cannot take up the new column {listed(new)}: its first rows fixed the columns. "
             "Leave that out, or train a new model."
         )
-
-
-def _with_categories(table: pa.Table, category: Sequence[str], text: Sequence[str]) -> pa.Table:
-    """The table with the named columns as strings."""
-    from ironsketch.data.frames import typed
-
-    for name in category:
-        if name not in table.column_names:
-            raise InputError(f"category names {name!r}, but the columns are {listed(table.column_names)}.")
-        if name in text:
-            raise InputError(f"The column {name!r} cannot be both text and a category.")
-        table = table.set_column(table.column_names.index(name), name, typed(table, {name: "string"})[0][0])
-    return table
 
 
 def _all_differ(cells: pa.ChunkedArray, fewest: int) -> bool:
@@ -113,4 +94,5 @@ def _without(features: Tabular, identifiers: list[str]) -> Tabular:
         features,
         types={name: kind for name, kind in features.types.items() if name not in identifiers},
         fills={name: fill for name, fill in features.fills.items() if name not in identifiers},
+        left_out=tuple(identifiers),
     )

@@ -136,9 +136,9 @@ class _Run:
         assert model is not None and self.finder is not None
         learner_of(model).trim()
         names, epochs = self.finder.names(learner_of(model)), bookmark.last_step // bookmark.rows
-        return as_saved(replace(
-            model, names=names, layout=self.stream.dataset.layout, training=model.training | {"epochs": epochs}
-        ))
+        return as_saved(
+            replace(model, names=names, layout=self.stream.dataset.layout, training=model.training | {"epochs": epochs})
+        )
 
     def _windows(self) -> Generator[Window]:
         if self.only_window:

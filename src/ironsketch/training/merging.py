@@ -49,8 +49,6 @@ def merge_models(models: Sequence[Model], weights: Sequence[float] | None = None
         raise InputError(f"weights must hold {len(models)} finite numbers of at least 0, not all of them 0.")
     learner = average([learner_of(model) for model in models], shares.tolist())
     tally = {name: sum(model.training[name] for model in models) for name in ("rows", "mistakes")}
-    if first.left_out:
-        tally["left_out"] = first.left_out
     if all("confusion" in model.training for model in models):
         tally["confusion"] = np.sum([model.training["confusion"] for model in models], axis=0).tolist()
     return replace(

@@ -17,7 +17,7 @@ from ironsketch.learn.learner import Learner
 from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
-from ironsketch.training.columns import FEWEST_TO_JUDGE, check_no_new_columns, choose_features, noting_left_out
+from ironsketch.training.columns import FEWEST_TO_JUDGE, check_no_new_columns, choose_features
 from ironsketch.training.guard import Guard, guard_for
 from ironsketch.training.naming import names_from
 from ironsketch.training.settings import OnlineSettings
@@ -46,7 +46,7 @@ def fit_online(
     """Train a new model. With `streaming` more rows will follow, so these are taken once and the rate stays up."""
     features = online_featurizer(settings, inputs, ENOUGH_ROWS if streaming else FEWEST_TO_JUDGE)
     rows = features.encode(inputs)
-    model = noting_left_out(start_model(settings, features, labels, rows), inputs)
+    model = start_model(settings, features, labels, rows)
     return _train(
         model, settings, inputs, Examples(rows, codes, row_weights(settings, model, codes, weights)), streaming
     )
@@ -85,15 +85,21 @@ def with_settings(model: Model, given: dict[str, Any]) -> Model:
 
 def online_featurizer(settings: OnlineSettings, inputs: Checked, fewest_to_judge: int = FEWEST_TO_JUDGE) -> Featurizer:
     features = choose_features(
-        inputs, text=settings.text, category=settings.category, word_pairs=settings.word_pairs, word_counts=settings.word_counts, fewest_to_judge=fewest_to_judge
+        inputs,
+        text=settings.text,
+        category=settings.category,
+        word_pairs=settings.word_pairs,
+        word_counts=settings.word_counts,
+        fewest_to_judge=fewest_to_judge,
     )
     return within_budget(features, settings)
 
 
 def learner_of(model: Model) -> Learner:
     if not isinstance(model.predictor, Learner):
+        why = _WHY_FINISHED.get(model.kind, "it keeps no state from training")
         raise InputError(
-            f"A {model.kind} model only predicts and cannot learn on: {_WHY_FINISHED.get(model.kind, 'it keeps no state')}. "
+            f"A {model.kind} model only predicts and cannot learn on: {why}. "
             "Train a new one on the old and new rows together. The kinds linear, wm and awm can learn on."
         )
     return model.predictor
@@ -117,7 +123,9 @@ def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np
 def row_weights(settings: OnlineSettings, model: Model, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     if settings.class_weight is None:
         return np.ones(len(codes)) if weights is None else weights
-    by_class = settings.class_weights(model.labels, rows_by_class(model) + np.bincount(codes, weights, len(model.labels)))
+    by_class = settings.class_weights(
+        model.labels, rows_by_class(model) + np.bincount(codes, weights, len(model.labels))
+    )
     return by_class[codes] if weights is None else by_class[codes] * weights
 
 

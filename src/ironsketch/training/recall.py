@@ -40,7 +40,9 @@ def seldom_predicted(model: Model) -> dict[str, tuple[int, int]]:
     totals = model.training.get("last_pass") or {"predicted": confusion.sum(axis=0), "occurred": confusion.sum(axis=1)}
     return {
         label: (int(predicted), int(occurred))
-        for label, predicted, occurred in zip(model.labels.spellings, totals["predicted"], totals["occurred"], strict=True)
+        for label, predicted, occurred in zip(
+            model.labels.spellings, totals["predicted"], totals["occurred"], strict=True
+        )
         if occurred >= _FEWEST_ROWS and predicted < _SELDOM * occurred
     }
 

@@ -92,7 +92,11 @@ class OnlineSettings:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         if isinstance(self.class_weight, Mapping):
             plain["class_weight"] = {np.asarray(label).item(): weight for label, weight in self.class_weight.items()}
-        return plain | {"threat": threat_to_dict(self.threat), "text": column_names(self.text), "category": column_names(self.category)}
+        return plain | {
+            "threat": threat_to_dict(self.threat),
+            "text": column_names(self.text),
+            "category": column_names(self.category),
+        }
 
     @staticmethod
     def from_dict(plain: dict[str, Any]) -> OnlineSettings:
