@@ -291,7 +291,7 @@ def test_a_misspelt_ignored_key_is_refused_from_a_pipe(cli, leaky, monkeypatch):
 def test_model_options_have_their_names_in_python():
     estimators = isk.WMSketch, isk.AWMSketch, isk.CompactClassifier, isk.SpectralClassifier, isk.PrototypeClassifier
     in_python = {name for estimator in estimators for name in estimator().get_params()}
-    assert in_python - set(vars(NO_SETTINGS)) == {"random_state", "text", "threat"}  # in other groups of options
+    assert in_python - set(vars(NO_SETTINGS)) == {"random_state", "text", "category", "threat"}  # in other groups
     assert set(vars(NO_SETTINGS)) - in_python == {"classes", "copies", "resume", "unlabelled"}  # of the methods
 
 
