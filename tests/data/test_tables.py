@@ -187,7 +187,6 @@ def test_json_lines(read):
     for content, message in [
         ('{"x":1,"label":0}\n{"x":2}\n', "line 2: the label is empty"),
         ('{"x":1,"label":0}\n{"x":2,\n', "line 2: not one JSON object"),
-        ('[{"x":1,"label":0}]', "line 1: this is a JSON array"),
         ('{"x":[1],"label":0}', "'x' is nested"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -261,3 +260,22 @@ def test_invalid_utf8_after_the_head_of_json_lines(read, layout):
     content = b'{"label":"a","text":"%s"}\n' % (b"x" * 1000) * 1100 + b'{"label":"a","text":"\xff"}\n'
     with pytest.raises(InputError, match=r"line 1101: .*--encoding"):
         read(content, "a.jsonl", layout=layout)
+
+
+@pytest.mark.parametrize("names", [",,", ",Unnamed: 2,Unnamed: 3"])
+def test_unnamed_columns_that_are_nearly_empty_are_left_out(read, names):
+    content = f"kind,body{names}\n" + "ham,hello,,\n" * 20 + 'ham,she wrote," come home"," and bring bread"\n'
+    assert read(content, label="kind", text=("body",))[-2:] == [("hello", "ham"), ("she wrote", "ham")]
+
+
+def test_comments_are_skipped_or_named(read):
+    assert read(HEADER + "# first batch\n" + BODY + "# second batch\n" + BODY) == ROWS * 2
+    with pytest.raises(InputError, match=r"line 5: .*comment"):
+        read(CLEAN + "# later, by hand\n")
+
+
+def test_json_keys_in_another_case_are_one_column_unless_a_record_has_both(read):
+    assert read('{"x":1,"label":0}\n{"X":2,"Label":1}\n', "a.jsonl") == [(1, "0"), (2, "1")]
+    assert read('{"x":1,"X":3,"label":0}\n{"X":2,"label":1}\n', "a.jsonl") == [(1, 3, "0"), (None, 2, "1")]
+    with pytest.raises(InputError, match=r"line 2: .*labels"):
+        read('{"x":1,"label":"a"}\n{"x":2,"label":["a","b"]}\n', "a.jsonl")

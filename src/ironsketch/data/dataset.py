@@ -86,7 +86,8 @@ class Dataset:
         return [key for key in self._awaited if not any(folded(key) in reader.keys_met for reader in readers)]
 
     def _open(self, index: int) -> tuple[Source, Reader]:
-        source = Source(self.paths[index], self._options.encoding, *self.paths[index + 1 : index + 2])
+        next_path = next(iter(self.paths[index + 1 :]), None)
+        source = Source(self.paths[index], self._options.encoding, next_path, prompt=not self._options.labelled)
         try:
             file_format = open_format(source, self._options)
             if index not in self._readers:

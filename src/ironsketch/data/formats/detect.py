@@ -4,6 +4,7 @@ import re
 
 from ironsketch.data.formats import unsupported
 from ironsketch.data.formats.catalogue import FORMATS, Format
+from ironsketch.data.formats.signs import looks_like_fasttext
 from ironsketch.data.formats.source import Source
 from ironsketch.data.names import folded
 from ironsketch.data.options import ReadOptions
@@ -25,11 +26,13 @@ def open_format(source: Source, options: ReadOptions) -> Format:
     if found := found or (_BY_NAME[options.format] if options.format else _named_format(source)):
         found.prepare(source)
         return found
-    if options.labelled or not only_text_column(options):  # a message may start with anything
-        unsupported.refuse_by_opening(source)
+    if not options.labelled and only_text_column(options):
+        source.as_text()
+        return _BY_NAME[_format_of_messages(source, options)]
+    unsupported.refuse_by_opening(source)
     source.as_text()
     found = next((each for each in FORMATS if each.looks_like and each.looks_like(source.head, options)), None)
-    found = found or _BY_NAME[_text_format(source.head, options)]
+    found = found or _BY_NAME[_text_format(source.head)]
     found.prepare(source)
     return found
 
@@ -55,16 +58,34 @@ def _named_format(source: Source) -> Format | None:
     return next((each for each in FORMATS if source.file_name.endswith(each.extensions)), None)
 
 
-def _text_format(head: bytes, options: ReadOptions) -> str:
+def _format_of_messages(source: Source, options: ReadOptions) -> str:
+    """A message may hold anything, so it never chooses the format. The first line can only cast doubt on plain text."""
+    if options.header or options.label or options.text or options.ignore:  # these speak of columns
+        return "csv"
+    is_fasttext = looks_like_fasttext(source.head, options)
+    if is_fasttext and not source.is_live:  # every line has a label, and lines to come cannot show otherwise
+        return "fasttext"
+    if other := "fasttext" if is_fasttext else _table_suggested_by(source.head.partition(b"\n")[0], options):
+        raise source.error(f"this may be a message or the start of a table; pass --format text or --format {other}", 1)
+    return "text"
+
+
+def _table_suggested_by(first_line: bytes, options: ReadOptions) -> str | None:
+    line, column = first_line.decode(errors="replace").rstrip("\r"), folded(only_text_column(options) or "")
+    if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', line):
+        return "jsonl"
+    if "\t" in line and {field.strip('" ') for field in line.split("\t")} & set(options.classes):
+        return "tsv"
+    fields = re.split(r"[,;\t|]", line)
+    names = {folded(field.strip('" ')) for field in fields}
+    is_prose = any(field.startswith(" ") for field in fields) and "label" not in names  # as in "Call, text, or write"
+    return "csv" if len(fields) > 1 and column in names and not is_prose else None
+
+
+def _text_format(head: bytes) -> str:
     lines = [line for line in head.splitlines()[:200] if line.strip()] or [b""]
     if re.match(rb'\s*(\[\s*)?\{\s*"', head):
         return "jsonl"
-    layout = options.layout
-    if layout and not options.labelled and (column := only_text_column(options)):
-        cells = [folded(cell.strip('" ')) for cell in re.split(r"[,;\t|]", lines[0].decode(errors="replace"))]
-        has_header = options.header or (options.header is None and layout.header and folded(column) in cells)
-        has_header = has_header or {"label", "text"} <= set(cells)
-        return "csv" if has_header else "tsv" if all(b"\t" in line.strip() for line in lines) else "text"
     starts = [line if len(line) < 200 else line[:200].rpartition(b" ")[0] for line in lines if line[:1] != b"#"]
     entries = [start for start in starts if b":" in start]
     is_libsvm = sum(bool(_LIBSVM_ROW.match(start)) for start in entries) > len(entries) / 2

@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -18,6 +18,7 @@ from ironsketch.data.cells import column_type, find_notation
 from ironsketch.data.faults import RowError, quoted
 from ironsketch.data.formats.columns import Columns
 from ironsketch.data.formats.matching import TypeAt, choose_columns
+from ironsketch.data.formats.multilabel import several_labels
 from ironsketch.data.formats.source import SAMPLE_ROWS, Source
 from ironsketch.data.names import NameIndex, folded
 from ironsketch.data.options import ReadOptions
@@ -118,21 +119,23 @@ class JsonLinesFile:
                 )
 
 
-def _distinct_keys(sample: list[Record], columns: Iterable[str]) -> list[str]:
-    """The keys as first spelled. Those that differ only in case are one, unless a record or the model has both."""
-    shapes = list(dict.fromkeys(map(tuple, sample)))
-    alike = (Counter(map(folded, shape)) for shape in [*shapes, columns])
-    apart = {name for counts in alike for name, count in counts.items() if count > 1}
+def _distinct_keys(sample: list[Record], columns: Collection[str]) -> list[str]:
+    """One spelling of each key. Keys that differ only in case are two if the model, or else a record, has both."""
+    shapes, known = list(dict.fromkeys(map(tuple, sample))), Counter(map(folded, columns))
+    repeated = {name for shape in shapes for name, count in Counter(map(folded, shape)).items() if count > 1}
+    apart = (repeated - set(known)) | {name for name, count in known.items() if count > 1}
     keys: dict[str, str] = {}
     for key in dict.fromkeys(key for shape in shapes for key in shape):
-        keys.setdefault(key if folded(key) in apart else folded(key), key)
+        name = key if folded(key) in apart else folded(key)
+        if name not in keys or key in columns:
+            keys[name] = key
     return list(keys.values())
 
 
 def _refuse_several_labels(source: Source, records: list[tuple[int, Record]], key: str) -> None:
     for line, record in records:
         if isinstance(label := record.get(key), list | dict):
-            raise source.error(f"{quoted(_cell(label))} can hold several labels; give each row one, as a string", line)
+            raise source.error(several_labels(_cell(label)), line)
 
 
 def _columns(source: Source, keys: list[str], type_at: TypeAt, options: ReadOptions) -> Columns:
@@ -153,8 +156,6 @@ def _records(source: Source, text: str, first_line: int) -> Iterator[tuple[int, 
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), first_line):
         if not line.strip():
             continue
-        if line.lstrip().startswith("["):
-            raise source.error("this is a JSON array; write one object a line, as `jq -c '.[]'` does", number)
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:

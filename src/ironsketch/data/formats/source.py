@@ -28,10 +28,10 @@ LINE_TOO_LONG = f"the row is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
 BLOCK_BYTES = 2 << 20
 HEAD_BYTES = 1 << 20
 SAMPLE_ROWS = 1000  # column types and notation are decided from this many rows, or from the head if it has fewer
+MOST_THREADS = 4  # more would outrun the learner, and only hold memory
 JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
 
 _LONG_HEAD_BYTES = HEAD_BYTES + MAX_LINE_BYTES
-_MOST_THREADS = 4  # more would outrun the learner, and only hold memory
 _NOT_DATA = re.compile(r"/$|(^|/)(__MACOSX/|\.[^./])")  # folders and hidden files in an archive
 _COMPRESSIONS: dict[tuple[bytes, ...], tuple[str, Callable[..., Any]]] = {
     (b"\x1f\x8b",): ("gzip", gzip.open),
@@ -198,7 +198,7 @@ class Source(ExitStack):
 
     def map_blocks(self, parse: Callable[[Item], Result], blocks: Iterable[Item]) -> Iterator[Result]:
         """Parse on threads, a few blocks ahead. A live source does not, since that would hold back its results."""
-        return map(parse, blocks) if self.is_live else ordered_map(parse, blocks, min(core_count(), _MOST_THREADS))
+        return map(parse, blocks) if self.is_live else ordered_map(parse, blocks, min(core_count(), MOST_THREADS))
 
     def seekable_file(self) -> Any:
         """The file itself or, for a pipe or a compressed file, a temporary copy of its contents."""

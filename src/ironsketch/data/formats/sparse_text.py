@@ -20,17 +20,16 @@ from ironsketch.data.formats.source import (
     BLOCK_BYTES,
     LINE_TOO_LONG,
     MAX_LINE_BYTES,
+    MOST_THREADS,
     Source,
     after_last_line,
     count_lines,
 )
 from ironsketch.data.rows import SparseRows
-from ironsketch.threads import core_count, ordered_map
 
 MAX_LABEL_BYTES = 32
 PADDING = 2 * WINDOW  # kernels read this far past the end of a block
 NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.ASCII | re.IGNORECASE)
-_MAX_THREADS = 4  # more would outrun the learner, and only hold memory
 
 Spare: TypeAlias = deque[np.ndarray]
 Fault: TypeAlias = tuple[int, str]  # a position in the block, and the cause
@@ -40,7 +39,7 @@ def read_blocks(source: Source, parse_block: Callable[[mmap, int, Spare], tuple[
     """`parse_block` takes a buffer and the size of the whole lines in it. It gives their rows and their count."""
     # Memory is used again, because fresh pages cost about as much as parsing.
     spare: list[mmap] = []
-    spare_entries: Spare = deque(maxlen=_MAX_THREADS)
+    spare_entries: Spare = deque(maxlen=MOST_THREADS)
     line = 1
 
     def parse(block: tuple[mmap, int]) -> tuple[Batch, int]:
@@ -52,7 +51,7 @@ def read_blocks(source: Source, parse_block: Callable[[mmap, int, Spare], tuple[
         return parsed
 
     try:
-        for batch, lines in ordered_map(parse, _blocks(source, spare), min(core_count(), _MAX_THREADS)):
+        for batch, lines in source.map_blocks(parse, _blocks(source, spare)):
             line += lines
             yield batch
     except RowError as error:
@@ -73,7 +72,7 @@ def _blocks(source: Source, spare: list[mmap]) -> Iterator[tuple[mmap, int]]:
         if size > MAX_LINE_BYTES + WINDOW and not after_last_line(buffer, MAX_LINE_BYTES + WINDOW):
             yield buffer, 0
             return
-        if size < room:
+        if size == start or (size < room and not source.is_live):
             buffer[size] = ord("\n")
             yield buffer, size + 1
             return
