@@ -1,6 +1,7 @@
 """The compiled header predicts what Python predicts."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,10 @@ from sklearn.preprocessing import StandardScaler
 import ironsketch as isk
 from ironsketch.cli.main import main
 from ironsketch.features import words
-from ironsketch.features.unicode import alphabet
+from ironsketch.features.unicode import FOLD_APPEARANCE, FOLD_CASE, alphabet, folding_table
 from tests.exporting import compiled
 from tests.exporting.compiled import c_predictions, needs_gcc, numbers, object_file, python_predictions, table, texts
+from tests.features.test_folding import awkward_texts
 
 pytestmark = needs_gcc
 
@@ -30,7 +32,7 @@ pytestmark = needs_gcc
         (isk.WMSketch(), texts(2)),
         (isk.WMSketch(size=256, depth=4, mode="recovery", word_pairs=True), texts(3)),
         (isk.AWMSketch(size=64, active=32, word_counts=True), texts(2)),
-        (isk.AWMSketch(active=32, threat=isk.Words(add=1)), texts(2)),
+        (isk.AWMSketch(active=32, threat=isk.Words(add=1, attackers=[1])), texts(2)),
         (isk.CompactClassifier(budget=400, word_pairs=True, word_counts=True), texts(3)),
         (isk.WMSketch(size=300, depth=3), table(3)),
         (isk.CompactClassifier(budget=200), table(2)),
@@ -59,14 +61,18 @@ def test_sketched_weights_match_to_the_last_bit(tmp_path, depth, mode):
     np.testing.assert_array_equal(weights, model.model_.predictor.weights(ids)[0])
 
 
-def test_the_tokenizer_matches_on_every_character_and_on_broken_utf8(tmp_path):
+@pytest.mark.parametrize("folding", [FOLD_CASE, FOLD_APPEARANCE])
+def test_the_tokenizer_matches_on_every_character_and_on_broken_utf8(tmp_path, folding):
     model = isk.WMSketch(size=64, random_state=0).fit(*texts(2))
-    assert isk.export(model, tmp_path / "model.h").tokenizer_bytes < 4096
-    folds, rng = alphabet().folds, np.random.default_rng(0)
-    # Between the points where the table changes, C and Python both treat all points alike.
+    model.model_ = replace(model.model_, features=replace(model.model_.features, folding=folding))
+    isk.export(model, tmp_path / "model.h")
+    folds, rng = alphabet(folding).folds, np.random.default_rng(0)
+    # Between the points where the tables change, C and Python both treat all points alike.
     changes = np.flatnonzero(np.diff(np.where(folds == np.arange(len(folds)), -1, folds.astype(int))))
-    points = np.unique(np.r_[np.arange(256), changes, changes + 1, 0xD800, 0x10FFFF])
+    runs = np.array([(first, first + span) for first, span, *_ in folding_table()["runs"]]).ravel()
+    points = np.unique(np.r_[np.arange(256), changes, changes + 1, runs, runs + 1, 0xD800, 0xAC1C, 0xD7A3, 0x10FFFF])
     cells = [chr(point).encode(errors="surrogatepass") for point in points]
+    cells += [text.encode() for text in awkward_texts(2000)]
     bytes_ = np.frombuffer(b"a \x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xc3\xe0\xe1\xed\xf0\xf4\xf5\xff", np.uint8)
     cells += [rng.choice(bytes_, rng.integers(0, 9)).tobytes() for _ in range(4000)]
     space = model.model_.features.space("text")

@@ -11,11 +11,12 @@ import pytest
 
 import ironsketch as isk
 from ironsketch.features import words
+from ironsketch.features.unicode import FOLD_APPEARANCE
 from tests.samples import messages, payments
 
 
-def test_tokenizer_fuzz_with_bounds_checks(tmp_path):
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+def test_tokenizer_fuzz_with_bounds_checks():
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     done = subprocess.run(
         [sys.executable, Path(__file__).with_name("word_fuzz.py")], env=environment, capture_output=True, text=True
     )
@@ -23,7 +24,7 @@ def test_tokenizer_fuzz_with_bounds_checks(tmp_path):
 
 
 def test_made_up_words_hash_as_text_does():
-    space, numbers = words.id_space(1, 24, 3), [0, 1, 27, words.FRESH_BLOCK - 1]
+    space, numbers = words.id_space(1, 24, 3, FOLD_APPEARANCE), [0, 1, 27, words.FRESH_BLOCK - 1]
     spelled = " ".join(words.fresh_word(5 * words.FRESH_BLOCK + number) for number in numbers)
     assert np.array_equal(words.list_words(*words.utf8_of([spelled]), space).ids, words.fresh_ids(5, space)[numbers])
 

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from ironsketch.features import words
-from ironsketch.features.unicode import frozen_table
+from ironsketch.features.unicode import FOLD_APPEARANCE, FOLD_CASE, frozen_table
 
 TABLE = frozen_table()
 FOLDS = {point: folded for point, *folded in TABLE["folds"]}
@@ -34,7 +34,7 @@ def reference_ids(raw, pairs):
 
 def main():
     rng = np.random.default_rng(0)
-    pieces = [text.encode() for text in [*"aab AB1_'ßİΣς中é́😀𐐀ﬃ\0\n", "a b"]] + [
+    pieces = [text.encode() for text in [*"aab AB1_'ßİΣς中é́😀𐐀ﬃﷺ\0\n", "a b"]] + [
         b"\xff",
         b"\xc3",
         b"\xe0\x80\x80",
@@ -46,12 +46,13 @@ def main():
         texts = [b"".join(pieces[at] for at in rng.integers(len(pieces), size=rng.integers(40))) for _ in range(3)]
         texts += [rng.bytes(rng.integers(30)), b"a " * (trial % 5) + b"z", b""][: trial % 4]
         buffers = np.frombuffer(b"".join(texts), np.uint8), np.cumsum([0, *map(len, texts)])
-        space, pairs = words.id_space(0, 63, 0), trial % 2 == 1
+        space, pairs = words.id_space(0, 63, 0, FOLD_CASE), trial % 2 == 1
         rows, listed = (
             words.word_rows(*buffers, space, pairs=pairs, counts=True),
             words.list_words(*buffers, space, pairs=pairs),
         )
         words.cell_ids(*buffers, space)
+        words.word_rows(*buffers, space._replace(folding=FOLD_APPEARANCE), pairs=pairs, counts=True)
         for at, text in enumerate(texts):
             span, expected = slice(*rows.indptr[at : at + 2]), reference_ids(text, pairs)
             assert dict(zip(rows.ids[span].tolist(), rows.values[span].tolist(), strict=True)) == expected, text

@@ -13,11 +13,14 @@ from ironsketch import __version__
 from ironsketch.exporting import c_syntax
 from ironsketch.exporting.convention import Convention
 from ironsketch.exporting.integers import LONGEST_COUNTED_TEXT, plan_integers
-from ironsketch.exporting.members import model_members, struct_bytes, tokenizer_members
+from ironsketch.exporting.members import model_members, struct_bytes, struct_order, tokenizer_members
 from ironsketch.exporting.summary import Exported
 from ironsketch.exporting.tables import fills_of, tables_of
+from ironsketch.exporting.tokenizer import MOST_PARTS
 from ironsketch.features import words
 from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.folding import MOST_MARKS
+from ironsketch.features.unicode import FOLD_APPEARANCE
 from ironsketch.learn.learner import Learner
 from ironsketch.model.model import Model
 from ironsketch.model.weights import Quantised
@@ -49,7 +52,7 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
     fills = fills_of(features)
     tokenizer = tokenizer_members(features)
     tokenizer_bytes = sum(member.values.nbytes for member in tokenizer)
-    members = model_members(tables, integers, None if convention.whole else fills) + tokenizer
+    members = struct_order(model_members(tables, integers, None if convention.whole else fills) + tokenizer)
     columns = _columns(features)
     strings = columns["strings"]
     is_one_text = not convention.count and [column.is_text for column in strings] == [True]
@@ -94,6 +97,7 @@ def _columns(features: Featurizer) -> dict[str, Any]:
     identifiers = c_syntax.distinct_names(features.types)
     return {
         "is_table": True,
+        "folds_appearance": features.folding == FOLD_APPEARANCE,
         "columns": [
             Column(identifier, positions[column], kinds[column], column)
             for identifier, column in zip(identifiers, features.types, strict=True)
@@ -136,6 +140,8 @@ def _templates() -> jinja2.Environment:
     templates.globals |= {
         "version": __version__,
         "fnv_prime": words.FNV_PRIME,
+        "most_parts": MOST_PARTS,
+        "most_marks": MOST_MARKS,
         "spread": words.SPREAD,
         "longest_counted_text": LONGEST_COUNTED_TEXT,
     }

@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ironsketch.exporting.integers import IntegerPlan
 from ironsketch.exporting.tables import Lookup, Tables
-from ironsketch.exporting.tokenizer import packed_unicode
+from ironsketch.exporting.tokenizer import Member, unicode_members
 from ironsketch.features.featurizer import Featurizer, Tabular
-
-
-class Member(NamedTuple):
-    name: str
-    values: np.ndarray
-    comment: str
 
 
 def model_members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | None) -> list[Member]:
@@ -32,23 +24,23 @@ def model_members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | 
         members.append(Member("hash_keys", tables.sketch.row_keys, "two for each row of the sketch"))
     if fills:
         members += _lookup_members("fills", fills, "for missing numbers")
-    # Widest first, so that no padding comes between them.
-    return sorted((member for member in members if member.values.size), key=lambda member: -member.values.itemsize)
+    return [member for member in members if member.values.size]
 
 
 def tokenizer_members(features: Featurizer) -> list[Member]:
     if not isinstance(features, Tabular) or not features.strings:
         return []
-    edges, folds = packed_unicode()
-    members = [Member("case_folds", folds, "Unicode runs that fold alike: gap, span, stride, length, folded points")]
-    if features.texts:
-        members.append(Member("word_edges", edges, "the gaps between the points where word characters start and stop"))
-    return members
+    return list(unicode_members(features.folding))
 
 
 def _lookup_members(name: str, lookup: Lookup, comment: str) -> list[Member]:
     keys = f"sorted, {lookup.key_bytes}-byte, lowest byte first"
     return [Member(name, lookup.rows, comment), Member(f"{name}_keys", lookup.packed_keys, keys)]
+
+
+def struct_order(members: list[Member]) -> list[Member]:
+    """Widest first, so that no padding comes between them."""
+    return sorted(members, key=lambda member: -member.values.itemsize)
 
 
 def struct_bytes(members: list[Member]) -> int:

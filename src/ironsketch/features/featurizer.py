@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,9 @@ from ironsketch.errors import InputError
 from ironsketch.features import words
 from ironsketch.features.categories import NUMBERS, plain_buffers, plain_spellings, spellings_to_keep_apart
 from ironsketch.features.inputs import Checked, Matrix
-from ironsketch.features.matrices import indptr_of, side_by_side, stack, to_sparse
+from ironsketch.features.matrices import side_by_side, stack, to_sparse
+from ironsketch.features.spans import Word, split_texts
+from ironsketch.features.unicode import FOLD_APPEARANCE, FOLD_CASE
 from ironsketch.threads import map_blocks
 
 if TYPE_CHECKING:
@@ -28,13 +29,6 @@ ID_ADVICE = "LIBSVM ids are never shifted: in Python, read such files with load_
 BLANKS = " \t\n\r\v\f"  # trimmed from categories
 _TEXT_BLOCK_BYTES = 2**20
 _SPLIT_TEXTS = 64
-
-
-class Word(NamedTuple):
-    start: int
-    end: int
-    identity: int | str  # equal for occurrences of the same word
-    id: int
 
 
 @dataclass(frozen=True)
@@ -67,6 +61,7 @@ class Tabular:
     word_pairs: bool = False
     word_counts: bool = False
     bits: int = 63
+    folding: int = FOLD_CASE
     plain_categories: bool = False  # categories are hashed in their plain spelling; in format 1, only trimmed
     kept_apart: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by column, spellings that stay as written
     notation: tuple[str | None, bool | None] = (".", None)  # of numbers and dates that a frame holds as strings
@@ -93,7 +88,7 @@ class Tabular:
         return FILL_BYTES * len(self.fills)
 
     def space(self, column: str) -> words.IdSpace:
-        return words.id_space(self.strings.index(column), self.bits, len(self.numbers))
+        return words.id_space(self.strings.index(column), self.bits, len(self.numbers), self.folding)
 
     def table(self, inputs: Checked) -> pa.Table:
         """The model's columns, under its names and types."""
@@ -153,9 +148,9 @@ class Tabular:
         return words.word_rows(*buffers, self.space(column), pairs=self.word_pairs, counts=self.word_counts)
 
     def split(self, column: str, texts: Sequence[str]) -> Iterator[tuple[str, list[Word]]]:
-        """Each text as the model sees it, and its words."""
+        """Each text, or one that is the same to the model, and its words."""
         for first in range(0, len(texts), _SPLIT_TEXTS):
-            yield from self._split(column, texts[first : first + _SPLIT_TEXTS])
+            yield from split_texts(texts[first : first + _SPLIT_TEXTS], self.space(column))
 
     def merges_words(self, column: str, cells: pa.ChunkedArray, ids: np.ndarray) -> bool:
         """Whether some text has two different words that share one of `ids`."""
@@ -185,16 +180,6 @@ class Tabular:
     def tries_to_hit_an_id(self) -> float:
         """How many made-up words it takes, on average, to find one with a given id."""
         return 2.0**self.bits
-
-    def _split(self, column: str, texts: Sequence[str]) -> Iterator[tuple[str, list[Word]]]:
-        utf8, offsets = words.utf8_of(texts)
-        found = words.list_words(utf8, offsets, replace(self, bits=63).space(column))
-        ids = words.list_words(utf8, offsets, self.space(column)).ids if self.bits < 63 else found.ids
-        characters = indptr_of(utf8 & 0xC0 != 0x80)  # before each byte
-        origins = np.repeat(characters[offsets[:-1]], np.diff(found.indptr))
-        parts = characters[found.starts] - origins, characters[found.ends] - origins, found.ids, ids
-        listed = list(map(Word._make, zip(*(part.tolist() for part in parts), strict=True)))
-        return zip(texts, (listed[first:stop] for first, stop in pairwise(found.indptr.tolist())), strict=True)
 
     def _sparse_rows(self, table: pa.Table) -> SparseRows:
         parts = [to_sparse(DenseRows(self.filled_numbers(table)))] if self.numbers else []
@@ -237,6 +222,7 @@ def fit_featurizer(
         {name: fill for name, fill in medians.items() if fill},
         word_pairs,
         word_counts,
+        folding=FOLD_APPEARANCE,
         plain_categories=True,
         kept_apart={name: kinds for name, kinds in apart.items() if kinds},
         notation=(notation.decimal, notation.day_first),

@@ -1,4 +1,4 @@
-"""Which characters make words, and how their case folds. The table is frozen, so models mean the same everywhere."""
+"""Which characters make words, and how their case folds. Frozen, so that models mean the same everywhere."""
 
 import functools
 import json
@@ -11,6 +11,8 @@ from ironsketch.jit import Integer, inline
 
 CODE_POINTS = 0x110000
 REPLACEMENT = 0xFFFD
+# A model names its folding: letter case alone, as in format 1, or all that `folding.py` does.
+FOLD_CASE, FOLD_APPEARANCE = 1, 2
 
 
 class Alphabet(NamedTuple):
@@ -26,19 +28,27 @@ def frozen_table() -> dict[str, Any]:
 
 
 @functools.cache
-def alphabet() -> Alphabet:
+def folding_table() -> dict[str, Any]:
+    """The table that scripts/freeze_folding.py wrote."""
+    return json.loads((Path(__file__).parent / "folding.json").read_text())
+
+
+@functools.cache
+def alphabet(folding: int) -> Alphabet:
     table = frozen_table()
     folds = np.zeros(CODE_POINTS, np.uint32)
-    for first, last in table["word_ranges"]:
+    for first, last in table["word_ranges"] + (folding_table()["emoji"] if folding == FOLD_APPEARANCE else []):
         folds[first : last + 1] = np.arange(first, last + 1)
     expansions: list[list[int]] = []
     for point, *folded in table["folds"]:
+        if folding == FOLD_APPEARANCE and point >= 0x80:  # the text comes folded
+            break
         if len(folded) == 1:
             folds[point] = folded[0]
         else:
             folds[point] = CODE_POINTS + len(expansions)
             expansions.append([*folded, 0][:3])
-    return Alphabet(folds, np.array(expansions, np.uint32))
+    return Alphabet(folds, np.array(expansions, np.uint32).reshape(-1, 3))
 
 
 @inline()

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ironsketch.data.rows import SparseRows
-from ironsketch.features.unicode import CODE_POINTS, Alphabet, alphabet, decode
+from ironsketch.features.folding import fold
+from ironsketch.features.unicode import CODE_POINTS, FOLD_APPEARANCE, Alphabet, alphabet, decode
 from ironsketch.jit import Integer, inline, kernel
 
 if TYPE_CHECKING:
@@ -26,24 +28,26 @@ class IdSpace(NamedTuple):
     basis: np.uint64
     shift: np.uint64
     reserved: np.uint64
+    folding: int
 
 
-def id_space(column: int, bits: int, reserved: int) -> IdSpace:
+def id_space(column: int, bits: int, reserved: int, folding: int) -> IdSpace:
     basis = (FNV_BASIS + column * int(SPREAD)) % 2**64
-    return IdSpace(np.uint64(basis), np.uint64(64 - bits), np.uint64(reserved))
+    return IdSpace(np.uint64(basis), np.uint64(64 - bits), np.uint64(reserved), folding)
 
 
 class Words(NamedTuple):
-    """Every word of some texts in order, with its byte range in `text`."""
+    """Every word of some texts in order, with its byte range in `text`, which is folded."""
 
     indptr: np.ndarray
     ids: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
     text: np.ndarray
+    offsets: np.ndarray
 
     def spelled(self, at: int) -> str:
-        return self.text[self.starts[at] : self.ends[at]].tobytes().decode()
+        return unicodedata.normalize("NFC", self.text[self.starts[at] : self.ends[at]].tobytes().decode())
 
 
 def utf8_buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -62,30 +66,36 @@ def utf8_of(strings: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)], dtype=np.int64)
 
 
+def folded(text: np.ndarray, offsets: np.ndarray, space: IdSpace) -> tuple[np.ndarray, np.ndarray]:
+    return fold(text, offsets) if space.folding == FOLD_APPEARANCE else (text, offsets)
+
+
 def word_rows(text: np.ndarray, offsets: np.ndarray, space: IdSpace, *, pairs: bool, counts: bool) -> SparseRows:
     """One row a text, with each distinct word (and adjacent pair) once, valued 1 or by its count."""
+    text, offsets = folded(text, offsets, space)
     lengths = np.diff(offsets)
     most_in_row = (int(lengths.max(initial=0)) // 2 + 2) * (1 + pairs)
     most = (int(lengths.sum()) // 2 + len(lengths) + 1) * (1 + pairs)
     rows = SparseRows(np.zeros(len(offsets), np.int64), np.empty(most, np.uint64), np.empty(most, np.float32))
     seen = np.empty(1 << (8 * most_in_row).bit_length(), np.uint32)
     hashes, bounds = np.empty(most_in_row, np.uint64), np.empty((2, most_in_row), np.int64)
-    _fill_word_rows(text, offsets, alphabet(), space, pairs, counts, hashes, bounds, seen, rows)
+    _fill_word_rows(text, offsets, alphabet(space.folding), space, pairs, counts, hashes, bounds, seen, rows)
     return SparseRows(rows.indptr, rows.ids[: rows.indptr[-1]], rows.values[: rows.indptr[-1]])
 
 
 def list_words(text: np.ndarray, offsets: np.ndarray, space: IdSpace, *, pairs: bool = False) -> Words:
     """Every word with its place. With `pairs`, every adjacent pair follows its text's words."""
+    text, offsets = folded(text, offsets, space)
     most = (int(offsets[-1] - offsets[0]) // 2 + len(offsets) + 1) * (1 + pairs)
     indptr, ids, bounds = np.zeros(len(offsets), np.int64), np.empty(most, np.uint64), np.empty((2, most), np.int64)
-    _fill_words(text, offsets, alphabet(), space, pairs, indptr, ids, bounds)
-    return Words(indptr, ids[: indptr[-1]], bounds[0, : indptr[-1]], bounds[1, : indptr[-1]], text)
+    _fill_words(text, offsets, alphabet(space.folding), space, pairs, indptr, ids, bounds)
+    return Words(indptr, ids[: indptr[-1]], bounds[0, : indptr[-1]], bounds[1, : indptr[-1]], text, offsets)
 
 
 def cell_ids(text: np.ndarray, offsets: np.ndarray, space: IdSpace) -> np.ndarray:
-    """One id for each whole string, with its case folded."""
+    """One id for each whole string, folded and trimmed."""
     ids = np.empty(len(offsets) - 1, np.uint64)
-    _fill_cell_ids(text, offsets, alphabet(), space, ids)
+    _fill_cell_ids(*folded(text, offsets, space), alphabet(space.folding), space, ids)
     return ids
 
 
@@ -114,6 +124,11 @@ def _absorb_folded(state: np.uint64, folded: Integer, letters: Alphabet) -> np.u
         if letters.expansions[folded - CODE_POINTS, place]:
             state = _absorb(state, letters.expansions[folded - CODE_POINTS, place])
     return state
+
+
+@inline()
+def _is_blank(byte: int) -> bool:
+    return byte == 0x20 or 0x09 <= byte <= 0x0D
 
 
 @inline()
@@ -224,9 +239,13 @@ def _fill_word_rows(
 @kernel()
 def _fill_cell_ids(text: np.ndarray, offsets: np.ndarray, letters: Alphabet, space: IdSpace, ids: np.ndarray) -> None:
     for row in range(len(ids)):
-        state, at = space.basis, offsets[row]
-        while at < offsets[row + 1]:
-            point, length = decode(text, at, offsets[row + 1])
+        state, at, end = space.basis, offsets[row], offsets[row + 1]
+        while at < end and _is_blank(text[at]):
+            at += 1
+        while at < end and _is_blank(text[end - 1]):
+            end -= 1
+        while at < end:
+            point, length = decode(text, at, end)
             state = _absorb_folded(state, np.int64(letters.folds[point]) or point, letters)
             at += length
         ids[row] = _finish(state, space)
