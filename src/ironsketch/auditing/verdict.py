@@ -64,12 +64,16 @@ def _holds(found: Detection) -> str:
 
 def _weak(found: Detection) -> str:
     if len(found.harmed):
-        group = next(group for group in found.groups if found.harmed[0] in group.classes)
-        certified = group.recall(found.tally.robust, found.tally.rows)
-        what = f"the rows labelled {group.name}" if len(group.classes) == 1 else f"{group.name}'s rows"
+        # The weakest class comes first, even where it is another that the attack harms.
+        groups = [group for group in found.groups if group is found.groups[0] or found.harmed[0] in group.classes]
+        kept = " and ".join(
+            f"{group.recall(found.tally.robust, found.tally.rows):.1%} of "
+            + (f"the rows labelled {group.name}" if len(group.classes) == 1 else f"{group.name}'s rows")
+            for group in groups
+        )
         if found.tally.exact:
-            return f"The model is weak against this threat: under attack it recognises {certified:.1%} of {what}."
-        return f"The model is not proved to hold up against this threat: the proof covers {certified:.1%} of {what}."
+            return f"The model is weak against this threat: under attack it recognises {kept}."
+        return f"The model is not proved to hold up against this threat: the proof covers {kept}."
     code = min([*found.missed, *found.undetected], key=lambda code: found.certified_recall[code])
     return f"The model is weak, though the attack costs it little: {_fault(found, code)}."
 

@@ -28,7 +28,7 @@ _KEY_BYTES = 3
 _RARE = 1 / 3  # of the rows
 _LIMITS = (0.01, 0.02, 0.05, 0.1)
 _ALARMS_NEEDED = 5  # expected among the training rows, to set a threshold by
-_USELESS_LIMIT = 0.05  # such a model's own rate says nothing about what its user accepts
+_USELESS_LIMIT = 0.1  # such a model's own rate says nothing about what its user accepts
 
 
 class Invocation(NamedTuple):
