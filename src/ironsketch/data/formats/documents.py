@@ -38,9 +38,10 @@ class FastTextFile:
         self.columns, self._labelled = _columns(source, options), options.labelled
 
     def batches(self, source: Source) -> Iterator[Batch]:
-        for block, first_line in source.line_blocks(feeds_only=True):
+        end = "\r" if self._labelled and b"\n" not in source.head else "\n"  # no message to be scored is ever split
+        for block, first_line in source.line_blocks(feeds_only=end == "\n"):
             numbers, texts, labels = [], [], []
-            for number, line in enumerate(source.decode(block, first_line).split("\n")[:-1], first_line):
+            for number, line in enumerate(source.decode(block, first_line)[:-1].split(end), first_line):
                 text, found = _split(line.removesuffix("\r"))
                 if self._labelled and len(found) != 1:
                     if not line.strip():

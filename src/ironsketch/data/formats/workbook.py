@@ -28,6 +28,7 @@ def _rows(source: Source) -> list[list[Any]]:
         sheets = [sheet for name in shown if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height]
     except CalamineError as error:
         raise source.error(f"this is not a workbook that can be read ({error})") from None
+    sheets = [sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1] or sheets  # the others are notes
     if len(sheets) > 1:
         names = listed([sheet.name for sheet in sheets])
         raise source.error(f"the sheets {names} all hold cells; hide all but one, or save that one as CSV")
