@@ -31,6 +31,7 @@ def audited(threshold, eps, attackers=(1,), rows=slice(None)):
         (0, 3, "weak", "recognises 0.0% of the rows labelled 1"),
         (1.7, 0, "weak", "recognises only 30.0% of the rows labelled 1"),
         (-1.6, 0, "weak", "recognises only 40.0% of the rows labelled 0"),
+        (-1.2, 0, "weak", "flags 20.0% of the other rows, so 79% of its alarms are false"),
         (5, 0.5, "useless", "catches almost nothing"),
         (-5, 0.5, "useless", "gives that label to 100.0% of the others"),
     ],
@@ -147,7 +148,7 @@ def test_advice_keeps_the_settings_and_is_not_repeated(cli):
     before = cli("audit", "m.isk", *audit, "--min-recall", "fraud=0.9")
     command = before.json["hardening"]["command"]
     assert (before.status, len(before.json["missed_gates"])) == (1, 1)
-    assert all(setting in command for setting in [*settings, "--budget 256"])
+    assert all(command.count(setting) == 1 for setting in [*settings, "--budget 256"])
     cli(*shlex.split(command)[1:], "--seed", "0")
     after = cli("audit", "hardened.isk", *audit).json
     assert after["attacking"]["fraud"]["certified_recall"] > before.json["attacking"]["fraud"]["certified_recall"]

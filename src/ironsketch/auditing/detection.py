@@ -17,6 +17,7 @@ KEPT_SHARE = 0.9  # of its right answers, which each class of a model that holds
 LEAST_RECALL = 0.5  # certified, for each class of a model that holds
 _USELESS_RECALL = 0.1
 _USELESS_LIFT = 1.5  # how much likelier a class's rows must be than others to get its label
+_NOISY_RATE = 0.1  # of false alarms
 _MOST_GROUPS = 3
 
 
@@ -114,10 +115,16 @@ class Detection:
         return np.flatnonzero(self.certified_recall < LEAST_RECALL)
 
     @property
+    def is_noisy(self) -> bool:
+        """Whether false alarms are both frequent and more than the true ones."""
+        alarms = self.false_alarms
+        return bool(alarms and alarms.clean > max(_NOISY_RATE * alarms.rows, self.tally.correct[self.alarms].sum()))
+
+    @property
     def status(self) -> Status:
         if 2 * len(self.undetected) > len(self.attackers):
             return "useless"
-        return "weak" if len(self.undetected) or len(self.harmed) or len(self.missed) else "holds"
+        return "weak" if len(self.undetected) or len(self.harmed) or len(self.missed) or self.is_noisy else "holds"
 
     @property
     def _rows(self) -> np.ndarray:

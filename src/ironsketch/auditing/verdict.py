@@ -74,8 +74,14 @@ def _weak(found: Detection) -> str:
         if found.tally.exact:
             return f"The model is weak against this threat: under attack it recognises {kept}."
         return f"The model is not proved to hold up against this threat: the proof covers {kept}."
-    code = min([*found.missed, *found.undetected], key=lambda code: found.certified_recall[code])
-    return f"The model is weak, though the attack costs it little: {_fault(found, code)}."
+    if poor := [*found.missed, *found.undetected]:
+        fault = _fault(found, min(poor, key=lambda code: found.certified_recall[code]))
+    else:
+        assert found.false_alarms
+        wrong, right = found.false_alarms.clean, found.tally.correct[found.alarms].sum()
+        fault = f"it flags {wrong / found.false_alarms.rows:.1%} of the other rows, so {wrong / (wrong + right):.0%}"
+        fault += " of its alarms are false"
+    return f"The model is weak, though the attack costs it little: {fault}."
 
 
 def _useless(found: Detection) -> str:

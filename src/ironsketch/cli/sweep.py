@@ -85,7 +85,7 @@ def sweep(
 
 def _table(found: "Sweep") -> str:
     recall = f"recall of {found.settings['recall_of']}"
-    rows = [("model", "budget", "bytes", recall, "certified", "false alarms", "")]
+    rows: list[tuple[str, ...]] = [("model", "budget", "bytes", recall, "certified", "false alarms", "")]
     for result in found.results:
         shares = (_share(one) for one in (result.clean_recall, result.certified_recall, result.false_alarms))
         mark = "best" if result.chosen else "frontier" if result.frontier else result.rejected
@@ -101,6 +101,7 @@ def _verdict(found: "Sweep", out: Path) -> str:
     scores, settings = found.best_scores, found.settings
     alarms = "" if scores.false_alarms is None else f", with {scores.false_alarms:.1%} false alarms"
     lines = [
+        f"The table gives means over {settings['n_seeds']} seeds." if settings["n_seeds"] > 1 else "",
         f"Best: {found.chosen.model} of {format_bytes(found.best_model.nbytes)}. On {settings['test_rows']:,} held-out "
         f"rows, recall of {settings['recall_of']} is {scores.clean_recall:.1%} clean and "
         f"{'' if scores.exact else 'at least '}{scores.certified_recall:.1%} certified{alarms}.",
@@ -108,4 +109,4 @@ def _verdict(found: "Sweep", out: Path) -> str:
         f"Model: {out / 'best.isk'}",
         f"Report: {out / 'report.html'}",
     ]
-    return "\n".join(map(printable, lines))
+    return "\n".join(map(printable, filter(None, lines)))

@@ -70,7 +70,7 @@ def advise(found: Detection, target: Target, threat: Threat, typed: Invocation) 
     else:
         text = "Train on this threat's worst case, then audit again."
     if limit:
-        text += f" The command accepts {100 * limit:g}% false alarms; a higher limit catches more."
+        text += f" The advised command accepts {100 * limit:g}% false alarms; a higher limit catches more."
 
     words = ["ironsketch", "train", typed.train or "TRAIN_DATA", *_options(_reading(model, typed.reading))]
     words += _options(typed.threat) if typed.threat else shlex.split(threat_options(threat) or "--threat RULES.toml")
@@ -85,17 +85,18 @@ def _recipe(found: Detection, target: Target, attacker: str | None, limit: float
     """The estimator to train, and its settings besides the threat."""
     if isinstance(target.score, KernelScore):
         return "PrototypeClassifier", {}
-    settings = _kept_settings(target.model) | {"budget": _budget(target)}
+    settings: dict[str, Any] = _kept_settings(target.model) | {"budget": _budget(target)}
     if len(found.alarms) == 1 and (attacker is not None or not found.attacking.all()):
         limit = limit or settings.get("max_false_alarms") or _round_limit(found, target.model, attacker)
-        if limit < 1:
+        if limit and limit < 1:
             settings = {"positive": found.labels.values.tolist()[found.alarms[0]]} | settings
             settings["max_false_alarms"] = limit
     return "CompactClassifier", settings
 
 
 def _other_ways(found: Detection) -> str:
-    threshold = "accept more false alarms (`ironsketch threshold`), " * (len(found.alarms) == 1)
+    way = "limit the" if found.is_noisy else "accept more"
+    threshold = f"{way} false alarms (`ironsketch threshold`), " * (len(found.alarms) == 1)
     return f"To do better, {threshold}try a larger budget, or add rows or features that an attacker cannot change."
 
 
@@ -157,7 +158,10 @@ def _reading(model: Model | None, typed: Mapping[str, Any]) -> dict[str, Any]:
         named = layout.label if str(layout.label).casefold() != "label" else None
         options |= {"label": options.get("label") or named, "ignore": layout.ignored, "no_header": not layout.header}
     if model and isinstance(model.features, Tabular):
-        options["category"] = [name for name in model.features.categories if _needs_naming(model, name)]
+        kept = model.settings.get("category") or ()
+        options["category"] = [
+            name for name in model.features.categories if name not in kept and _needs_naming(model, name)
+        ]
     return options
 
 
