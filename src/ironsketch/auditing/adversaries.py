@@ -189,5 +189,5 @@ def _online_settings(scene: Scene) -> OnlineSettings | None:
 def _trained(scene: Scene, settings: OnlineSettings, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
     labels = scene.score.labels
     model = start_model(settings, scene.score.features, labels, rows)
-    learner = learner_of(run_epochs(model, settings, Examples(rows, codes, row_weights(settings, labels, codes, None))))
+    learner = learner_of(run_epochs(model, settings, Examples(rows, codes, row_weights(settings, model, codes, None))))
     return Listed(ids, learner.weights(ids), learner.intercept)

@@ -74,7 +74,7 @@ def advise(found: Detection, target: Target, threat: Threat, typed: Invocation) 
 
     words = ["ironsketch", "train", typed.train or "TRAIN_DATA", *_options(_reading(model, typed.reading))]
     words += _options(typed.threat) if typed.threat else shlex.split(threat_options(threat) or "--threat RULES.toml")
-    words += _options({"attackers": attacker} | (settings or {"model": "prototypes"}))
+    words += _options({"attackers": attacker} | (settings or {"model": "prototypes"}) | {"category": None})
     spelled = "threat" if attacker is None else f"dataclasses.replace(threat, attackers=[{attacker!r}])"
     arguments = "".join(f", {name}={value!r}" for name, value in settings.items())
     python = f"isk.{estimator}(threat={spelled}{arguments}).fit(X_train, y_train)"
@@ -158,9 +158,9 @@ def _reading(model: Model | None, typed: Mapping[str, Any]) -> dict[str, Any]:
         named = layout.label if str(layout.label).casefold() != "label" else None
         options |= {"label": options.get("label") or named, "ignore": layout.ignored, "no_header": not layout.header}
     if model and isinstance(model.features, Tabular):
-        kept = model.settings.get("category") or ()
+        named_before = model.settings.get("category") or ()
         options["category"] = [
-            name for name in model.features.categories if name not in kept and _needs_naming(model, name)
+            one for one in model.features.categories if one in named_before or _needs_naming(model, one)
         ]
     return options
 
