@@ -1,5 +1,6 @@
 """Tables in memory, brought to the three column types: numbers, dates (days since 1970) and strings."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ironsketch.data.arrow import distinct_strings, from_floats, single, stored_values, to_numpy
+from ironsketch.data.arrow import distinct_strings, from_floats, from_strings, single, stored_values, to_numpy
 from ironsketch.data.batch import ColumnType
 from ironsketch.data.cells import Notation, read_cell
 from ironsketch.data.faults import RowError, quoted
@@ -16,6 +17,7 @@ from ironsketch.errors import InputError
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MARKS = {"date": {b"ironsketch": b"days"}, "string": {b"ironsketch": b"strings"}}
+_IDLE_TIME = re.compile(r"( 00:00:00)?(\.0+)?$")
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
 
 
@@ -54,7 +56,7 @@ def empty_table(types: dict[str, ColumnType]) -> pa.Table:
 
 
 def with_exact_codes(table: pa.Table, categories: Sequence[str], verbatim: Collection[str] = ()) -> pa.Table:
-    """The table with categories held as numbers spelled out. In the `verbatim` columns, numbers are ambiguous."""
+    """The table with categories of other types spelled out. In the `verbatim` columns, numbers are ambiguous."""
     if not categories:
         return table
     index = NameIndex(table.column_names)
@@ -75,8 +77,12 @@ def with_exact_codes(table: pa.Table, categories: Sequence[str], verbatim: Colle
 
 
 def exact_codes(column: Any, name: str) -> Any:
-    """Categories that arrive as floats, as they were written. Those too long for their type have lost digits."""
+    """Categories that arrive as floats or times, as a file spells them. Floats that have lost digits are refused."""
     plain = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if pa.types.is_timestamp(plain):
+        codes, cells = distinct_strings(column.cast(plain).cast(pa.string()))
+        short = [_IDLE_TIME.sub("", cell) for cell in cells]
+        return from_strings([short[code] for code in codes.tolist()])
     if not pa.types.is_floating(plain):
         return column
     values = to_numpy(single(column.cast(plain).cast(pa.float64())), np.float64, np.nan)

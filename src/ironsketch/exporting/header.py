@@ -17,7 +17,7 @@ from ironsketch.exporting.members import model_members, struct_bytes, struct_ord
 from ironsketch.exporting.summary import Exported
 from ironsketch.exporting.tables import fills_of, tables_of
 from ironsketch.exporting.tokenizer import MOST_PARTS
-from ironsketch.features import words
+from ironsketch.features import categories, words
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.folding import MOST_MARKS
 from ironsketch.features.unicode import FOLD_APPEARANCE
@@ -40,6 +40,7 @@ class Column(NamedTuple):
 class StringColumn(NamedTuple):
     is_text: bool
     basis: int
+    kept_apart: tuple[str, ...]
 
 
 def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Exported]:
@@ -103,7 +104,10 @@ def _columns(features: Featurizer) -> dict[str, Any]:
             for identifier, column in zip(identifiers, features.types, strict=True)
         ],
         "strings": [
-            StringColumn(column in features.texts, int(features.space(column).basis)) for column in features.strings
+            StringColumn(
+                column in features.texts, int(features.space(column).basis), features.kept_apart.get(column, ())
+            )
+            for column in features.strings
         ],
     }
 
@@ -139,6 +143,7 @@ def _templates() -> jinja2.Environment:
     }
     templates.globals |= {
         "version": __version__,
+        "categories": categories,
         "fnv_prime": words.FNV_PRIME,
         "most_parts": MOST_PARTS,
         "most_marks": MOST_MARKS,
