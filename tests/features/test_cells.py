@@ -235,7 +235,7 @@ def test_no_rows_give_no_labels(kind, data):
     assert model.predict([]).shape == (0,)
     assert model.predict_proba([]).shape == (0, len(model.classes_))
     for refused in (lambda: kind().fit([], []), lambda: isk.certify(model, [], [], isk.Linf(0.1))):
-        with pytest.raises(InputError, match="0 rows|no rows"):
+        with pytest.raises(InputError, match=r"0 rows|no rows"):
             refused()
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.data.cells import cell_type, column_type
+from ironsketch.data.cells import cell_type, value_type
 from ironsketch.data.formats.detect import only_text_column
 from ironsketch.data.formats.source import MAX_LINE_BYTES
 from ironsketch.data.names import folded, listed
@@ -195,7 +195,7 @@ def _is_header(cells: list[str], below: list[Row], options: ReadOptions) -> bool
     kinds = [cell_type(cell) for cell in cells]
     columns = [[row.cells[at] for row in below if at < len(row.cells)] for at in range(len(cells))]
     over_values = sum(
-        kind == "string" and any(map(cell_type, column)) and column_type(column) != "string"
+        kind == "string" and any(map(cell_type, column)) and value_type(column) != "string"
         for kind, column in zip(kinds, columns, strict=True)
     )
     values = [cell for cell, kind in zip(cells, kinds, strict=True) if kind in ("number", "date")]
