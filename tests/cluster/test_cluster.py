@@ -18,7 +18,7 @@ from ironsketch.cluster.rounds import fit_partitions
 from ironsketch.cluster.tasks import result, shared, task
 from ironsketch.data.rows import DenseRows
 from ironsketch.model.file import model_bytes
-from ironsketch.training.stream import Window
+from ironsketch.training.stream import Window, targets_of
 
 dd = pytest.importorskip("dask.dataframe")
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -124,7 +124,7 @@ def test_an_audit_of_a_frame_finds_the_label_column_that_the_model_remembers(tmp
 def test_a_mixture_gives_each_row_once_and_each_piece_every_class(tmp_path, monkeypatch):
     monkeypatch.setattr(mixing, "WINDOW_SIZE", 50)
     windows = [
-        Window(DenseRows(np.arange(first, stop, dtype=float)[:, None]), np.full(stop - first, code), False)
+        Window(DenseRows(np.arange(first, stop, dtype=float)[:, None]), targets_of(np.full(stop - first, code)), False)
         for code, (first, stop) in enumerate([(0, 301), (301, 350), (350, 500)])
     ]
     spills = [mixing.SharedSpill(tmp_path / "a", windows[:2], 0), mixing.SharedSpill(tmp_path / "b", windows[2:], 0)]

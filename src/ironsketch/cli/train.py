@@ -172,7 +172,8 @@ def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int |
     if kind == "compact":
         from ironsketch.harden.compact import CompactSettings, fit_compact
 
-        trained = fit_compact(CompactSettings(random_state=seed, text=dataset.text_columns, **given), *sample[:3])
+        settings = CompactSettings(random_state=seed, text=dataset.text_columns, **given)
+        trained = fit_compact(settings, *sample[:3], sample.weights)
     else:
         trained = _kernel_model(kind, sample, given, seed)
     return replace(trained, layout=dataset.layout, training=trained.training | {"rows_in_data": sample.total})
@@ -183,6 +184,7 @@ def _kernel_model(kind: str, sample: "Sample", given: dict[str, Any], seed: int)
     from ironsketch.training.kernel import fit_prototype_model, fit_spectral_model
     from ironsketch.training.sample import with_fixed_widths
 
+    sample.refuse_weights(f"a {kind} model")
     rows, threat = (with_fixed_widths([sample.inputs])[0], sample.labels, sample.codes), given.pop("threat", None)
     if kind == "prototypes":
         settings = {name: value for name, value in given.items() if value != "auto"}

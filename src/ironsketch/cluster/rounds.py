@@ -17,6 +17,8 @@ from ironsketch.cluster.mixing import Mixture, SharedSpill
 from ironsketch.cluster.partitions import Partition, Partitions
 from ironsketch.cluster.survey import survey
 from ironsketch.cluster.tasks import Lazy, folded, result, results, shared, task
+from ironsketch.data.batch import LabelColumn
+from ironsketch.errors import UnsupportedError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import Labels
@@ -29,7 +31,7 @@ from ironsketch.training.merging import average, check_averageable
 from ironsketch.training.online import learner_of, visiting_order
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
-from ironsketch.training.stream import Window, windows
+from ironsketch.training.stream import Window, targets_of, windows
 from ironsketch.training.tally import confusion_of, with_last_pass, with_tally
 from ironsketch.validation import check_count
 
@@ -63,8 +65,16 @@ class _Job:
     class_weights: np.ndarray
 
     def windows(self, partition: Partition) -> Iterator[Window]:
-        batches = ((check_inputs(X), self.labels.codes(y)) for X, y in partition.batches())
+        batches = ((check_inputs(X), self._targets(y)) for X, y in partition.batches())
         return windows(batches, self.features.encode)
+
+    def _targets(self, y: Any) -> np.ndarray:
+        weights = y.weights if isinstance(y, LabelColumn) else None
+        if weights is not None and self.settings.class_weight == "balanced":
+            raise UnsupportedError(
+                "A cluster cannot balance rows that have importance weights; give each class's weight."
+            )
+        return targets_of(self.labels.codes(y), weights)
 
     def spill(self, folder: Path, number: int, partition: Partition) -> SharedSpill:
         return SharedSpill(folder / f"{number}.rows", self.windows(partition), self.settings.random_state)
@@ -72,8 +82,9 @@ class _Job:
     def learn(self, last_step: int, start: Learner, source: Partition | Mixture, number: int) -> _Trained:
         learner = copy.deepcopy(start)  # a worker gives the same object to each of its tasks
         confusion = np.zeros((len(self.labels),) * 2, np.int64)
-        for rows, codes, _ in source.windows(number) if isinstance(source, Mixture) else self.windows(source):
-            examples = Examples(learner.scaler.apply(rows), codes, self.class_weights[codes])
+        for window in source.windows(number) if isinstance(source, Mixture) else self.windows(source):
+            codes = window.arrivals.copy()
+            examples = Examples(learner.scaler.apply(window.rows), codes, self.class_weights[codes] * window.weights)
             order = visiting_order(self.settings, len(codes), learner.steps)
             predicted = learner.learn(examples, order, last_step=last_step)
             confusion += confusion_of(codes[order], predicted, len(self.labels))

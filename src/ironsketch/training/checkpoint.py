@@ -22,6 +22,7 @@ class Bookmark:
 
     surveyed: bool  # the run started again, after reading all the labels
     counts: list[int] = field(default_factory=list)  # of the first window's classes
+    totals: list[float] = field(default_factory=list)  # of their weights
     rows: int = 0  # 0 until the first pass ends
     last_step: int = 0
 

@@ -153,9 +153,9 @@ class _Run:
         kind = self.settings.kind
         holds_words = kind in ("linear", "awm") or (kind == "auto" and len(self.stream.spellings) > 2)
         finder = NameFinder(self.base.names if self.base else Names(), self.features, holds_words=holds_words)
-        for inputs, arrivals in self.stream.batches():
+        for inputs, targets in self.stream.batches():
             finder.see(inputs)
-            yield inputs, arrivals
+            yield inputs, targets
         self.finder = finder
 
     def _start(self, window: Window) -> Model:
@@ -187,8 +187,11 @@ class _Run:
             can_repeat = self.stream.dataset.rereadable or self.only_window
             bookmark.rows = position
             bookmark.last_step = position * (settings.epochs_for(position) if can_repeat else 1)
-        known_counts = first_counts + rows_by_class(self.base) if self.base else first_counts
-        weights = settings.class_weights(model.labels, known_counts)[codes]
+        bookmark.totals = bookmark.totals or np.bincount(codes, window.weights, len(model.labels)).tolist()
+        totals = np.array(bookmark.totals) + (rows_by_class(self.base) if self.base else 0)
+        if window.is_last and len(codes) == position and not totals.any():
+            raise InputError("Every row has the weight 0, so there is nothing to learn from.")
+        weights = settings.class_weights(model.labels, totals)[codes] * window.weights
         examples = Examples(learner.scaler.apply(window.rows), codes, weights)
         order, guard = visiting_order(settings, len(codes), learner.steps), model_guard(model, settings)
         predicted = learner.learn(examples, order, last_step=0 if self.base else bookmark.last_step, guard=guard)

@@ -6,7 +6,9 @@ from ironsketch.features.featurizer import string_buffers
 from ironsketch.features.inputs import Checked, Matrix, input_count, take_inputs
 from ironsketch.features.matrices import row_lengths, stack
 
-_NOTE = np.dtype([("priority", np.float64), ("size", np.int64), ("code", np.int32), ("position", np.int64)])
+_NOTE = np.dtype(
+    [("priority", np.float64), ("size", np.int64), ("code", np.int32), ("position", np.int64), ("weight", np.float64)]
+)
 
 
 class Reservoir:
@@ -23,7 +25,14 @@ class Reservoir:
         self._notes: list[np.ndarray] = []
         self._rows = self._size = 0
 
-    def offer(self, inputs: Checked, codes: np.ndarray | None = None, *, among: np.ndarray | None = None) -> None:
+    def offer(
+        self,
+        inputs: Checked,
+        codes: np.ndarray | None = None,
+        *,
+        among: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> None:
         """Consider the next rows of the stream, or those of them that `among` flags."""
         positions = np.arange(self.seen, self.seen + input_count(inputs))
         priorities = _priorities(positions) if among is None else np.where(among, _priorities(positions), 1.0)
@@ -37,6 +46,7 @@ class Reservoir:
         notes = np.zeros(len(chosen), _NOTE)
         notes["priority"], notes["size"] = priorities[chosen], _sizes(self._parts[-1])
         notes["code"] = 0 if codes is None else codes[chosen]
+        notes["weight"] = 1.0 if weights is None else weights[chosen]
         notes["position"] = positions[chosen]
         self._notes.append(notes)
         self._rows, self._size = self._rows + len(chosen), self._size + int(notes["size"].sum())
@@ -47,6 +57,11 @@ class Reservoir:
         """The kept rows in stream order, and their codes."""
         self._shrink()
         return self._parts[0], self._notes[0]["code"].copy()
+
+    def weights(self) -> np.ndarray:
+        """Of the rows of `sample`."""
+        self._shrink()
+        return self._notes[0]["weight"].copy()
 
     def positions(self) -> np.ndarray:
         """Where the rows of `sample` came in the stream."""

@@ -25,6 +25,11 @@ class Sample(NamedTuple):
     labels: Labels
     codes: np.ndarray
     total: int  # the rows in the whole data
+    weights: np.ndarray | None = None  # None if all are 1
+
+    def refuse_weights(self, job: str) -> None:
+        if self.weights is not None:
+            raise UnsupportedError(f"These rows have importance weights, which {job} cannot use. Remove them.")
 
 
 def read_sample(
@@ -32,14 +37,15 @@ def read_sample(
 ) -> Sample:
     """All the rows if they fit the limits; else a uniform sample. Held-out files take the training file's `labels`."""
     stream, reservoir = Stream(dataset), Reservoir(most_rows, most_entries)
-    for inputs, arrivals in stream.batches():
-        reservoir.offer(inputs, arrivals)
+    for inputs, targets in stream.batches():
+        reservoir.offer(inputs, targets["arrival"], weights=targets["weight"])
     is_training = labels is None
     (inputs, arrivals), labels = reservoir.sample(), labels or stream.labels()
     codes = labels.codes_of(stream.spellings)[arrivals]
     if is_training:
         check_classes(labels, np.bincount(codes))
-    return Sample(inputs, labels, codes, reservoir.seen)
+    weights = reservoir.weights()
+    return Sample(inputs, labels, codes, reservoir.seen, None if (weights == 1).all() else weights)
 
 
 def read_unlabelled(dataset: Dataset) -> Checked:

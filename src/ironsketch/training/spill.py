@@ -26,13 +26,13 @@ class Spill:
     def __init__(self, file: BinaryIO, windows: Iterable[Window], seed: int) -> None:
         self._windows: list[list[_Stored]] = []
         for number, window in enumerate(windows):
-            order = np.random.default_rng([seed, number, 1]).permutation(len(window.arrivals))
-            self._windows.append([_write(file, array) for array in (window.arrivals[order], *take(window.rows, order))])
+            order = np.random.default_rng([seed, number, 1]).permutation(len(window.targets))
+            self._windows.append([_write(file, array) for array in (window.targets[order], *take(window.rows, order))])
         self.lengths = np.array([stored[0].shape[0] for stored in self._windows], np.int64)
         self.entries = sum(math.prod(stored[-1].shape) for stored in self._windows)
 
     def blocks(self, file: BinaryIO, firsts: np.ndarray, stops: np.ndarray) -> list[tuple[Rows, np.ndarray]]:
-        """A span of the rows and labels of each window."""
+        """A span of the rows and targets of each window."""
         return [
             (_read_rows(file, stored[1:], first, stop), _read(file, stored[0], first, stop))
             for stored, first, stop in zip(self._windows, firsts.tolist(), stops.tolist(), strict=True)
@@ -52,8 +52,8 @@ def slice_starts(lengths: np.ndarray, number: int, count: int) -> np.ndarray:
 
 
 def window_of(blocks: list[tuple[Rows, np.ndarray]], *, is_last: bool) -> Window:
-    rows, arrivals = zip(*blocks, strict=True)
-    return Window(stack(rows), np.concatenate(arrivals), is_last)
+    rows, targets = zip(*blocks, strict=True)
+    return Window(stack(rows), np.concatenate(targets), is_last)
 
 
 def _write(file: BinaryIO, array: np.ndarray) -> _Stored:

@@ -20,12 +20,29 @@ from ironsketch.training.reservoir import join_inputs
 WINDOW_SIZE = 2_500_000  # entries; a row counts for a few more than it holds
 _ROW_OVERHEAD = 8
 _MOST_FIRST_BYTES = 2**26
+_TARGET = np.dtype([("arrival", np.int32), ("weight", np.float64)], align=True)
+
+
+def targets_of(arrivals: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Each row's label and weight in one array, so that they are cut, shuffled and stored together."""
+    targets = np.zeros(len(arrivals), _TARGET)
+    targets["arrival"], targets["weight"] = arrivals, 1.0 if weights is None else weights
+    return targets
 
 
 class Window(NamedTuple):
     rows: Rows
-    arrivals: np.ndarray  # each row's label, numbered in order of first appearance
+    targets: np.ndarray
     is_last: bool
+
+    @property
+    def arrivals(self) -> np.ndarray:
+        """Each row's label, numbered in order of first appearance."""
+        return self.targets["arrival"]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.targets["weight"]
 
 
 class Stream:
@@ -53,6 +70,7 @@ class Stream:
         return join_inputs([inputs for inputs, _ in head])
 
     def batches(self) -> Iterator[tuple[Checked, np.ndarray]]:
+        """The inputs and targets of one pass."""
         begun, self._begun = self._begun, None
         return begun or map(self._checked, self.dataset.batches())
 
@@ -68,7 +86,7 @@ class Stream:
             if self._arrivals.setdefault(meaning(spelling), len(self.spellings)) == len(self.spellings):
                 self.spellings.append(spelling)
         numbers = np.array([self._arrivals[meaning(spelling)] for spelling in batch.labels.spellings], np.int32)
-        return check_inputs(batch.X), numbers[batch.labels.codes]
+        return check_inputs(batch.X), targets_of(numbers[batch.labels.codes], batch.labels.weights)
 
 
 def _drain(items: list[Any]) -> Iterator[Any]:
@@ -78,28 +96,28 @@ def _drain(items: list[Any]) -> Iterator[Any]:
 
 def windows(batches: Iterable[tuple[Checked, np.ndarray]], encode: Callable[[Checked], Rows]) -> Iterator[Window]:
     """Cut where the entries reach the window size. A short tail joins the window before it."""
-    held: list[tuple[Rows, np.ndarray, np.ndarray]] = []  # rows, their labels, and their running size
-    for inputs, arrivals in batches:
+    held: list[tuple[Rows, np.ndarray, np.ndarray]] = []  # rows, their targets, and their running size
+    for inputs, targets in batches:
         rows = encode(inputs)
-        held.append((rows, arrivals, np.cumsum(row_lengths(rows) + _ROW_OVERHEAD)))
+        held.append((rows, targets, np.cumsum(row_lengths(rows) + _ROW_OVERHEAD)))
         while (size := sum(ends[-1] for _, _, ends in held)) > 1.25 * WINDOW_SIZE:
             taken, room = [], WINDOW_SIZE
             while held[0][2][-1] < room:
                 room -= held[0][2][-1]
                 taken.append(held.pop(0))
-            rows, labels, ends = held[0]
+            rows, targets, ends = held[0]
             count = int(np.searchsorted(ends, room)) + 1
             if size - (WINDOW_SIZE - room) - ends[count - 1] <= 0:  # one long row is all that is left
                 held = taken + held
                 break
-            taken.append((take(rows, slice(count)), labels[:count], ends))
-            rest = take(rows, slice(count, None)), labels[count:], ends[count:] - ends[count - 1]
+            taken.append((take(rows, slice(count)), targets[:count], ends))
+            rest = take(rows, slice(count, None)), targets[count:], ends[count:] - ends[count - 1]
             held = [rest] * (count < len(ends)) + held[1:]
             yield _joined(taken, is_last=False)
     yield _joined(held, is_last=True)
 
 
 def _joined(parts: list[tuple[Rows, np.ndarray, np.ndarray]], *, is_last: bool) -> Window:
-    window = Window(stack([rows for rows, _, _ in parts]), np.concatenate([labels for _, labels, _ in parts]), is_last)
+    window = Window(stack([rows for rows, _, _ in parts]), np.concatenate([each for _, each, _ in parts]), is_last)
     parts.clear()
     return window
