@@ -39,6 +39,7 @@ def predict(
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
     from ironsketch.model.linear import decide
+    from ironsketch.model.watch import ColumnWatch
     from ironsketch.threads import read_ahead
 
     loaded = load_model(model)
@@ -54,9 +55,10 @@ def predict(
             file.write("\t".join(names).encode() + b"\n")
         elif len(names) > 2:
             print(*names, sep="\t", file=sys.stderr)
+        watch = ColumnWatch(loaded)
         # A thread that waits on a pipe cannot be stopped, so only files are read ahead.
         for batch in read_ahead(dataset.batches()) if dataset.rereadable else dataset.batches():
-            values = loaded.score.values(loaded.features.encode(check_inputs(batch.X)))
+            values = loaded.score.values(loaded.features.encode(watch.see(check_inputs(batch.X))))
             lines = spellings[decide(values)].tolist()
             if scores:
                 line = "%s" + "\t%.9g" * values.shape[1]
@@ -64,3 +66,4 @@ def predict(
             file.write(("\n".join(lines) + "\n").encode())
             file.flush()
             advance(len(lines))
+    watch.warn()

@@ -12,6 +12,7 @@ from ironsketch.data.formats.catalogue import Format, Reader
 from ironsketch.data.formats.detect import open_format
 from ironsketch.data.formats.multilabel import MULTI_LABEL, find_several
 from ironsketch.data.formats.source import Source, is_rereadable
+from ironsketch.data.lookalikes import find_lookalike, lookalike_cause
 from ironsketch.data.names import folded, no_such_column
 from ironsketch.data.options import ReadOptions
 from ironsketch.errors import InputError
@@ -54,7 +55,7 @@ class Dataset:
         if self._started and not self.rereadable:
             raise InputError("a pipe can be read only once; save the data to a file")
         self._started = True
-        spellings: set[str] = set()
+        spellings: dict[str, None] = {}  # in order of arrival
         first_kind, index = "", 0
         while index < len(self.paths):
             source, reader = (self._open_pipe, self._readers[0]) if self._open_pipe and not index else self._open(index)
@@ -66,9 +67,11 @@ class Dataset:
                     kind = _kind(batch)
                     if kind != (first_kind := first_kind or kind):
                         raise source.error(f"it holds {kind}, but the first file holds {first_kind}")
-                    if batch.labels and not spellings.issuperset(batch.labels.spellings):
-                        spellings.update(batch.labels.spellings)
-                        _check_classes(source, spellings)
+                    if batch.labels and not spellings.keys() >= set(batch.labels.spellings):
+                        spellings |= dict.fromkeys(batch.labels.spellings)
+                        _check_classes(source, set(spellings))
+                        if pair := find_lookalike(spellings, self._options.classes):
+                            self._refuse_lookalike(source, *pair)
                     yield batch
             if not kind:
                 raise source.error("no rows")
@@ -80,6 +83,13 @@ class Dataset:
     def feature_names(self, ids: np.ndarray) -> dict[int, str]:
         """What the start of the first file calls these features, if its format names features and reads them as ids."""
         return self._readers[0].names(ids)
+
+    def _refuse_lookalike(self, source: Source, spelling: str, other: str) -> None:
+        """A reader knows its lines but not earlier batches' labels. Told of the other label, it names the line."""
+        if self.layout and self.rereadable and other not in self._options.classes:
+            for _ in Dataset([source.path], replace(self._options, classes=(other,))).batches():
+                pass
+        raise source.error(f"the label {lookalike_cause(spelling, other)}")
 
     def _unmet(self) -> list[str]:
         readers = self._readers.values()

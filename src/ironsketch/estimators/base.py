@@ -22,6 +22,8 @@ from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.file import save_model
 from ironsketch.model.linear import Feature, LinearScore, decide
 from ironsketch.model.model import Model
+from ironsketch.model.watch import watched
+from ironsketch.training.label_checks import check_classes
 from ironsketch.training.operating_point import with_threshold
 
 _PLAIN_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
@@ -88,9 +90,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The label of each row."""
         return self._model.labels.values[decide(self._scores(X))]
 
-    def save(self, path: str | Path) -> None:
-        """Write the model to one checksummed file, which `ironsketch.load` and the command line read."""
-        save_model(self._model, path)
+    def save(self, path: str | Path, *, names: bool = True) -> None:
+        """Write the model to one checksummed file, which `ironsketch.load` and the command line read.
+
+        Args:
+            path: the file to write.
+            names: whether to name the words and categories that predict. Without them the model scores the same, but
+                lists its features as unknown, and `Rule(to="any")` is refused.
+        """
+        save_model(self._model, path, names=names)
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments untouched, as scikit-learn asks."""
@@ -98,7 +106,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         model = self._model
-        return model.score.values(model.features.encode(self._of_model_width(check_inputs(X))))
+        return model.score.values(model.features.encode(watched(model, self._of_model_width(check_inputs(X)))))
 
     def _of_model_width(self, inputs: Checked) -> Checked:
         width = self._model.features.width
@@ -129,11 +137,11 @@ class LinearClassifier(Classifier):
         """The weights in the input's own units, by class (one row for two classes) and column."""
         if self._model.features.width is None:
             raise AttributeError("A model of words, categories or open-ended ids has no coef_; use top_features.")
-        return self._score.coef.copy()
+        return _read_only(self._score.coef)
 
     @property
     def intercept_(self) -> np.ndarray:
-        return self._score.intercept.copy()
+        return _read_only(self._score.intercept)
 
     @property
     def names_nbytes_(self) -> int:
@@ -195,6 +203,13 @@ class LinearClassifier(Classifier):
             raise
 
 
+def _read_only(values: np.ndarray) -> np.ndarray:
+    """A copy that refuses writes, since they could not reach the model."""
+    values = values.copy()
+    values.flags.writeable = False
+    return values
+
+
 def check_training(
     X: Any, y: Any, labels: Labels | None = None, *, finite: bool = True, ids: bool = True
 ) -> tuple[Checked, Labels, np.ndarray]:
@@ -209,6 +224,7 @@ def check_training(
         if values.dtype.kind == "f" and len(values) > 4 and (values != np.round(values)).any():
             raise InputError("Unknown label type: continuous. The labels must be classes.")
         labels = Labels.of_values(values)
+        check_classes(labels, np.bincount(codes))
     else:
         codes = labels.codes(y)
     if len(codes) != input_count(inputs):

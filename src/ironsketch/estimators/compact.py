@@ -25,6 +25,7 @@ class CompactClassifier(LinearClassifier):
         class_weight: "balanced", or a weight for each label. None is "balanced" under a threat or a limit on false
             alarms, and otherwise counts all rows alike. It moves predictions; probabilities stay calibrated.
         text: columns of a frame to read as text, even if they look like categories.
+        category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
         word_counts: a word counts as often as it occurs, not once.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
@@ -50,7 +51,8 @@ class CompactClassifier(LinearClassifier):
         positive: Any = None,
         max_false_alarms: float | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
-        text: Sequence[str] = (),
+        text: str | Sequence[str] = (),
+        category: str | Sequence[str] = (),
         word_pairs: bool = False,
         word_counts: bool = False,
         random_state: int | None = None,

@@ -12,7 +12,7 @@ from ironsketch.auditing.certificate import flipping_budgets
 from ironsketch.auditing.scene import Scene, Target, check_threat
 from ironsketch.data.rows import DenseRows, Rows
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import FILL_BYTES, Featurizer, Tabular, fit_featurizer, with_fills_within
+from ironsketch.features.featurizer import FILL_BYTES, Featurizer, Tabular, with_fills_within
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Checked, take_inputs
 from ironsketch.features.labels import Labels
@@ -25,6 +25,7 @@ from ironsketch.model.calibration import Calibration, fit_calibration
 from ironsketch.model.linear import decide
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
+from ironsketch.model.privacy import as_saved
 from ironsketch.model.weights import Quantised
 from ironsketch.sizes import parse_bytes
 from ironsketch.threads import ordered_map
@@ -32,6 +33,7 @@ from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.columns import Columns
 from ironsketch.threats.threat import Threat
 from ironsketch.training.class_weights import ClassWeight, class_weights, plain_class_weight
+from ironsketch.training.columns import choose_features, column_names
 from ironsketch.training.naming import names_from
 from ironsketch.training.operating_point import (
     alarm_level,
@@ -65,7 +67,8 @@ class CompactSettings:
     positive: Any = None
     max_false_alarms: float | None = None
     class_weight: ClassWeight = None
-    text: Sequence[str] = ()
+    text: str | Sequence[str] = ()
+    category: str | Sequence[str] = ()
     word_pairs: bool = False
     word_counts: bool = False
 
@@ -78,7 +81,11 @@ class CompactSettings:
     def to_dict(self) -> dict[str, Any]:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         plain["class_weight"] = plain_class_weight(self.class_weight)
-        return plain | {"threat": threat_to_dict(self.threat), "text": tuple(self.text)}
+        return plain | {
+            "threat": threat_to_dict(self.threat),
+            "text": column_names(self.text),
+            "category": column_names(self.category),
+        }
 
 
 def fit_compact(
@@ -114,8 +121,12 @@ class _Job:
             raise InputError("The class and sample weights leave no row with a weight above zero.")
         self.settings, self.inputs, self.labels, self.codes = settings.to_dict(), inputs, labels, codes
         self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
-        features = fit_featurizer(
-            inputs, text=settings.text, word_pairs=settings.word_pairs, word_counts=settings.word_counts
+        features = choose_features(
+            inputs,
+            text=settings.text,
+            category=settings.category,
+            word_pairs=settings.word_pairs,
+            word_counts=settings.word_counts,
         )
         self.features = replace(features, bits=KEY_BITS) if isinstance(features, Tabular) else features
         self.rows = self.features.encode(inputs)
@@ -207,7 +218,8 @@ class _Job:
             used = [numbers[key] for key in weights.own_ids if key < len(numbers)]
             features = with_fills_within(features, self.budget - weights.nbytes, used)
         names = names_from(self.names, features, weights, self.inputs)
-        return replace(model, features=features, names=names, training=model.training | {"rows": len(self.codes)})
+        training = model.training | {"rows": len(self.codes)}
+        return as_saved(replace(model, features=features, names=names, training=training))
 
     def _feature_count(self, largest_id: int) -> int:
         def within(budget: int) -> int:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ironsketch.data.lookalikes import find_lookalike, lookalike_cause
 from ironsketch.errors import InputError
 from ironsketch.features.labels import Labels
 
@@ -11,7 +12,9 @@ _SCARCE_ROWS = 2
 
 
 def check_classes(labels: Labels, counts: np.ndarray) -> None:
-    """Refuse measurements and identifiers as labels. `counts` holds each class's rows."""
+    """Refuse measurements, identifiers and stray marks as labels. `counts` holds each class's rows."""
+    if labels.values.dtype.kind in "OUT" and (pair := find_lookalike(labels.spellings)):
+        raise InputError(f"The label {lookalike_cause(*pair)}.")
     values, present = labels.values, counts[counts > 0]
     fractional = values.dtype.kind == "f" and bool((values != np.round(values)).any())
     many, scarce = len(present) > _FEW_CLASSES, np.mean(present <= _SCARCE_ROWS)

@@ -12,6 +12,7 @@ from ironsketch.data.batch import Batch, ColumnType, LabelColumn, Layout
 from ironsketch.data.cells import MISSING, Notation, all_plain, tidied
 from ironsketch.data.faults import RowError, quoted
 from ironsketch.data.frames import convert, exact_codes, table_of
+from ironsketch.data.lookalikes import find_lookalike, lookalike_cause
 
 
 class Columns(NamedTuple):
@@ -21,6 +22,7 @@ class Columns(NamedTuple):
     inputs: dict[str, int]  # positions in the file, by the layout's names
     label: int | None  # None if labels are not wanted
     text: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()  # labels known from elsewhere
 
     def types(self) -> dict[int, ColumnType]:
         """The type of each column to read, by its position in the file."""
@@ -33,7 +35,7 @@ class Columns(NamedTuple):
         for name, kind in types.items():
             cells = read[self.inputs[name]]
             arrays.append(self._strings(cells, name) if kind == "string" else convert(cells, name, kind, notation))
-        labels = None if self.label is None else _labels(convert(read[self.label], "label", "string"))
+        labels = None if self.label is None else _labels(convert(read[self.label], "label", "string"), self.classes)
         return Batch(table_of(arrays, types), labels)
 
     def _strings(self, cells: Any, name: str) -> pa.Array:
@@ -44,17 +46,17 @@ class Columns(NamedTuple):
         return single(from_strings([tidied(cell or "") for cell in strings.to_pylist()]))
 
 
-def _labels(column: Any) -> LabelColumn:
+def _labels(column: Any, classes: tuple[str, ...]) -> LabelColumn:
     codes, cells = distinct_strings(column)
     spellings: dict[str, int] = {}
     trimmed = (unicodedata.normalize("NFC", cell).strip("\0").strip() for cell in cells)
     codes = np.array([spellings.setdefault(cell, len(spellings)) for cell in trimmed], np.int32)[codes]
-    for spelling, cause in _suspect_labels(list(spellings)):
+    for spelling, cause in _suspect_labels(list(spellings), classes):
         raise RowError(int(np.argmax(codes == spellings[spelling])), f"the label {cause}")
     return LabelColumn(codes, list(spellings))
 
 
-def _suspect_labels(spellings: list[str]) -> Iterator[tuple[str, str]]:
+def _suspect_labels(spellings: list[str], classes: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     """Labels that would become classes by mistake."""
     present = [spelling for spelling in spellings if spelling.lower() not in MISSING]
     if "" in spellings:
@@ -62,8 +64,5 @@ def _suspect_labels(spellings: list[str]) -> Iterator[tuple[str, str]]:
     if len(present) > 1 and all_plain(present):  # among words, "none" or "NA" may well be a class
         for spelling in sorted(set(spellings).difference(present)):
             yield spelling, f"{quoted(spelling)} is missing; fill it in or delete the row"
-    known = set(spellings)
-    for spelling in present:
-        plain = unicodedata.normalize("NFKC", spelling).removesuffix(".")
-        if plain != spelling and plain in known and not all_plain([spelling]):
-            yield spelling, f"{quoted(spelling)} looks like {quoted(plain)}; spell them alike, or further apart"
+    if pair := find_lookalike(present, classes):
+        yield pair[0], lookalike_cause(*pair)

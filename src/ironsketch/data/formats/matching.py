@@ -29,7 +29,7 @@ def choose_columns(
     index = NameIndex([unicodedata.normalize("NFC", name).strip() for name in names])
     try:
         if options.layout:
-            return _matched(index, type_at, options.layout, options, header, sample)
+            return _matched(index, type_at, options.layout, options, header, sample)._replace(classes=options.classes)
         return _fresh(index, type_at, options, header)
     except InputError as error:
         raise source.error(error) from None

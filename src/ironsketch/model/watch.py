@@ -1,0 +1,74 @@
+"""Noticing a column that has stopped telling the model anything, as when a feed breaks or changes its codes."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ironsketch.data.names import listed
+from ironsketch.errors import DataWarning
+from ironsketch.features.featurizer import Tabular
+from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.model.model import Model
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_FEWEST_ROWS = 10  # a few rows may all lack a cell by chance
+
+
+class ColumnWatch:
+    """Sees the rows to predict, batch by batch. A column is cleared by its first cell that the model can use."""
+
+    def __init__(self, model: Model) -> None:
+        self._features, self._names, self._rows = model.features, model.names, 0
+        self._missing = list(model.features.types) if isinstance(model.features, Tabular) else []
+        # Where training saw categories that have no name here, an unknown one proves nothing.
+        self._unseen = [column for column in model.names.categories if column not in model.names.unlisted]
+
+    def see(self, inputs: Checked) -> Checked:
+        """Return the rows to encode, which spares converting their columns twice."""
+        features = self._features
+        if isinstance(inputs, Matrix) or not isinstance(features, Tabular) or not (self._missing or self._unseen):
+            return inputs
+        table = features.table(inputs)
+        self._rows += table.num_rows
+        self._missing = [column for column in self._missing if self._is_missing(column, table[column])]
+        self._unseen = [column for column in self._unseen if self._is_unseen(features, column, table[column])]
+        return table
+
+    def warn(self) -> None:
+        unseen = [column for column in self._unseen if column not in self._missing]
+        for columns, fault in (self._missing, "is empty"), (unseen, "has no category that training saw"):
+            if columns and self._rows >= _FEWEST_ROWS:
+                message = (
+                    f"In all {self._rows:,} rows, the column {listed(columns)} {fault}, so predictions may be poor."
+                )
+                warnings.warn(message, DataWarning, stacklevel=2)
+
+    def _is_missing(self, column: str, cells: pa.ChunkedArray) -> bool:
+        if "" in self._names.categories.get(column, ()):  # a gap is one of its categories
+            return False
+        if cells.null_count == len(cells):
+            return True
+        return str(cells.type) == "string" and not cells[0].as_py() and not any(cells.unique().to_pylist())
+
+    def _is_unseen(self, features: Tabular, column: str, cells: pa.ChunkedArray) -> bool:
+        known = self._names.categories[column]
+        if len(cells) and (cells[0].as_py() or "") in known:
+            return False
+        known_ids = np.r_[features.ids_of_categories(column, known), self._names.weightless]
+        found = [cell or "" for cell in cells.unique().to_pylist()]
+        return not np.isin(features.ids_of_categories(column, found), known_ids).any()
+
+
+def watched(model: Model, inputs: Checked) -> Checked:
+    """The rows of one call to predict, after a warning for any column that is of no use in all of them."""
+    if isinstance(inputs, Matrix) or inputs.num_rows < _FEWEST_ROWS:
+        return inputs
+    watch = ColumnWatch(model)
+    inputs = watch.see(inputs)
+    watch.warn()
+    return inputs
