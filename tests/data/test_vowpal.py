@@ -98,6 +98,7 @@ def test_named_labels_and_a_base_of_zero(tmp_path):
 
 
 def test_predicting_needs_no_label(tmp_path):
+    assert read(tmp_path, "id7| free\n", "rows", labelled=False) == [(None, 1, {id_of("free"): 1})]
     rows = read(tmp_path, "|a b\ntag|a b\n1 2 3 |a b\n", "rows", labelled=False)
     assert rows == [(None, 1, {id_of("a", "b"): 1})] * 3
 

@@ -54,6 +54,7 @@ def sweep(
     with connected(scheduler) as client, progress("Sweeping") as advance:
         dataset, held_out = reading.open(data), None
         rows = read_sample(dataset)
+        rows.refuse_weights("a sweep")
         if test:
             other = read_sample(reading.open([test], dataset.layout), rows.labels)
             held_out = Split(other.inputs, other.codes)

@@ -7,7 +7,9 @@ from ironsketch.data.formats.source import Source
 from ironsketch.data.options import ReadOptions
 
 _VOWPAL_START = re.compile(rb"\s*([-+.,:\deE]+ +[^|]*|[^\s|,;]+ +([.\d]+ +)?('[^\s|]* *)?|('[^\s|]* *)?)\|")
-_VOWPAL_START_OR_NO_LABEL = re.compile(_VOWPAL_START.pattern + rb"|[^\s|]+\|[^\W\d][^\s|]* +[^\s|]")
+_VOWPAL_START_OR_NO_LABEL = re.compile(
+    _VOWPAL_START.pattern + rb"|[^\s|]+\|([^\W\d][^\s|]* +[^\s|]| [^|]*[:A-DF-Za-df-z])"
+)
 
 
 def starts_with(pattern: bytes) -> Callable[[Source], object]:
@@ -37,7 +39,7 @@ def looks_like_vowpal(head: bytes, options: ReadOptions) -> bool:
     start = _VOWPAL_START if options.labelled else _VOWPAL_START_OR_NO_LABEL
     fits = [bool(start.match(line)) and line.count(b"| ") < 2 and not line.endswith(b"|") for line in lines]
     is_plain = any(re.search(rb"\|\S+ +\S| \S+:[-.\d]+( |$)", line) for line in lines)
-    may_be = options.label is None and re.match(rb"\s*([-+.\d]+ .*)?\|", lines[0])
+    may_be = options.label is None and (not options.labelled or re.match(rb"\s*([-+.\d]+ .*)?\|", lines[0]))
     return fits[0] and sum(fits) > len(lines) / 2 and bool(is_plain or may_be)
 
 
@@ -50,8 +52,7 @@ def looks_like_fasttext(head: bytes, options: ReadOptions) -> bool:
 
 
 def looks_like_arff(head: bytes, options: ReadOptions) -> bool:
-    is_for_messages = options.layout and not options.labelled and len(options.layout.inputs) == 1
-    return not is_for_messages and bool(re.match(rb"(?i)(\s*+%[^\r\n]*+)*+\s*+@relation\s", head))
+    return bool(re.match(rb"(?i)(\s*+%[^\r\n]*+)*+\s*+@relation\s", head))
 
 
 def _first_lines(head: bytes) -> list[bytes]:
