@@ -261,6 +261,9 @@ def test_blank_and_missing_are_not_mistaken_for_each_other(held, other):
     flags = np.arange(90) % 2
     model, frame, y = flag_pipeline(pd.Series([held, "web"] * 45, dtype=object), flags, "ignore")
     threat = isk.Columns({"flag": isk.Rule(to=[held]), "x": isk.Rule(down=0.2, up=0.2)})
-    assert np.array_equal(isk.certify(model, frame, y, threat).robust, survives_every_move(model, frame, y, [0]))
+    expected = survives_every_move(model, frame, y, [0])
+    if held is None:  # a gap may also be NaN, which this pipeline has not seen
+        expected &= survives_every_move(model, frame.assign(flag=pd.Series([np.nan] * 90, dtype=object)), y, [])
+    assert np.array_equal(isk.certify(model, frame, y, threat).robust, expected)
     with pytest.raises(isk.InputError, match="unknown category"):
         isk.certify(model, frame, y, isk.Columns({"flag": isk.Rule(to=[other])}))

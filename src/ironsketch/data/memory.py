@@ -121,8 +121,9 @@ def _pandas_like(table: pa.Table, like: Any) -> Any:
             pairs = zip(given, table[at].to_pylist(), strict=True)
             kept = [old if _written(old) == _written(new) != "" else _gap_like(old, new, gap) for old, new in pairs]
             frame.isetitem(at, type(cells)(kept, dtype=object))
-        elif given.dtype == object and any(cell is None for cell in given[given.isna()][:1]):
-            frame.isetitem(at, cells.astype(object).where(cells.notna(), None))
+        elif given.dtype == object and cells.dtype.kind == "O":
+            gap = next(iter(given[given.isna()]), np.nan)
+            frame.isetitem(at, cells.astype(object).where(cells.notna(), gap))
     return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)
 
 

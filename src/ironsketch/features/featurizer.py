@@ -165,6 +165,14 @@ class Tabular:
         """Whether an empty string in this column stands for a missing cell."""
         return column not in self.texts
 
+    def unsettled_rows(self, column: str, cells: pa.ChunkedArray) -> np.ndarray:
+        """The rows in which editing one word may change how another is read."""
+        return np.zeros(0, np.int64)
+
+    def gap_ids(self, column: str, *, seen_only: bool) -> list[int]:
+        """If a model tells several kinds of missing cell apart, the ids of those that the rows do not use."""
+        return []
+
     def cell_for(self, column: str, category: str | None) -> str:
         """A rule's category as a cell. Here blank and missing are one."""
         return category or ""

@@ -99,7 +99,8 @@ def restore_kind(inputs: Checked, like: Any) -> Any:
 
         csr = scipy.sparse.csr_array if isinstance(like, scipy.sparse.sparray) else scipy.sparse.csr_matrix
         shape = (row_count(rows), inputs.width)
-        return csr((rows.values, rows.ids.astype(np.int64), rows.indptr), shape=shape).asformat(like.format)
+        # A copy, since the values may be the caller's own, and SciPy sorts a matrix's entries in place.
+        return csr((rows.values.copy(), rows.ids.astype(np.int64), rows.indptr), shape=shape).asformat(like.format)
     from ironsketch.data.memory import table_like
 
     return table_like(inputs, like)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from ironsketch.foreign.vectorizers import Vocabulary
 from ironsketch.model.names import Names
 
 _UNSEEN = "\x00unseen"
+_GAPS = ("None", "nan", "<NA>", "NaT")
 _NUMBERS = (int, float, np.number, np.bool_)
 
 
@@ -45,13 +47,19 @@ class _OneHot(NamedTuple):
 
     known: np.ndarray
     imputed: bool
+    gaps: set[str]  # the kinds of missing cell that it knows or fills in
     takes_unknown: bool
     is_given: bool  # the categories were a setting, so training may have seen others
     share: Affine  # for the known values, then a missing cell if it is imputed, then any unknown value
 
-    def categories(self, field: pa.Field, first: int) -> Categories:
-        """The ids from `first` on, with the values spelled as cells of `field` are."""
-        values = self.known.tolist()
+    def categories(self, field: pa.Field, first: int, held: set[str]) -> Categories:
+        """The ids from `first` on, with the values spelled as cells of `field` are. Its gaps are `held`."""
+        if held & self.gaps and held - self.gaps:
+            raise InputError(
+                f"The column {field.name!r} holds both None and NaN, which this pipeline tells apart. Make them alike, "
+                "both here and wherever the model predicts."
+            )
+        values = _plain(self.known)
         kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
         # scikit-learn turns pandas' categorical and nullable booleans into floats.
         if kind == pa.bool_() and all(value in (0, 1) or value != value for value in values):
@@ -63,6 +71,7 @@ class _OneHot(NamedTuple):
         by_value = {as_day(cell): key for cell, key in ids.items()} if dated else numbers
         unknown = first + len(ids) if self.takes_unknown else None
         found = Categories(ids, unknown, "" in values, by_value, as_day if dated else as_number)
+        found = found._replace(gap_is_unknown=bool(self.gaps and held - self.gaps))
         if self.is_given and unknown is not None:  # one stranger stands for them all under to="any"
             strangers = (cell for cell in _distinct_cells(kind, len(ids) + 1) if found.find(cell) == unknown)
             ids |= dict.fromkeys(islice(strangers, 1), unknown)
@@ -109,7 +118,7 @@ class Unwinder:
             if first == "SimpleImputer":
                 self.fills |= dict(zip(columns, map(float, steps[0].statistics_), strict=True))
 
-    def finish(self, table: pa.Table, columns: list[str]) -> tuple[PipelineFeatures, Affine, Names]:
+    def finish(self, table: pa.Table, columns: list[str], X: Any) -> tuple[PipelineFeatures, Affine, Names]:
         """The featurizer, the weights by id, and the names. Columns that the pipeline drops weigh nothing."""
         types: dict[str, ColumnType] = {
             column: "number"
@@ -127,7 +136,8 @@ class Unwinder:
         ]
         encoders, vocabularies, first = {}, {}, len(parts)
         for column, one_hot in self.categories.items():
-            encoders[column] = one_hot.categories(table.field(columns.index(column)), first)
+            at = columns.index(column)
+            encoders[column] = one_hot.categories(table.field(at), first, _gaps_in(X, at))
             parts.append(one_hot.share)
             first += one_hot.share.weights.shape[1]
         for column, (vectorizer, part) in self.texts.items():
@@ -168,7 +178,7 @@ class Unwinder:
 
     def _one_hot(self, encoder: Any, imputer: Any, columns: list[str], score: Affine) -> None:
         """Ask the encoder itself, so that dropped and infrequent categories come out as it treats them."""
-        base = np.array([[values[0] for values in encoder.categories_]], object)
+        base = _objects([values[0] for values in encoder.categories_])[None]
         takes_unknown = encoder.handle_unknown != "error"
 
         def encoded(rows: np.ndarray) -> Any:
@@ -179,9 +189,12 @@ class Unwinder:
         at_base = score.projected(encoded(base).T)
         self.bias, self.bias_sizes = self.bias + at_base.weights[:, 0], self.bias_sizes + at_base.weight_sizes[:, 0]
         for position, (column, known) in enumerate(zip(columns, encoder.categories_, strict=True)):
-            if others := [value for value in known.tolist() if not _can_be_named(value)]:
+            if others := [value for value in _plain(known) if not _can_be_named(value)]:
                 refuse(encoder, f"no rule can name the {type(others[0]).__name__} values of {column!r}; use strings")
-            values, spelled = known.tolist(), _spelled(known.tolist(), column)
+            values, spelled = (
+                list(known) if known.dtype.kind == "M" else known.tolist(),
+                _spelled(_plain(known), column),
+            )
             if imputer is not None:
                 values, spelled = [*values, imputer.statistics_[position]], [*spelled, ""]
                 if values[-1] not in values[:-1]:
@@ -191,11 +204,43 @@ class Unwinder:
             if takes_unknown:
                 values.append(_UNSEEN if any(isinstance(value, str) for value in values) else -123456789)
             probes = np.repeat(base, len(values), axis=0)
-            probes[:, position] = values
+            probes[:, position] = _objects(values)
             part = score.projected(encoded(probes).T)
             share = part._replace(weights=part.weights - at_base.weights)
             is_given = not isinstance(encoder.categories, str)
-            self.categories[column] = _OneHot(known, imputer is not None, takes_unknown, is_given, share)
+            gaps = _gaps_known(known, imputer)
+            self.categories[column] = _OneHot(known, imputer is not None, gaps, takes_unknown, is_given, share)
+
+
+def _plain(categories: np.ndarray) -> list[Any]:
+    """As Python's own values. NumPy would turn times in nanoseconds into integers."""
+    kind = categories.dtype.kind
+    return (
+        categories.astype(f"{kind}8[us]") if kind in "mM" and "ns" in categories.dtype.name else categories
+    ).tolist()
+
+
+def _objects(values: list[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))
+
+
+def _gap_kind(gap: Any) -> str:
+    return "None" if gap is None else "NaN"
+
+
+def _gaps_known(categories: np.ndarray, imputer: Any) -> set[str]:
+    if imputer is None:
+        return {_gap_kind(value) for value in categories if str(value) in _GAPS and not isinstance(value, str)}
+    takes_both = str(imputer.missing_values) == "<NA>" or imputer.statistics_.dtype != object
+    return {"None", "NaN"} if takes_both else {_gap_kind(imputer.missing_values)}
+
+
+def _gaps_in(X: Any, position: int) -> set[str]:
+    """The kinds of missing cell in a column of a pandas frame. Other frames have only one."""
+    if not hasattr(X, "iloc") or X.ndim != 2:
+        return set()
+    cells = X.iloc[:, position]
+    return set(map(_gap_kind, cells[cells.isna()]))
 
 
 def _check_imputer(imputer: Any) -> None:
@@ -234,7 +279,10 @@ def _selected(columns: list[str], selection: Any) -> list[str]:
 def _spelled(values: list[Any], column: str) -> list[str]:
     """Categories as a column of them reads once it is turned to strings."""
     cells = convert(pa.chunked_array([pa.array(values, from_pandas=True)]), column, "string")
-    return [cell or "" for cell in cells.to_pylist()]
+    spelled = [cell or "" for cell in cells.to_pylist()]
+    if any(isinstance(value, datetime.datetime) for value in values):  # a column of whole seconds takes no fraction
+        return [re.sub(r"\.0+(?!\d)", "", cell) for cell in spelled]
+    return spelled
 
 
 def _names(features: PipelineFeatures, table: pa.Table) -> Names:

@@ -26,8 +26,11 @@ class Categories(NamedTuple):
     knows_blank: bool  # "" is a category of its own
     by_value: dict[float | str, int]  # the encoder compares numbers and dates by value, so 1, 1.0 and true are one
     value_of: Callable[[str], float | str]
+    gap_is_unknown: bool = False  # it knows one kind of gap, None or NaN, and the rows hold the other
 
     def find(self, cell: str) -> int | None:
+        if not cell and self.gap_is_unknown:
+            return self.unknown
         return self.ids[cell] if cell in self.ids else self.by_value.get(self.value_of(cell), self.unknown)
 
 
@@ -79,6 +82,15 @@ class PipelineFeatures(Tabular):
         return vocabulary.hashed and len(vocabulary.word_by_word(cells.to_pylist()).ids) != len(
             self.word_rows(column, cells).ids
         )
+
+    def unsettled_rows(self, column: str, cells: pa.ChunkedArray) -> np.ndarray:
+        return np.flatnonzero([self.vocabularies[column].is_unsettled(text or "") for text in cells.to_pylist()])
+
+    def gap_ids(self, column: str, *, seen_only: bool) -> list[int]:
+        known = self.encoders.get(column)
+        if not known or "" not in known.ids or known.knows_blank or known.unknown is None:
+            return []
+        return [known.ids[""]] if known.gap_is_unknown else [] if seen_only else [known.unknown]
 
     def readings(self, cell: str) -> tuple[str, ...]:
         return (cell,)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from ironsketch.data.inference import intended_types
 from ironsketch.data.rows import Rows
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Positional
@@ -55,8 +56,8 @@ class ForeignScore(LinearScore):
             )
 
     def _native(self, inputs: Checked) -> Any:
-        if isinstance(inputs, Matrix) and len(flat_steps(self.estimator)) > 1:
-            inputs = copy.deepcopy(inputs)  # a step with copy=False would overwrite the rows
+        if isinstance(inputs, Matrix):
+            inputs = copy.deepcopy(inputs)  # a step with copy=False would overwrite the rows, and SVC sorts them
         if isinstance(inputs, Matrix) and is_frame(self.like):
             inputs = _as_table(inputs)
         if isinstance(inputs, Matrix) or not is_frame(self.like):
@@ -84,6 +85,11 @@ def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:
             "X holds float16, in which a pipeline's steps round too coarsely for a certificate. Convert X to float32, "
             "both here and wherever the model predicts."
         )
+    if not isinstance(inputs, Matrix) and not reads_columns(steps) and _needs_vectorizer(steps, inputs):
+        raise InputError(
+            f"X holds text, but this {type(estimator).__name__} reads numbers. Pass the whole pipeline, with its "
+            "vectorizer or encoder: make_pipeline(vectorizer, classifier)."
+        )
     features: Featurizer
     if isinstance(inputs, Matrix) and not reads_columns(steps):
         score = functools.reduce(pull_back, reversed(steps), score)
@@ -96,7 +102,7 @@ def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:
         if missing := [name for name in fitted if name not in columns and not isinstance(inputs, Matrix)]:
             raise InputError(f"X has no column {missing[0]!r}, which the model reads.")
         unwinder.unwind(steps, columns if isinstance(inputs, Matrix) else fitted, score)
-        features, score, names = unwinder.finish(table, columns)
+        features, score, names = unwinder.finish(table, columns, X)
         is_single = pa.float32() in table.schema.types
     coef_is_single = np.dtype(classifier.coef_.dtype) == np.float32
     roundoff = 2.0**-24 if (is_single and (bool(steps) or coef_is_single)) or (steps and coef_is_single) else 2.0**-53
@@ -115,6 +121,11 @@ def foreign_score(estimator: Any, X: Any, inputs: Checked) -> ForeignScore:
     )
     result.verify(inputs)
     return result
+
+
+def _needs_vectorizer(steps: list[Any], table: pa.Table) -> bool:
+    has_vectorizer = bool(steps) and type(steps[0]).__name__.endswith("Vectorizer")
+    return not has_vectorizer and "string" in intended_types(table, ())[0].values()
 
 
 def _holds_halves(X: Any, inputs: Checked) -> bool:

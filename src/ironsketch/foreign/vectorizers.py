@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ironsketch.foreign.affine import name_of, refuse
 IGNORED = 2**63 - 1  # the id of a word that has no feature
 # Patterns under which a space always separates words, so that words can be added and removed one by one.
 _WORD_PATTERNS = re.compile(r"(\(\?u\))?(\\b)?(\\w|\\S|\[(a-z|A-Z|0-9|\\w|\\d|['_])+\])+(\+|\{\d+,\})(\\b)?")
+_MOST_SIGMAS = 4  # between two spaces; the readings of more are not worth listing
 
 
 class Vocabulary:
@@ -91,6 +93,25 @@ class Vocabulary:
         assert isinstance(merged, SparseRows)
         return merged._replace(values=np.ones(len(merged.ids))) if self.vectorizer.binary else merged
 
+    def is_unsettled(self, text: str) -> bool:
+        """Whether an edit beside a capital sigma may turn its word into one with another feature.
+
+        Python lower-cases it to a final sigma or not by the next letter, even one past a full stop or an apostrophe.
+        """
+        if "Σ" not in text or not self.vectorizer.lowercase:
+            return False
+        # A word of any token pattern lies between spaces, so the text's other words do not matter.
+        for chunk in set(text.split()):
+            places = [at for at, letter in enumerate(chunk) if letter == "Σ" and _is_beside_skipped(chunk, at)]
+            if len(places) > _MOST_SIGMAS:
+                return True
+            if places and len(set(map(self._features, _with_either_sigma(chunk, places)))) > 1:
+                return True
+        return False
+
+    def _features(self, text: str) -> tuple[int, ...]:
+        return tuple(self.ids(self.analyse(text)).tolist())
+
     def split(self, text: str) -> tuple[str, list[Word]]:
         prepared = self.vectorizer.build_preprocessor()(text)
         found = [match for match in re.finditer(self.vectorizer.token_pattern, prepared) if self.analyse(match[0])]
@@ -98,3 +119,17 @@ class Vocabulary:
         words = [Word(match.start(), match.end(), match[0], key) for match, key in zip(found, ids, strict=True)]
         # The words' places hold in the original text only if preparing it changed nothing but letter case.
         return text if len(text) == len(prepared) and prepared in (text, text.lower()) else prepared, words
+
+
+def _is_beside_skipped(text: str, at: int) -> bool:
+    """Whether a neighbour of `text[at]` is a character that `str.lower` looks past to find the next letter."""
+    neighbours = text[max(at - 1, 0) : at] + text[at + 1 : at + 2]
+    return any(f"aΣ{other}".lower()[1] != f"aΣ{other}a".lower()[1] for other in neighbours)
+
+
+def _with_either_sigma(text: str, places: list[int]) -> Iterator[str]:
+    letters = list(text)
+    for sigmas in product("σς", repeat=len(places)):
+        for at, sigma in zip(places, sigmas, strict=True):
+            letters[at] = sigma
+        yield "".join(letters)

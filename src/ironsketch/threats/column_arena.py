@@ -29,7 +29,10 @@ class NumberRules(NamedTuple):
 
 
 class Swaps(NamedTuple):
-    """A column's allowed changes: from a category's id (None for all) to some values and their ids."""
+    """A column's allowed changes: from a category's id (None for all) to some values and their ids.
+
+    Any further ids are of values that an attack cannot write, such as None among gaps that are NaN.
+    """
 
     column: str
     choices: dict[int | None, tuple[Sequence[str], np.ndarray]]
@@ -47,13 +50,12 @@ class Options(NamedTuple):
 
 
 class ColumnArena:
-    exact = True
-
     def __init__(
         self, scale: float, rules: NumberRules, swaps: list[Swaps], features: Featurizer, inputs: Checked, rows: Rows
     ) -> None:
         self.scale, self.rules, self.swaps = float(scale), rules, swaps
         self.features, self.inputs, self.rows = features, inputs, rows
+        self.exact = all(len(names) == len(ids) for swap in swaps for names, ids in swap.choices.values())
         self.values = to_dense(select_features(rows, rules.ids), len(rules.ids)).astype(np.float64)
         self.missing = np.zeros(self.values.shape, bool)
         self.current: dict[str, np.ndarray] = {}
@@ -86,7 +88,7 @@ class ColumnArena:
             highest = np.where(options.missing, self.rules.upper, np.maximum(self.rules.upper, old))
             values[plan.rows] = np.where(amounts > 0, np.clip(new, lowest, highest), old)
             for swaps in self.swaps if self.scale >= 1 else []:
-                gains, targets = self._best_swaps(plan, swaps)
+                gains, targets = self._best_swaps(plan, swaps, written=True)
                 cells[swaps.column].update(zip(plan.rows[gains > 0].tolist(), targets[gains > 0], strict=True))
         inputs = with_numbers(self.features, self.inputs, self.rows, self.rules.ids, DenseRows(values))
         for column, changed in cells.items():
@@ -103,15 +105,17 @@ class ColumnArena:
             np.abs(weights), ways, np.where(falls, rules.down, rules.up), rules.step, rooms, self.missing[plan.rows]
         )
 
-    def _best_swaps(self, plan: Plan, swaps: Swaps) -> tuple[np.ndarray, np.ndarray]:
+    def _best_swaps(self, plan: Plan, swaps: Swaps, *, written: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the lead that its best change of category takes, and the new category."""
         current = self.current[swaps.column][plan.rows]
         held = plan.contest.weights(current)
         gains, targets = np.zeros(len(current)), np.empty(len(current), object)
         for source, (names, ids) in swaps.choices.items():
             weights = plan.contest.weights(ids)
+            best = int(weights[: len(names)].argmin())
             rows = slice(None) if source is None else current == source
-            gains[rows], targets[rows] = np.maximum(held[rows] - weights.min(), 0), names[int(weights.argmin())]
+            gains[rows] = np.maximum(held[rows] - (weights[best] if written else weights.min()), 0)
+            targets[rows] = names[best]
         return gains, targets
 
 

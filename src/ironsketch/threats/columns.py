@@ -113,6 +113,11 @@ def _all_readings(features: Tabular, cells: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each for cell in cells for each in features.readings(cell)))
 
 
+def _target_ids(features: Tabular, column: str, cells: Sequence[str], seen_only: bool) -> np.ndarray:
+    gaps = features.gap_ids(column, seen_only=seen_only) if "" in cells else []
+    return np.r_[features.ids_of_categories(column, cells), np.array(gaps, np.uint64)]
+
+
 def _likeness(features: Tabular, column: str, category: str | None) -> float | str:
     """Equal for the spellings that a person would take for one category."""
     return value_of(features.plain_spellings(column, [category or ""])[0])
@@ -248,6 +253,8 @@ class Columns(Threat):
                         routes[key] = (*routes.get(key, ()), *_readings(features, column, known, new))
             else:
                 routes[None] = _readings(features, column, known, to) if to != "any" else _all_readings(features, known)
-            choices = {old: (new, features.ids_of_categories(column, new)) for old, new in routes.items() if new}
+            choices = {
+                old: (new, _target_ids(features, column, new, to == "any")) for old, new in routes.items() if new
+            }
             found += [Swaps(column, choices)] if choices else []
         return found

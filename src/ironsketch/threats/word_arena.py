@@ -32,10 +32,13 @@ class WordArena:
             if len(features.types) == 1 and isinstance(rows, SparseRows)
             else features.word_rows(column, self.cells)
         )
+        self._unsettled = features.unsettled_rows(column, self.cells)
         self._demands: list[tuple[Contest, int, int]] = []
 
     @property
     def exact(self) -> bool:
+        if len(self._unsettled):
+            return False
         # Where two words of a text share a weight, the bound takes both out for the price of one.
         if self.remove and self.features.merges_words(self.column, self.cells, self.score.weights.own_ids):
             return False
@@ -49,7 +52,7 @@ class WordArena:
     def radii(self, plan: Plan, leads: np.ndarray) -> np.ndarray:
         radii, listed, repeated = self._solve(plan, leads)
         self._demands.append((plan.contest, listed, repeated))
-        return radii
+        return np.where(np.isin(plan.rows, self._unsettled), np.minimum(radii, 1), radii)  # one edit may flip these
 
     def attacked(self, plans: Sequence[Plan]) -> Checked:
         texts, edited = self.cells.to_pylist(), {}
