@@ -80,7 +80,7 @@ def atomic_file(path: str | Path, kind: FileKind | None) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write_atomically(path: str | Path, content: bytes | str, kind: FileKind | None = None) -> None:
+def write_atomically(path: str | Path, content: bytes | str, kind: FileKind) -> None:
     with atomic_file(path, kind) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 

@@ -85,7 +85,7 @@ def test_the_order_of_the_header_does_not_matter(tmp_path):
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     (path := tmp_path / "m.isk").write_bytes(b"old")
-    with pytest.raises(OSError, match="disk full"), atomic_file(path) as file:
+    with pytest.raises(OSError, match="disk full"), atomic_file(path, None) as file:
         file.write(b"half")
         raise OSError("disk full")
     assert path.read_bytes() == b"old"

@@ -4,9 +4,12 @@ from ironsketch.cli.facts import describe, facts_table
 from ironsketch.cli.options import Json, ModelPath
 from ironsketch.cli.output import show, table
 
+_BY_EFFECT = "A feature's effect is how far it typically moves the score over the training rows, whatever its units."
+_BY_WEIGHT = "This file does not say how much each feature varies, so they go by weight, which depends on their units."
+
 
 def inspect(model: ModelPath, /, *, top: int = 20, json: Json = False) -> None:
-    """Show what a model is, and the features that weigh most.
+    """Show what a model is, and the features that move its score most.
 
     Args:
         top: How many features to list.
@@ -15,11 +18,13 @@ def inspect(model: ModelPath, /, *, top: int = 20, json: Json = False) -> None:
     from ironsketch.model.linear import LinearScore
 
     loaded = load_model(model)
-    facts, score, features = describe(loaded), loaded.score, []
-    if isinstance(score, LinearScore):
-        ids, weights, classes = score.heaviest(top)
-        favoured = [loaded.labels.spellings[code] for code in classes]
-        features = list(zip(score.feature_names(ids), weights.tolist(), favoured, strict=True))
-    listed = [{"name": name, "weight": weight, "favours": label} for name, weight, label in features]
-    rows = [("feature", "weight", "favours"), *((name, f"{weight:+.4g}", label) for name, weight, label in features)]
-    show(facts | {"top_features": listed}, json, facts_table(facts), table(rows) if features else "")
+    facts, score = describe(loaded), loaded.score
+    features = score.ranked_features(top) if isinstance(score, LinearScore) else []
+    rows = [("feature", "weight", "effect", "favours")]
+    rows += [
+        (name, f"{weight:+.4g}", "unknown" if effect is None else f"{effect:.3g}", favours)
+        for name, weight, effect, favours in features
+    ]
+    note = _BY_WEIGHT if features and features[0].effect is None else _BY_EFFECT
+    listed = [feature._asdict() for feature in features]
+    show(facts | {"top_features": listed}, json, facts_table(facts), *((table(rows), note) if features else ()))

@@ -92,18 +92,6 @@ class ThreatOptions:
 DEFAULT_DATA, NO_THREAT = DataOptions(), ThreatOptions()
 
 
-def check_output(output: Path | None, *inputs: Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or that would destroy an input."""
-    if output is None:
-        return
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(
-            f"Cannot write {output}: {'it is a folder' if output.is_dir() else 'its folder does not exist'}."
-        )
-    if output.is_file() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is also an input, and writing to it would destroy that.")
-
-
 def number_list(text: str, option: str, kind: Any = float) -> list[Any]:
     try:
         return [kind(part) for part in text.split(",")]

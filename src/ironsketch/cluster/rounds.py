@@ -124,7 +124,7 @@ def fit_partitions(
     learner_of(model).trim()
     model = replace(
         model,
-        names=found.names.with_words(found.features, learner_of(model), sample),
+        names=found.names.with_sample(found.features, learner_of(model), sample),
         layout=dataset.layout if dataset else None,
         training=model.training | {"epochs": epochs, "copies": copies, "rounds": sum(map(len, schedule))},
     )

@@ -21,6 +21,8 @@ def check_consistent(model: Model) -> None:
 
 def _conditions(model: Model) -> Iterator[bool]:
     predictor, outputs, width = model.predictor, model.labels.outputs, model.features.width
+    usage = model.names.usage
+    yield len(usage.ids) == len(usage.means) == len(usage.spreads)
     if calibration := model.calibration:
         yield len(calibration.offsets) in (0, outputs)
         yield all(map(math.isfinite, (calibration.slope, *calibration.offsets)))

@@ -13,7 +13,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from ironsketch.atomic import write_atomically
+from ironsketch.atomic import MODEL, write_atomically
 from ironsketch.data.batch import Layout
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Positional, Tabular
@@ -30,6 +30,7 @@ from ironsketch.model.consistency import check_consistent
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
+from ironsketch.model.usage import Usage
 from ironsketch.model.weights import Quantised
 from ironsketch.spectral.machine import KernelMachine
 
@@ -44,6 +45,7 @@ RECORDS = {
         Tabular,
         Labels,
         Names,
+        Usage,
         Learner,
         Progress,
         Update,
@@ -62,7 +64,7 @@ _LONGEST_HEADER = 100_000_000  # safetensors' own limit
 
 
 def save_model(model: Model, path: str | Path, *, names: bool = True) -> None:
-    write_atomically(path, model_bytes(model, names=names))
+    write_atomically(path, model_bytes(model, names=names), MODEL)
 
 
 def model_bytes(model: Model, *, names: bool = True) -> bytes:

@@ -28,6 +28,13 @@ class Feature(NamedTuple):
     weight: float
 
 
+class RankedFeature(NamedTuple):
+    name: str
+    weight: float
+    effect: float | None  # the standard deviation, over the training rows, of what it adds to the score
+    favours: str
+
+
 @dataclass(frozen=True, eq=False)
 class LinearScore:
     features: Featurizer
@@ -136,21 +143,23 @@ class LinearScore:
 
         return [name(key) for key in ids.tolist()]
 
-    def heaviest(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The ids with the largest weights, those weights, and the classes that they favour."""
+    def ranked_features(self, count: int) -> list[RankedFeature]:
+        """The features that move the score most over the training rows. Ties, and unknown effects, go by weight."""
         ids = self.named_ids()
-        weights = self.weights.weights(ids)
+        weights, spreads = self.weights.weights(ids), self.names.spreads(ids)
         if len(weights) == 1:
             chosen, classes = weights[0], (weights[0] > 0).astype(int)
         else:
             chosen, classes = weights.max(axis=0), weights.argmax(axis=0)
-        top = np.argsort(-np.abs(chosen), kind="stable")[: max(count, 0)]
-        top = top[chosen[top] != 0]
-        return ids[top], chosen[top], classes[top]
+        effects = np.abs(chosen) * (1 if spreads is None else spreads)
+        top = np.lexsort((-np.abs(chosen), -effects))
+        top = top[chosen[top] != 0][: max(count, 0)]
+        known = [None] * len(top) if spreads is None else effects[top].tolist()
+        favoured = [self.labels.spellings[code] for code in classes[top]]
+        return list(map(RankedFeature, self.feature_names(ids[top]), chosen[top].tolist(), known, favoured))
 
     def top_features(self, count: int) -> list[Feature]:
-        ids, weights, _ = self.heaviest(count)
-        return list(map(Feature, self.feature_names(ids), weights.tolist()))
+        return [Feature(feature.name, feature.weight) for feature in self.ranked_features(count)]
 
 
 def decide(scores: np.ndarray) -> np.ndarray:

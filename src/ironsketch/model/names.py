@@ -10,9 +10,10 @@ import numpy as np
 
 from ironsketch.features.featurizer import BLANKS, Featurizer, Tabular, string_buffers
 from ironsketch.features.index import build_index, find_slots
-from ironsketch.features.inputs import Checked
+from ironsketch.features.inputs import Checked, input_count
 from ironsketch.features.matrices import extremes, to_sparse
 from ironsketch.features.words import list_words
+from ironsketch.model.usage import Usage, usage_of
 from ironsketch.model.weights import Weights
 
 if TYPE_CHECKING:
@@ -43,11 +44,12 @@ class Names:
     id_range: tuple[int, ...] = ()  # the least and the largest id, where ids are open-ended
     rare: dict[str, dict[str, int]] = field(default_factory=dict)  # the rows of categories seen in few; never saved
     weightless: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))  # ids of categories left unnamed
+    usage: Usage = field(default_factory=Usage)  # over the rows of `counts`, which says as much for words
 
     @property
     def nbytes(self) -> int:
         strings = [*self.words, *(value for values in self.categories.values() for value in values)]
-        arrays = self.ids, self.counts, self.columns, self.weightless
+        arrays = self.ids, self.counts, self.columns, self.weightless, self.usage
         return sum(array.nbytes for array in arrays) + sum(len(text.encode()) for text in strings)
 
     def is_weightless(self, features: Tabular, column: str, category: str) -> bool:
@@ -95,7 +97,34 @@ class Names:
         categories = self.categories | {column: tuple(known.values())}
         return replace(self, categories=categories, unlisted=tuple(sorted(unlisted)), rare=self.rare | {column: rare})
 
-    def with_words(self, features: Featurizer, weights: Weights, sample: Checked) -> Names:
+    def with_sample(self, features: Featurizer, weights: Weights, sample: Checked) -> Names:
+        """The table with the words of a sample of rows, and with how much the features that weigh anything vary."""
+        names = self._with_words(features, weights, sample)
+        has_only_words = isinstance(features, Tabular) and len(features.texts) == len(features.types)
+        usage = self.usage.plus(Usage(input_count(sample)) if has_only_words else usage_of(features.encode(sample)))
+        usage = usage.only(weights.weights(usage.ids.astype(np.uint64)).any(axis=0))
+        return replace(names, usage=usage).with_usage_of_named(features)
+
+    def with_usage_of_named(self, features: Featurizer) -> Names:
+        """The table with usage only for numbers and for the ids and categories that it lists."""
+        if isinstance(features, Tabular):
+            listed = [features.ids_of_categories(column, values) for column, values in self.categories.items()]
+            listed.append(np.arange(len(features.numbers), dtype=np.uint64))
+        elif features.width is None:
+            listed = [self.ids]
+        else:
+            return self
+        return replace(self, usage=self.usage.only(np.isin(self.usage.ids.astype(np.uint64), np.concatenate(listed))))
+
+    def spreads(self, ids: np.ndarray) -> np.ndarray | None:
+        """Each feature's standard deviation over the training rows, or None if the model does not know them."""
+        if not self.usage.rows:
+            return None
+        spreads = self.usage.of_ids(ids)[1]
+        shares = np.append([0.0], self.counts)[find_slots(build_index(self.ids), ids)] / self.usage.rows
+        return np.where(spreads > 0, spreads, np.sqrt(shares * np.maximum(1 - shares, 0)))
+
+    def _with_words(self, features: Featurizer, weights: Weights, sample: Checked) -> Names:
         """The table with the sample's words added, cut back to those that now matter most."""
         if isinstance(features, Tabular):
             if not features.texts:

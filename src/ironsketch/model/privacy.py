@@ -36,7 +36,7 @@ def as_saved(model: Model, *, names: bool = True) -> Model:
     kept = _without_personal_categories(_with_telling_words(score), _free_columns(model, features))
     if not isinstance(model.predictor, Learner):  # a learner may yet give any category a weight
         kept = _without_weightless_categories(kept, features, score)
-    return replace(model, names=kept)
+    return replace(model, names=kept.with_usage_of_named(features))
 
 
 def _with_telling_words(score: LinearScore) -> Names:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ironsketch.learn.sketch import Sketch
 from ironsketch.learn.vector import Vector
 from ironsketch.model.model import Model
 from ironsketch.model.names import COMMON, Names, joined_range
+from ironsketch.model.usage import Usage
 from ironsketch.training.online import learner_of
 
 _WHY_NOT = {
@@ -124,7 +126,7 @@ def joined_without_words(tables: Sequence[Names]) -> Names:
 
 
 def _joined_names(tables: Sequence[Names], learner: Learner) -> Names:
-    names = joined_without_words(tables)
+    names = replace(joined_without_words(tables), usage=reduce(Usage.plus, (table.usage for table in tables)))
     seen = np.concatenate([table.ids for table in tables])
     if not len(seen):
         return names

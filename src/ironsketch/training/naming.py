@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from ironsketch.features.featurizer import Featurizer, Tabular
-from ironsketch.features.inputs import Checked
+from ironsketch.features.inputs import Checked, input_count
 from ironsketch.learn.active import ActiveSet
 from ironsketch.learn.learner import Learner
 from ironsketch.model.names import Names
 from ironsketch.model.weights import Weights
 from ironsketch.training.reservoir import Reservoir
+
+_USAGE_ROWS = 2048
 
 
 class NameFinder:
@@ -16,17 +18,14 @@ class NameFinder:
 
     def __init__(self, names: Names, features: Featurizer, *, holds_words: bool) -> None:
         self._names, self._features = names, features
-        self._sample = name_sample(features, holds_words=holds_words)
+        self._sample = name_sample(features, holds_words=holds_words) or _usage_sample(features)
 
     def see(self, inputs: Checked) -> None:
         self._names = self._names.with_rows(self._features, inputs)
-        if self._sample:
-            self._sample.offer(inputs)
+        self._sample.offer(inputs)
 
     def names(self, weights: Weights) -> Names:
-        if self._sample is None:
-            return self._names
-        return self._names.with_words(self._features, weights, self._sample.sample()[0])
+        return self._names.with_sample(self._features, weights, self._sample.sample()[0])
 
 
 def name_sample(features: Featurizer, *, holds_words: bool) -> Reservoir | None:
@@ -37,9 +36,16 @@ def name_sample(features: Featurizer, *, holds_words: bool) -> Reservoir | None:
     return Reservoir(2**15, 2**23) if has_text and holds_words else Reservoir(2048, 2**19)
 
 
+def _usage_sample(features: Featurizer) -> Reservoir:
+    """Enough rows to tell how much each feature varies. An array may be very wide, and has no rare categories."""
+    return Reservoir(_USAGE_ROWS if isinstance(features, Tabular) else _USAGE_ROWS // 4, 2**17)
+
+
 def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Checked) -> Names:
     """The name table, brought up to date with rows in memory."""
     holds_words = not isinstance(weights, Learner) or isinstance(weights.store, ActiveSet)
+    if names.usage.rows > _USAGE_ROWS > 8 * input_count(inputs) and not name_sample(features, holds_words=holds_words):
+        return names.with_rows(features, inputs)  # a few more rows would cost more than they add to the usage
     finder = NameFinder(names, features, holds_words=holds_words)
     finder.see(inputs)
     return finder.names(weights)
