@@ -9,7 +9,7 @@ from .auditing.attacks import attack as attack
 from .auditing.ceiling import error_floor as error_floor
 from .auditing.certificate import certify as certify
 from .auditing.label_query import LabelQuery as LabelQuery
-from .errors import InputError as InputError, UnsupportedError as UnsupportedError
+from .errors import DataWarning as DataWarning, InputError as InputError, UnsupportedError as UnsupportedError
 from .estimators.compact import CompactClassifier as CompactClassifier
 from .estimators.distributed import fit_distributed as fit_distributed
 from .estimators.kernel import PrototypeClassifier as PrototypeClassifier, SpectralClassifier as SpectralClassifier

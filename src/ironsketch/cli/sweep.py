@@ -46,6 +46,7 @@ def sweep(
     from ironsketch.cluster.connection import connected
     from ironsketch.studies.sweep import check_outputs, problem_of, run_sweep
     from ironsketch.studies.sweep_cells import Split
+    from ironsketch.training.columns import columns_named
     from ironsketch.training.sample import read_sample
     from ironsketch.validation import draw_seed
 
@@ -63,6 +64,7 @@ def sweep(
             threat,
             test=held_out,
             text=dataset.text_columns,
+            category=columns_named(dataset.layout, reading.category),
             seed=seed,
             positive=positive,
             max_false_alarms=max_false_alarms,

@@ -37,7 +37,8 @@ def sweep(
     out: str | Path | None = None,
     n_seeds: int = 3,
     models: Sequence[str] | None = None,
-    text: Sequence[str] = (),
+    text: str | Sequence[str] = (),
+    category: str | Sequence[str] = (),
     random_state: int | None = 0,
     threads: int | None = None,
     client: Any = None,
@@ -57,6 +58,7 @@ def sweep(
         n_seeds: models of each kind and budget.
         models: some of "wm", "awm", "hardened-awm", "compact" and "prototypes"; by default all.
         text: columns of a frame to read as text, even if they look like categories.
+        category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         random_state: decides the split and all seeds. None draws a fresh one, and so reuses no cells.
         threads: how many cores to use. The result is the same for any number.
         client: a `dask.distributed.Client` or a scheduler's address, in place of threads. The result is the same.
@@ -72,6 +74,7 @@ def sweep(
         threat,
         test=held_out,
         text=text,
+        category=category,
         seed=seed,
         positive=positive,
         max_false_alarms=max_false_alarms,

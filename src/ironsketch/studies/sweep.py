@@ -24,6 +24,7 @@ from ironsketch.studies.sweep_cells import KINDS, Cell, KeptCells, Problem, Scor
 from ironsketch.studies.sweep_results import Result, best_trial, marked, result_of
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.threat import Threat
+from ironsketch.training.columns import column_names
 from ironsketch.training.operating_point import check_operating_point
 from ironsketch.validation import check_choice, check_count
 
@@ -87,7 +88,8 @@ def problem_of(
     threat: Threat,
     *,
     test: Split | None,
-    text: Sequence[str],
+    text: str | Sequence[str],
+    category: str | Sequence[str] = (),
     seed: int,
     positive: Any = None,
     max_false_alarms: float | None = None,
@@ -110,7 +112,7 @@ def problem_of(
     folds = stratified_folds(codes, seed)
     validating, testing = folds == 0, (folds == folds.max()) & (test is None)
     splits = split(~validating & ~testing), split(validating), test or split(testing)
-    problem = Problem(*splits, labels, threat, tuple(text), positive, max_false_alarms)
+    problem = Problem(*splits, labels, threat, column_names(text), positive, max_false_alarms, column_names(category))
     for name, part in (("validation", problem.validation), ("held-out", problem.test)):
         if not attacking[part.codes].any() or not np.isin(part.codes, problem.watched.classes).any():
             raise InputError(f"The {name} rows hold too few of {problem.watched.name} to judge a model by: none.")

@@ -81,6 +81,7 @@ class Problem:
     text: tuple[str, ...]
     positive: int | None = None
     max_false_alarms: float | None = None
+    category: tuple[str, ...] = ()
 
     @property
     def splits(self) -> tuple[Split, Split, Split]:
@@ -96,7 +97,13 @@ class Problem:
 
     @cached_property
     def digest(self) -> str:
-        facts = __version__, threat_to_dict(self.threat), self.text, self.labels.values, self.labels.spellings
+        facts = (
+            __version__,
+            threat_to_dict(self.threat),
+            (self.text, self.category),
+            self.labels.values,
+            self.labels.spellings,
+        )
         aim = self.positive, self.max_false_alarms, Scores._fields
         digest = hashlib.sha256(json.dumps([facts, aim], default=lambda value: np.asarray(value).tolist()).encode())
         for inputs, codes in self.splits:
@@ -150,7 +157,12 @@ def _fit(problem: Problem, cell: Cell) -> Model:
     rows, (kind, budget, seed) = (problem.train.inputs, problem.labels, problem.train.codes), cell
     if kind == "prototypes":
         return _fit_prototypes(problem, budget, seed)
-    settings: dict[str, Any] = {"random_state": seed, "budget": budget, "text": problem.text}
+    settings: dict[str, Any] = {
+        "random_state": seed,
+        "budget": budget,
+        "text": problem.text,
+        "category": problem.category,
+    }
     settings["threat"] = None if kind in ("wm", "awm") else problem.threat
     if problem.positive is not None and problem.max_false_alarms is not None:
         settings["positive"] = problem.labels.values.tolist()[problem.positive]
