@@ -18,6 +18,7 @@ MISSING = frozenset(
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _PLAIN = r"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d++)?+"
 _PLAIN_LINES = re.compile(rf"(?:{_PLAIN}\n|\n)*+", re.ASCII)
+_UNPADDED_LINES = re.compile(rf"(?:(?!0\d){_PLAIN}\n|\n)*+", re.ASCII)
 _PADDED = re.compile(r"\n *+(0[0-9]++)(?= *\n)")
 _NUMBERS = {
     mark: re.compile(
@@ -85,6 +86,8 @@ def all_plain(cells: Sequence[str]) -> bool:
 
 def column_type(cells: Sequence[str]) -> ColumnType:
     """The type that a sample of a column is meant to have."""
+    if _UNPADDED_LINES.fullmatch("\n".join(cells) + "\n"):  # the usual case in one pass, for wide tables
+        return "number"
     return "string" if _are_padded_codes(cells) else value_type(cells)
 
 

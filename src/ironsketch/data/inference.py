@@ -41,7 +41,7 @@ def notation_of(table: pa.Table, types: dict[str, ColumnType]) -> Notation:
 
 def with_date_order(notation: Notation, table: pa.Table, types: dict[str, ColumnType]) -> Notation:
     """If training did not show whether days come first, these rows may."""
-    dates = {name: kind for name, kind in types.items() if kind == "date"}
+    dates: dict[str, ColumnType] = {name: kind for name, kind in types.items() if kind == "date"}
     if notation.day_first is not None or not dates:
         return notation
     return notation._replace(day_first=notation_of(table, dates).day_first)
