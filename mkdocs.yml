@@ -7,6 +7,7 @@ nav:
   - Recipes: recipes.md
   - Training: training.md
   - Data files: data-files.md
+  - Evaluating: evaluating.md
   - Threats and guarantees: threats.md
   - Audits: audits.md
   - Hardening: hardening.md
