@@ -1,5 +1,6 @@
 """Vowpal Wabbit's text format."""
 
+import json
 import random
 from collections import Counter
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 from sklearn.utils import murmurhash3_32
 
+from ironsketch.cli.main import main
 from ironsketch.data.dataset import Dataset, ReadOptions
 from ironsketch.data.formats import sparse_text
 from ironsketch.errors import InputError
@@ -152,6 +154,36 @@ def test_names_leave_out_what_occurs_once(tmp_path):
     names = {"box^width", "box^colour^red", "free"}
     ids = np.array([id_of(*name.split("^")) for name in [*names, "user^ann"]], np.uint64)
     assert Dataset([tmp_path / "a.vw"]).feature_names(ids) == {id_of(*name.split("^")): name for name in names}
+
+
+def boxes(path, shift=(0, 0)):
+    """Tall boxes are 1, wide ones -1. `shift` moves each towards the other class."""
+    rows = [(sign, sign * size) for sign in (1, -1) for size in np.linspace(0.1, 2, 20)]
+    path.write_text(
+        "".join(
+            f"{sign} |box height:{size - sign * shift[0]} width:{sign * shift[1] - size} |from a@b.example\n"
+            for sign, size in rows
+        )
+    )
+    return str(path)
+
+
+@pytest.mark.parametrize("options", [["--model", "linear"], ["--budget", "64"]])
+def test_names_and_a_certificate_that_holds_for_the_file(tmp_path, capsys, options):
+    def run(*words):
+        capsys.readouterr()
+        assert main(list(words)) == 0
+        return capsys.readouterr()
+
+    data, model, height = boxes(tmp_path / "a.vw"), tmp_path / "m.isk", id_of("box", "height")
+    run("train", data, "-o", str(model), "--seed", "0", *options)
+    assert f"box^height (id {height})" in run("inspect", str(model)).out
+    assert b"a@b" not in model.read_bytes()
+    audit = run("audit", str(model), data, "--threat", "linf:0.9", "--mask", str(height), "--json")
+    attacked = run("evaluate", str(model), boxes(tmp_path / "b.vw", (0.9, 0)), "--json")
+    assert 0 < json.loads(audit.out)["certified_accuracy"] == json.loads(attacked.out)["accuracy"] < 1
+    (tmp_path / "a.csv").write_text("1,2\n" * 20)
+    assert "Is this the right file?" in run("predict", str(model), str(tmp_path / "a.csv")).err
 
 
 def test_damaged_lines_raise_only_input_errors(tmp_path):

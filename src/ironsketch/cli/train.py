@@ -94,6 +94,7 @@ def _learn_on(
 ) -> "Model":
     from ironsketch.model.file import load_model
     from ironsketch.training.checkpoint import Checkpoints
+    from ironsketch.training.file_names import with_file_names
     from ironsketch.training.files import continue_files
     from ironsketch.training.online import with_settings
 
@@ -101,9 +102,10 @@ def _learn_on(
     model = with_settings(load_model(base), given)
     dataset = reading.open(data, model.file_layout, classes=model.labels.spellings)
     checkpoints = Checkpoints(checkpoint, dataset, (model.settings, model.training, reading))
-    return continue_files(
+    learned = continue_files(
         model, dataset, given.get("epochs", 1), checkpoints=checkpoints, resume=resume, on_rows=advance
     )
+    return with_file_names(learned, dataset)
 
 
 def _online(
@@ -116,12 +118,14 @@ def _online(
     advance: Callable[[int], None],
 ) -> "Model":
     from ironsketch.training.checkpoint import Checkpoints
+    from ironsketch.training.file_names import with_file_names
     from ironsketch.training.files import fit_files
 
     resume, classes = given.pop("resume", False), given.pop("classes", [])
     checkpoints = Checkpoints(checkpoint, dataset, (kind, given, classes, seed, reading))
     settings = _settings(kind, dataset, given, seed, reading)
-    return fit_files(dataset, settings, classes=classes, checkpoints=checkpoints, resume=resume, on_rows=advance)
+    model = fit_files(dataset, settings, classes=classes, checkpoints=checkpoints, resume=resume, on_rows=advance)
+    return with_file_names(model, dataset)
 
 
 def _on_cluster(
@@ -136,6 +140,7 @@ def _on_cluster(
 ) -> "Model":
     from ironsketch.cluster.connection import connected
     from ironsketch.cluster.rounds import fit_partitions
+    from ironsketch.training.file_names import with_file_names
     from ironsketch.training.merging import check_averageable
 
     check_averageable(kind)
@@ -145,7 +150,10 @@ def _on_cluster(
     assert files.dataset is not None
     settings = _settings(kind, files.dataset, given, seed, reading)
     with connected(scheduler) as client:
-        return fit_partitions(client, files, settings, classes=classes, copies=copies, scratch=scratch, on_rows=advance)
+        model = fit_partitions(
+            client, files, settings, classes=classes, copies=copies, scratch=scratch, on_rows=advance
+        )
+    return with_file_names(model, files.dataset)
 
 
 def _settings(
@@ -162,6 +170,7 @@ def _settings(
 
 
 def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None, reading: DataOptions) -> "Model":
+    from ironsketch.training.file_names import with_file_names
     from ironsketch.training.sample import read_sample, read_unlabelled
     from ironsketch.validation import draw_seed
 
@@ -176,6 +185,7 @@ def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int |
         trained = fit_compact(settings, *sample[:3], sample.weights)
     else:
         trained = _kernel_model(kind, sample, given, seed)
+    trained = with_file_names(trained, dataset)
     return replace(trained, layout=dataset.layout, training=trained.training | {"rows_in_data": sample.total})
 
 

@@ -128,7 +128,8 @@ class LinearScore:
     def feature_names(self, ids: np.ndarray) -> list[str]:
         features = self.features
         if not isinstance(features, Tabular):
-            return [str(key) for key in ids.tolist()]
+            words = dict(zip(self.names.ids.tolist(), self.names.words, strict=True))  # masks and rules take the id
+            return [f"{words[key]} (id {key})" if words.get(key) else str(key) for key in ids.tolist()]
         numbers, named = features.numbers, self.names.by_id(features)
 
         def name(key: int) -> str:

@@ -31,12 +31,26 @@ def as_saved(model: Model, *, names: bool = True) -> Model:
         unlisted = tuple(features.categories) if isinstance(features, Tabular) else ()
         training = {name: value for name, value in model.training.items() if name not in _COUNTS_BY_CLASS}
         return replace(model, names=Names(unlisted=unlisted, id_range=model.names.id_range), training=training)
-    if not isinstance(features, Tabular) or not isinstance(score, LinearScore):
+    if not isinstance(features, Tabular):
+        return replace(model, names=_without_personal_features(model.names))
+    if not isinstance(score, LinearScore):
         return model
     kept = _without_personal_categories(_with_telling_words(score), _free_columns(model, features))
     if not isinstance(model.predictor, Learner):  # a learner may yet give any category a weight
         kept = _without_weightless_categories(kept, features, score)
     return replace(model, names=kept.with_usage_of_named(features))
+
+
+def _without_personal_features(names: Names) -> Names:
+    """A feature that a file names may be a word, a category or a column; its id stays in any case."""
+    if not any(names.words):
+        return names
+
+    def is_personal(word: str, count: int) -> bool:
+        return count < COMMON or bool(_ADDRESS.search(word) or _PERSONAL_CATEGORY.search(word))
+
+    counted = zip(names.words, names.counts.tolist(), strict=True)
+    return replace(names, words=tuple("" if is_personal(word, count) else word for word, count in counted))
 
 
 def _with_telling_words(score: LinearScore) -> Names:

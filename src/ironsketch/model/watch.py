@@ -11,6 +11,7 @@ from ironsketch.data.names import listed
 from ironsketch.errors import DataWarning
 from ironsketch.features.featurizer import Tabular
 from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.matrices import to_sparse
 from ironsketch.model.model import Model
 
 if TYPE_CHECKING:
@@ -25,12 +26,17 @@ class ColumnWatch:
     def __init__(self, model: Model) -> None:
         self._features, self._names, self._rows = model.features, model.names, 0
         self._missing = list(model.features.types) if isinstance(model.features, Tabular) else []
+        self._lacks_ids = not isinstance(model.features, Tabular) and len(model.names.ids) > 0
         # Where training saw categories that have no name here, an unknown one proves nothing.
         self._unseen = [column for column in model.names.categories if column not in model.names.unlisted]
 
     def see(self, inputs: Checked) -> Checked:
         """Return the rows to encode, which spares converting their columns twice."""
         features = self._features
+        if self._lacks_ids:  # as when a table is given to a model of Vowpal Wabbit's features
+            rows = to_sparse(features.encode(inputs))
+            self._rows += len(rows.indptr) - 1
+            self._lacks_ids = not any(np.isin(ids, self._names.ids).any() for ids in (rows.ids[:1000], rows.ids))
         if isinstance(inputs, Matrix) or not isinstance(features, Tabular) or not (self._missing or self._unseen):
             return inputs
         table = features.table(inputs)
@@ -40,6 +46,9 @@ class ColumnWatch:
         return table
 
     def warn(self) -> None:
+        if self._lacks_ids and self._rows >= _FEWEST_ROWS:
+            message = f"None of the {self._rows:,} rows has any of the model's main features. Is this the right file?"
+            warnings.warn(message, DataWarning, stacklevel=2)
         unseen = [column for column in self._unseen if column not in self._missing]
         for columns, fault in (self._missing, "is empty"), (unseen, "has no category that training saw"):
             if columns and self._rows >= _FEWEST_ROWS:
