@@ -13,7 +13,7 @@ import pytest
 import ironsketch as isk
 from ironsketch.data.cells import column_type
 from ironsketch.errors import InputError
-from ironsketch.features import featurizer
+from ironsketch.features import featurizer, fitting
 from ironsketch.features.categories import plain_spellings
 from ironsketch.features.labels import Labels
 from tests.exporting.compiled import c_predictions, needs_gcc, run, utf8
@@ -177,7 +177,7 @@ def test_rules_are_read_as_cells_are(cli, target, written):
 
 
 def test_format_1_reads_files_and_frames_as_it_did(cli, monkeypatch):
-    monkeypatch.setattr(featurizer, "FOLD_APPEARANCE", featurizer.FOLD_CASE)
+    monkeypatch.setattr(fitting, "FOLD_APPEARANCE", featurizer.FOLD_CASE)
     X, y = coded(["Lima", "1", "Oslo", "Genève", "Bern", "Rome"])
     model, new = fit(X, y), X[:3].assign(code=["1.0", GENEVA, "Rome\xa0"])
     model.model_ = replace(model.model_, features=replace(model.model_.features, plain_categories=False))
@@ -226,6 +226,8 @@ def test_a_list_of_dicts_is_a_table():
     model = fit(X, y)
     np.testing.assert_allclose(model.decision_function(records), model.decision_function(X))
     assert np.array_equal(fit(records, y).predict(X), model.predict(X))
+    with pytest.raises(InputError, match="not one dict"):
+        model.predict(records[0])
 
 
 @pytest.mark.parametrize("data", [messages, payments, blobs])

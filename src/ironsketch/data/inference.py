@@ -6,11 +6,20 @@ import pyarrow as pa
 
 from ironsketch.data.batch import ColumnType
 from ironsketch.data.cells import Notation, all_plain, cell_type, column_type, find_notation
-from ironsketch.data.frames import declared_type, holds_undecided_strings
+from ironsketch.data.frames import declared_type, holds_undecided_strings, typed, with_exact_codes
 from ironsketch.data.names import folded
 
 SAMPLE_ROWS = 1000
 _FEW_VALUES = 20
+
+
+def as_intended(
+    table: pa.Table, strings: Collection[str] = (), rows: int | None = None
+) -> tuple[pa.Table, dict[str, ColumnType], Notation]:
+    """The first rows converted to the types that the columns are meant to have, those types, and the notation."""
+    types, notation = intended_types(table, strings)
+    table = with_exact_codes(table[:rows], [name for name, kind in types.items() if kind == "string"])
+    return typed(table, types, notation), types, notation
 
 
 def intended_types(table: pa.Table, strings: Collection[str] = ()) -> tuple[dict[str, ColumnType], Notation]:

@@ -148,10 +148,10 @@ def _fill_plain(
         filled = ends[row]
         if gaps and end - start <= 4 and _packed(text, start, end) in GAP_KEYS:
             start = end
-        if numbers and 0 < end - start <= LONGEST_NUMBER:
+        if numbers and 0 < end - start <= LONGEST_NUMBER and text[start] <= _ZERO + 9:
             filled = _write_number(text, start, end, plain, filled)
         if filled == ends[row]:
             for at in range(start, end):
-                plain[filled + at - start] = text[at]
+                plain[np.uint64(filled + at - start)] = text[np.uint64(at)]  # unsigned, so no wrap-around test
             filled += end - start
         ends[row + 1] = filled

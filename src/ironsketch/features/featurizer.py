@@ -13,11 +13,11 @@ from ironsketch.data.cells import Notation, tidied, well_formed
 from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features import words
-from ironsketch.features.categories import NUMBERS, plain_buffers, plain_spellings, spellings_to_keep_apart
+from ironsketch.features.categories import NUMBERS, plain_buffers, plain_spellings
 from ironsketch.features.inputs import Checked, Matrix
 from ironsketch.features.matrices import side_by_side, stack, to_sparse
 from ironsketch.features.spans import Word, split_texts
-from ironsketch.features.unicode import FOLD_APPEARANCE, FOLD_CASE
+from ironsketch.features.unicode import FOLD_CASE
 from ironsketch.threads import map_blocks
 
 if TYPE_CHECKING:
@@ -42,7 +42,9 @@ class Positional:
         if not isinstance(inputs, Matrix):
             if not inputs.num_rows:
                 return DenseRows(np.zeros((0, self.width or 0)))
-            table, types, _ = _as_intended(inputs)
+            from ironsketch.data.inference import as_intended
+
+            table, types, _ = as_intended(inputs)
             if "string" in types.values():
                 raise InputError("This model was trained on numbers, but X holds text.")
             inputs = Matrix(DenseRows(number_matrix(table, table.column_names)), table.num_columns)
@@ -200,43 +202,6 @@ class Tabular:
 Featurizer: TypeAlias = Positional | Tabular
 
 
-def fit_featurizer(
-    inputs: Checked,
-    *,
-    text: Sequence[str] = (),
-    category: Sequence[str] = (),
-    word_pairs: bool = False,
-    word_counts: bool = False,
-) -> Featurizer:
-    """Decide from the first rows how to read all rows. `text` and `category` name columns, whatever they look like."""
-    if isinstance(inputs, Matrix):
-        return Positional(inputs.width)
-    if not inputs.num_rows or not inputs.num_columns:
-        raise InputError(f"X has {inputs.num_rows} rows and {inputs.num_columns} feature columns.")
-    table, types, notation = _as_intended(inputs, [*text, *category], FIRST_ROWS)
-    if strangers := [name for name in (*text, *category) if types.get(name) != "string"]:
-        raise InputError(f"{strangers[0]!r} is not a column. The columns are {list(types)}.")
-    strings = [name for name, kind in types.items() if kind == "string"]
-    undecided = [name for name in strings if name not in category]
-    texts = tuple(name for name in undecided if name in text or len(types) == 1 or _reads_as_text(name, table[name]))
-    apart = {name: spellings_to_keep_apart(_distinct(table[name])) for name in strings if name not in texts}
-    numbers = [name for name in types if name not in strings]
-    # Columns seen with gaps come first, so that a tight budget drops the others' fills.
-    numbers.sort(key=lambda name: not table[name].null_count)
-    medians = {name: _median(number_matrix(table, [name])) for name in numbers}
-    return Tabular(
-        types,
-        texts,
-        {name: fill for name, fill in medians.items() if fill},
-        word_pairs,
-        word_counts,
-        folding=FOLD_APPEARANCE,
-        plain_categories=True,
-        kept_apart={name: kinds for name, kinds in apart.items() if kinds},
-        notation=(notation.decimal, notation.day_first),
-    )
-
-
 def with_fills_within(features: Featurizer, nbytes: int, columns: Iterable[str] | None = None) -> Featurizer:
     """Keep as many fills as `nbytes` holds, of `columns` if given. Other gaps read as 0."""
     if isinstance(features, Positional):
@@ -300,21 +265,6 @@ def string_buffers(cells: pa.ChunkedArray, *, trim: bool = False) -> tuple[np.nd
     return words.utf8_buffers(strings)
 
 
-def _as_intended(
-    table: pa.Table, strings: Sequence[str] = (), rows: int | None = None
-) -> tuple[pa.Table, dict[str, ColumnType], Notation]:
-    """The first rows converted to the types that the columns are meant to have, those types, and the notation."""
-    from ironsketch.data import frames, inference
-
-    types, notation = inference.intended_types(table, strings)
-    table = frames.with_exact_codes(table[:rows], [name for name, kind in types.items() if kind == "string"])
-    return frames.typed(table, types, notation), types, notation
-
-
-def _distinct(cells: pa.ChunkedArray) -> list[str]:
-    return [cell or "" for cell in cells.unique().to_pylist()]
-
-
 def _of_width(inputs: Matrix, width: int | None) -> Rows:
     if width is None or inputs.width == width:
         return inputs.rows
@@ -325,19 +275,3 @@ def _of_width(inputs: Matrix, width: int | None) -> Rows:
             f"X has the feature id {inputs.rows.ids.max()}, but the model's ids end at {width - 1}. {ID_ADVICE}"
         )
     return inputs.rows
-
-
-def _median(values: np.ndarray) -> float:
-    present = values[~np.isnan(values)]
-    if not len(present):
-        return 0.0
-    middle = np.partition(present, len(present) // 2)[len(present) // 2]
-    limit = float(np.finfo(np.float32).max)
-    return float(np.float32(np.clip(middle, -limit, limit)))
-
-
-def _reads_as_text(name: str, cells: pa.ChunkedArray) -> bool:
-    """Text has several words a cell and seldom repeats; categories are short or repeat."""
-    present = [cell for cell in cells[:1000].to_pylist() if cell]
-    length = sum(len(cell.split()) for cell in present) / max(len(present), 1)
-    return name.casefold() == "text" or length >= 8 or (length >= 3 and len(set(present)) > len(present) / 2)

@@ -59,6 +59,8 @@ def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Checked:
         return Matrix(X, None)
     if isinstance(X, str | bytes):
         raise InputError("X must be a sequence of strings, not one string: pass [text].")
+    if isinstance(X, dict) and not is_sparse(X):
+        raise InputError("X must be a list of dicts, one a row, not one dict: pass [row].")
     if is_frame(X) or is_texts(X):
         from ironsketch.data.memory import as_table
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from ironsketch.data.batch import Layout
 from ironsketch.data.names import NameIndex, listed
 from ironsketch.errors import DataWarning, InputError
-from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Tabular, fit_featurizer
+from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Tabular
+from ironsketch.features.fitting import fit_featurizer
 from ironsketch.features.inputs import Checked, Matrix
 from ironsketch.model.model import Model
 

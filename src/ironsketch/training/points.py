@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.featurizer import Featurizer, Tabular, fit_featurizer
+from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.fitting import fit_featurizer
 from ironsketch.features.inputs import Checked
 from ironsketch.features.matrices import row_count, to_dense
 
