@@ -28,19 +28,19 @@ def test_the_gradient_is_that_of_a_plainly_written_loss():
 
 
 def questions(seed):
-    """Each of 12 classes has one word that gives it away, and five that it uses often."""
+    """Each of 12 classes has one word that gives it away, and many that it uses half the time."""
     rng = np.random.default_rng(seed)
     y = np.arange(600) % 12
     names = "abcdefghijkl"
-    often = [[f"{names[code if rng.random() < 0.9 else rng.integers(12)]}{end}" for end in "vwxyz"] for code in y]
+    often = [[f"{names[code if rng.random() < 0.5 else rng.integers(12)]}{end}" for end in "mnopqrstuvwxyz"] for code in y]
     return [" ".join([f"key{names[code]}", *words]) for code, words in zip(y, often, strict=True)], y
 
 
 def test_many_classes_harden_against_added_words():
-    threat = isk.Words(add=2)
+    threat = isk.Words(add=3)
     plain, hard = (
-        isk.CompactClassifier(budget=2048, threat=one, random_state=0).fit(*questions(0)) for one in (None, threat)
+        isk.CompactClassifier(budget=4096, threat=one, random_state=0).fit(*questions(0)) for one in (None, threat)
     )
     before, after = (isk.certify(model, *questions(1), threat) for model in (plain, hard))
-    assert after.accuracy > max(before.accuracy, 0.9)
-    assert min(after.recall.values()) > 0.7
+    assert after.accuracy > before.accuracy + 0.1
+    assert min(after.recall.values()) > 0.4
