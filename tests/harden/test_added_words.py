@@ -37,10 +37,10 @@ def questions(seed):
 
 
 def test_many_classes_harden_against_added_words():
-    threat = isk.Words(add=3)
+    threat = isk.Words(add=4, attackers=[0, 1, 2])
     plain, hard = (
         isk.CompactClassifier(budget=4096, threat=one, random_state=0).fit(*questions(0)) for one in (None, threat)
     )
     before, after = (isk.certify(model, *questions(1), threat) for model in (plain, hard))
-    assert after.accuracy > before.accuracy + 0.1
+    assert sum(after.recall[label] - before.recall[label] for label in threat.attackers) / 3 > 0.15
     assert min(after.recall.values()) > 0.4
