@@ -32,7 +32,8 @@ def questions(seed):
     rng = np.random.default_rng(seed)
     y = np.arange(600) % 12
     names = "abcdefghijkl"
-    often = [[f"{names[code if rng.random() < 0.5 else rng.integers(12)]}{end}" for end in "mnopqrstuvwxyz"] for code in y]
+    owners = np.where(rng.random((600, 14)) < 0.5, y[:, None], rng.integers(12, size=(600, 14)))
+    often = [[names[code] + end for code, end in zip(row, "mnopqrstuvwxyz", strict=True)] for row in owners]
     return [" ".join([f"key{names[code]}", *words]) for code, words in zip(y, often, strict=True)], y
 
 

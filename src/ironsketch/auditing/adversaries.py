@@ -26,7 +26,7 @@ from ironsketch.threats.norm_arena import NormArena
 from ironsketch.threats.norms import Norm, ball_of
 from ironsketch.threats.threat import Plan
 from ironsketch.training.naming import names_from
-from ironsketch.training.online import learner_of, row_weights, run_epochs
+from ironsketch.training.online import learner_of, run_epochs
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
 from ironsketch.validation import check_count
@@ -189,5 +189,6 @@ def _online_settings(scene: Scene) -> OnlineSettings | None:
 def _trained(scene: Scene, settings: OnlineSettings, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
     labels = scene.score.labels
     model = start_model(settings, scene.score.features, labels, rows)
-    learner = learner_of(run_epochs(model, settings, Examples(rows, codes, row_weights(settings, model, codes, None))))
+    weights = settings.class_weights(labels, np.bincount(codes, minlength=len(labels)))[codes]
+    learner = learner_of(run_epochs(model, settings, Examples(rows, codes, weights)))
     return Listed(ids, learner.weights(ids), learner.intercept)

@@ -32,13 +32,16 @@ def describe(model: "Model") -> dict[str, Any]:
         from ironsketch.threats.catalogue import threat_from_dict
 
         facts["hardened_against"] = threat_from_dict(model.settings["threat"]).describe()  # type: ignore[union-attr]
+    if model.settings.get("max_false_alarms") is not None:
+        facts |= {"positive": str(model.settings["positive"]), "max_false_alarms": model.settings["max_false_alarms"]}
     facts |= {"nbytes": model.nbytes, "names_nbytes": model.names.nbytes, "rows": training.get("rows")}
     if training.get("rows_in_data", facts["rows"]) != facts["rows"]:
         facts["sampled_from"] = training["rows_in_data"]
     if "mistakes" in training:
         facts |= {"epochs": training.get("epochs"), "progressive_error": training["mistakes"] / training["rows"]}
     if figures := class_figures(model):
-        facts["measured_on"] = "rows just before they were learned" if "mistakes" in training else "held-out rows"
+        is_progressive = "mistakes" in training and model.settings.get("max_false_alarms") is None
+        facts["measured_on"] = "rows just before they were learned" if is_progressive else "held-out rows"
         facts["by_class"] = {label: each._asdict() for label, each in figures.items()}
     return facts | {"seed": model.settings["random_state"]}
 

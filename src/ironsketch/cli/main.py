@@ -23,6 +23,7 @@ COMMANDS = (
     "train",
     "predict",
     "evaluate",
+    "threshold",
     "inspect",
     "audit",
     "export",

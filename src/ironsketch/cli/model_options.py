@@ -12,16 +12,17 @@ from ironsketch.errors import InputError
 Kind = Literal["auto", "linear", "wm", "awm", "compact", "spectral", "prototypes"]
 _WORDS = {"word_pairs", "word_counts"}
 _STREAM = {"epochs", "shuffle", "classes", "resume", "copies"}
-_ONLINE = {"loss", "learning_rate", "l2", "class_weight", "fit_intercept", *_STREAM, *_WORDS}
+_ALARMS = {"positive", "max_false_alarms"}
+_ONLINE = {"loss", "learning_rate", "l2", "class_weight", "fit_intercept", *_ALARMS, *_STREAM, *_WORDS}
 _SKETCH = {"budget", "size", "depth", *_ONLINE}
-_COMPACT = {"budget", "threat", "positive", "max_false_alarms"}
+_COMPACT = {"budget", "threat", *_ALARMS}
 GRAPH_SETTINGS = {"graph", "laplacian", "n_neighbors", "threshold", "gamma", "extension_gamma", "metric"}
 _SETTINGS_OF = {
     "auto": _ONLINE,
     "linear": _ONLINE,
     "wm": {"mode", *_SKETCH},
     "awm": {"active", "threat", *_SKETCH},
-    "compact": _COMPACT | _WORDS,
+    "compact": {"class_weight", *_COMPACT, *_WORDS},
     "spectral": {"n_components", "n_landmarks", "unlabelled", "threat", *GRAPH_SETTINGS},
     "prototypes": {"n_prototypes", "threat", "epochs"},
 }

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
@@ -178,9 +177,9 @@ class LinearClassifier(Classifier):
             max_false_alarms: the largest share of other rows that may be given that label.
         """
         _, _, codes = check_training(X, y, self._model.labels)
-        tuned = copy.copy(self)
+        tuned = clone(self).set_params(positive=positive, max_false_alarms=max_false_alarms)
         tuned.model_ = with_threshold(self._model, self._scores(X), codes, positive, max_false_alarms)
-        return tuned.set_params(positive=positive, max_false_alarms=max_false_alarms)
+        return tuned
 
     def top_features(self, n: int = 10) -> list[Feature]:
         """The `n` features with the largest weights, as `(name, weight)`, largest first.

@@ -37,7 +37,7 @@ class OnlineClassifier(LinearClassifier):
         settings = self._settings()
         # At a fixed rate nothing reads the values before the loop, which stops at a score that is not finite.
         # A sketch checks the indices too, as it hashes them.
-        is_raw = not settings.update.automatic
+        is_raw = not settings.update.automatic and settings.max_false_alarms is None
         inputs, labels, codes = check_training(X, y, finite=not is_raw, ids=not (is_raw and self.kind == "wm"))
         try:
             self.model_ = fit_online(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
@@ -83,6 +83,10 @@ class OnlineClassifier(LinearClassifier):
         """The share of rows predicted wrongly just before they were first learned: an estimate of the test error."""
         return self._model.training["mistakes"] / self._model.training["rows"]
 
+    def _will_be_calibrated(self) -> bool:
+        given = vars(self)
+        return given["max_false_alarms"] is not None or (given["loss"] == "logistic" and given.get("threat") is None)
+
     def _parameters(self) -> dict[str, Any]:
         """As `get_params`, which is too slow to call for every few rows."""
         given = {name: value for name, value in vars(self).items() if name in OnlineSettings.__dataclass_fields__}
@@ -121,7 +125,10 @@ class OnlineLinear(OnlineClassifier):
         fit_intercept: learn an intercept, which is not penalised.
         epochs: passes over the rows. "auto" takes about 60,000 steps, in 1 to 100 passes.
         shuffle: visit the rows in a random order.
-        class_weight: "balanced", or a weight for each label.
+        class_weight: "balanced", or a weight for each label. It moves predictions, and not probabilities.
+        positive: the label that raises an alarm, such as "spam".
+        max_false_alarms: the largest share of other rows that may be given that label. Up to a quarter of the rows
+            are held out to find the threshold.
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
@@ -141,6 +148,8 @@ class OnlineLinear(OnlineClassifier):
         epochs: int | str = "auto",
         shuffle: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
+        positive: Any = None,
+        max_false_alarms: float | None = None,
         text: str | Sequence[str] = (),
         category: str | Sequence[str] = (),
         word_pairs: bool = False,
@@ -178,6 +187,8 @@ class WMSketch(OnlineClassifier):
         epochs: int | str = "auto",
         shuffle: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
+        positive: Any = None,
+        max_false_alarms: float | None = None,
         text: str | Sequence[str] = (),
         category: str | Sequence[str] = (),
         word_pairs: bool = False,
@@ -242,6 +253,8 @@ class AWMSketch(OnlineClassifier):
         epochs: int | str = "auto",
         shuffle: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
+        positive: Any = None,
+        max_false_alarms: float | None = None,
         text: str | Sequence[str] = (),
         category: str | Sequence[str] = (),
         word_pairs: bool = False,

@@ -21,6 +21,7 @@ from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
 from ironsketch.threads import read_ahead
 from ironsketch.training.checkpoint import Bookmark, Checkpoints
+from ironsketch.training.held_out import HeldOut
 from ironsketch.training.label_checks import check_classes
 from ironsketch.training.naming import NameFinder
 from ironsketch.training.online import (
@@ -102,6 +103,7 @@ class _Run:
         self.stream, self.settings, self.classes = Stream(dataset), settings, classes
         self.base, self.checkpoints, self.on_rows = base, checkpoints, on_rows
         self.features = base.features if base else online_featurizer(settings, self.stream.first_rows())
+        self.held_out = None if settings.max_false_alarms is None else HeldOut(settings.max_false_alarms)
         self.found_classes = classes is None
         self.one_pass: Callable[[], Iterator[Window]] = lambda: windows(self._batches(), self.features.encode)
         self.only_window: Window | None = None  # data this small is kept for the later passes
@@ -136,9 +138,10 @@ class _Run:
         assert model is not None and self.finder is not None
         learner_of(model).trim()
         names, epochs = self.finder.names(learner_of(model)), bookmark.last_step // bookmark.rows
-        return as_saved(
+        model = as_saved(
             replace(model, names=names, layout=self.stream.dataset.layout, training=model.training | {"epochs": epochs})
         )
+        return self.held_out.thresholded(model, self.stream.spellings) if self.held_out else model
 
     def _windows(self) -> Generator[Window]:
         if self.only_window:
@@ -147,13 +150,14 @@ class _Run:
             yield from read_ahead(self.one_pass())
 
     def _batches(self) -> Iterator[tuple[Checked, np.ndarray]]:
+        batches = self.held_out.others(self.stream.batches()) if self.held_out else self.stream.batches()
         if self.finder:
-            yield from self.stream.batches()
+            yield from batches
             return
         kind = self.settings.kind
         holds_words = kind in ("linear", "awm") or (kind == "auto" and len(self.stream.spellings) > 2)
         finder = NameFinder(self.base.names if self.base else Names(), self.features, holds_words=holds_words)
-        for inputs, targets in self.stream.batches():
+        for inputs, targets in batches:
             finder.see(inputs)
             yield inputs, targets
         self.finder = finder
@@ -191,8 +195,9 @@ class _Run:
         totals = np.array(bookmark.totals) + (rows_by_class(self.base) if self.base else 0)
         if window.is_last and len(codes) == position and not totals.any():
             raise InputError("Every row has the weight 0, so there is nothing to learn from.")
-        weights = settings.class_weights(model.labels, totals)[codes] * window.weights
-        examples = Examples(learner.scaler.apply(window.rows), codes, weights)
+        by_class = settings.class_weights(model.labels, totals)
+        model = replace(model, calibration=settings.calibration(by_class))
+        examples = Examples(learner.scaler.apply(window.rows), codes, by_class[codes] * window.weights)
         order, guard = visiting_order(settings, len(codes), learner.steps), model_guard(model, settings)
         predicted = learner.learn(examples, order, last_step=0 if self.base else bookmark.last_step, guard=guard)
         confusion = confusion_of(codes[order], predicted, len(model.labels))

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ironsketch.data.rows import Rows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.inputs import Checked, Matrix, take_inputs
 from ironsketch.features.labels import Labels
 from ironsketch.learn.active import ActiveSet
 from ironsketch.learn.learner import Learner
@@ -19,14 +20,16 @@ from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
 from ironsketch.training.columns import FEWEST_TO_JUDGE, check_no_new_columns, choose_features
 from ironsketch.training.guard import Guard, guard_for
+from ironsketch.training.held_out import is_held_out, with_held_out_threshold
 from ironsketch.training.naming import names_from
+from ironsketch.training.operating_point import check_operating_point
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model, within_budget
 from ironsketch.training.tally import confusion_of, rows_by_class, with_last_pass, with_tally
 
 ENOUGH_ROWS = 100  # of a stream, to choose its scaler and featurizer from
 # The other settings gave the stored weights their shape or their meaning.
-ADJUSTABLE = ("learning_rate", "l2", "class_weight", "epochs", "shuffle")
+ADJUSTABLE = ("learning_rate", "l2", "class_weight", "epochs", "shuffle", "positive", "max_false_alarms")
 _WHY_FINISHED = {
     "compact": "its features were chosen and its weights rounded for the rows that it had",
     "spectral": "its graph and eigenvectors come from all its rows at once",
@@ -44,12 +47,29 @@ def fit_online(
     streaming: bool = False,
 ) -> Model:
     """Train a new model. With `streaming` more rows will follow, so these are taken once and the rate stays up."""
+    if settings.max_false_alarms is None or streaming:
+        return _fit(settings, inputs, labels, codes, weights, streaming)
+    is_held = is_held_out(np.arange(len(codes)), settings.max_false_alarms)
+    kept, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+    kept_weights = None if weights is None else weights[kept]
+    model = _fit(settings, take_inputs(inputs, kept), labels, codes[kept], kept_weights, streaming)
+    return with_held_out_threshold(
+        model, take_inputs(inputs, held), codes[held], None if weights is None else weights[held]
+    )
+
+
+def _fit(
+    settings: OnlineSettings,
+    inputs: Checked,
+    labels: Labels,
+    codes: np.ndarray,
+    weights: np.ndarray | None,
+    streaming: bool,
+) -> Model:
     features = online_featurizer(settings, inputs, ENOUGH_ROWS if streaming else FEWEST_TO_JUDGE)
     rows = features.encode(inputs)
     model = start_model(settings, features, labels, rows)
-    return _train(
-        model, settings, inputs, Examples(rows, codes, row_weights(settings, model, codes, weights)), streaming
-    )
+    return _train(model, settings, inputs, rows, codes, weights, streaming)
 
 
 def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None = None) -> Model:
@@ -60,10 +80,10 @@ def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: n
     settings, learner = OnlineSettings.from_dict(model.settings), learner_of(model)
     if not isinstance(inputs, Matrix):
         check_no_new_columns(model, inputs.column_names)
-    examples = Examples(model.features.encode(inputs), codes, row_weights(settings, model, codes, weights))
+    rows = model.features.encode(inputs)
     if not learner.update.automatic:  # only a fixed rate can run away
         model = replace(model, predictor=copy.deepcopy(learner))
-    return _train(model, settings, inputs, examples, streaming=True)
+    return _train(model, settings, inputs, rows, codes, weights, streaming=True)
 
 
 def with_settings(model: Model, given: dict[str, Any]) -> Model:
@@ -75,6 +95,7 @@ def with_settings(model: Model, given: dict[str, Any]) -> Model:
                 f"{name} cannot change from {earlier[name]!r} to {value!r} once a model has learned. Train a new model."
             )
     settings = OnlineSettings.from_dict(earlier | given)
+    check_operating_point(settings.positive, settings.max_false_alarms, model.labels)
     if settings.update.automatic != learner.update.automatic:
         raise InputError(
             'learning_rate cannot change between "auto" and a number once a model has learned, since "auto" rescales '
@@ -120,13 +141,12 @@ def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np
     return np.random.default_rng([settings.random_state, steps_taken]).permutation(count)
 
 
-def row_weights(settings: OnlineSettings, model: Model, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _weights_by_class(
+    settings: OnlineSettings, model: Model, codes: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     if settings.class_weight is None:
-        return np.ones(len(codes)) if weights is None else weights
-    by_class = settings.class_weights(
-        model.labels, rows_by_class(model) + np.bincount(codes, weights, len(model.labels))
-    )
-    return by_class[codes] if weights is None else by_class[codes] * weights
+        return np.ones(len(model.labels))
+    return settings.class_weights(model.labels, rows_by_class(model) + np.bincount(codes, weights, len(model.labels)))
 
 
 def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, streaming: bool = False) -> Model:
@@ -146,7 +166,23 @@ def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, st
     return model
 
 
-def _train(model: Model, settings: OnlineSettings, inputs: Checked, examples: Examples, streaming: bool) -> Model:
+def _train(
+    model: Model,
+    settings: OnlineSettings,
+    inputs: Checked,
+    rows: Rows,
+    codes: np.ndarray,
+    weights: np.ndarray | None,
+    streaming: bool,
+) -> Model:
+    if streaming and settings.max_false_alarms is not None:
+        raise InputError(
+            "partial_fit moves the scores, so it cannot keep max_false_alarms. Set that to None, learn, and then call "
+            "with_threshold on other rows."
+        )
+    by_class = _weights_by_class(settings, model, codes, weights)
+    examples = Examples(rows, codes, by_class[codes] if weights is None else by_class[codes] * weights)
     model = run_epochs(model, settings, examples, streaming=streaming)
-    model = replace(model, names=names_from(model.names, model.features, learner_of(model), inputs))
+    names = names_from(model.names, model.features, learner_of(model), inputs)
+    model = replace(model, names=names, calibration=settings.calibration(by_class))
     return model if streaming else as_saved(model)  # in a stream, what is rare so far may yet become common

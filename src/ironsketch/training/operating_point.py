@@ -49,12 +49,20 @@ def shiftable(model: Model) -> Shiftable:
     return model.predictor
 
 
-def with_threshold(model: Model, scores: np.ndarray, codes: np.ndarray, positive: Any, max_false_alarms: Any) -> Model:
+def with_threshold(
+    model: Model,
+    scores: np.ndarray,
+    codes: np.ndarray,
+    positive: Any,
+    max_false_alarms: Any,
+    weights: np.ndarray | None = None,
+) -> Model:
     """A new model that keeps the limit on unseen rows, and is calibrated anew if every class has rows.
 
     Args:
         scores: the model's scores, by row and output, for rows that it did not learn from.
         codes: those rows' classes.
+        weights: how much each counts in the calibration.
     """
     rate = check_rate(max_false_alarms)
     code = check_operating_point(positive, rate, model.labels)
@@ -62,13 +70,14 @@ def with_threshold(model: Model, scores: np.ndarray, codes: np.ndarray, positive
     negatives = scores[codes != code]
     check_enough_rows(len(negatives), rate)
     if len(np.unique(codes)) == len(model.labels):
-        model = replace(model, calibration=fit_calibration(scores, codes))
+        model = replace(model, calibration=fit_calibration(scores, codes, weights))
     moved = silenced(model, code, alarm_level(negatives, code, allowed_alarms(len(negatives), rate)))
     confusion = confusion_counts(codes, scores + shift_between(model, moved), len(model.labels))
+    training = {name: value for name, value in model.training.items() if name != "last_pass"}  # at the old threshold
     return replace(
         moved,
         settings=model.settings | {"positive": model.labels.values.tolist()[code], "max_false_alarms": rate},
-        training=model.training | {"confusion": confusion},
+        training=training | {"confusion": confusion},
     )
 
 

@@ -35,7 +35,7 @@ class Reservoir:
     ) -> None:
         """Consider the next rows of the stream, or those of them that `among` flags."""
         positions = np.arange(self.seen, self.seen + input_count(inputs))
-        priorities = _priorities(positions) if among is None else np.where(among, _priorities(positions), 1.0)
+        priorities = priorities_of(positions) if among is None else np.where(among, priorities_of(positions), 1.0)
         self.seen += len(priorities)
         if len(priorities) > self._most_rows:
             self._threshold = min(self._threshold, np.partition(priorities, self._most_rows)[self._most_rows])
@@ -105,7 +105,7 @@ def join_inputs(parts: list[Checked]) -> Checked:
     return pa.concat_tables(parts, promote_options="permissive")  # a frame's partitions may differ in types
 
 
-def _priorities(positions: np.ndarray) -> np.ndarray:
+def priorities_of(positions: np.ndarray) -> np.ndarray:
     bits = (positions + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
     return (bits >> np.uint64(11)) / 2**53

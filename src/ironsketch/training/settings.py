@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -12,9 +12,12 @@ from ironsketch.errors import InputError
 from ironsketch.features.labels import Labels
 from ironsketch.learn.loop import Update
 from ironsketch.learn.losses import LOSSES
+from ironsketch.model.calibration import Calibration
 from ironsketch.threats.catalogue import threat_from_dict, threat_to_dict
 from ironsketch.threats.threat import Threat
+from ironsketch.training.class_weights import ClassWeight, class_weights, plain_class_weight
 from ironsketch.training.columns import column_names
+from ironsketch.training.operating_point import check_rate
 from ironsketch.validation import check_amount, check_choice, check_count
 
 MOST_CELLS = 2**30
@@ -40,7 +43,9 @@ class OnlineSettings:
     fit_intercept: bool = True
     epochs: int | str = "auto"
     shuffle: bool = True
-    class_weight: Mapping[Any, float] | str | None = None
+    class_weight: ClassWeight = None
+    positive: Any = None
+    max_false_alarms: float | None = None
     text: str | Sequence[str] = ()
     category: str | Sequence[str] = ()
     word_pairs: bool = False
@@ -59,6 +64,8 @@ class OnlineSettings:
         if self.epochs != "auto":
             check_count('epochs, unless "auto",', self.epochs, 1)
         check_amount("l2", self.l2)
+        if self.max_false_alarms is not None:
+            check_rate(self.max_false_alarms)
         if self.learning_rate != "auto":
             check_amount('learning_rate, unless "auto",', self.learning_rate, zero=False)
             if float(self.learning_rate) * self.l2 >= 1:
@@ -78,20 +85,25 @@ class OnlineSettings:
 
     def class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
         """A weight for each class, given how many rows each has."""
-        if self.class_weight == "balanced":
-            return counts.sum() / (np.count_nonzero(counts) * np.where(counts > 0, counts, 1))
-        weights = np.ones(len(labels))
-        if self.class_weight is not None:
-            if not isinstance(self.class_weight, Mapping):
-                raise InputError('class_weight must be "balanced" or map labels to numbers of at least 0.')
-            given = [check_amount("A class_weight", weight) for weight in self.class_weight.values()]
-            weights[labels.codes_of(self.class_weight)] = given
-        return weights
+        return class_weights(self.class_weight, labels, counts)
+
+    @property
+    def learns_log_odds(self) -> bool:
+        """Other losses do not, and under a threat the odds are those of attacked rows."""
+        return self.loss == "logistic" and self.threat is None
+
+    def calibration(self, by_class: np.ndarray) -> Calibration | None:
+        """Weighting a class multiplies its odds by that weight, which this takes out again."""
+        if not self.learns_log_odds or not by_class.all():
+            return None
+        if self.class_weight is None:
+            return Calibration()
+        offsets = -np.log(by_class)
+        return Calibration(1.0, tuple((np.diff(offsets) if len(offsets) == 2 else offsets).tolist()))
 
     def to_dict(self) -> dict[str, Any]:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        if isinstance(self.class_weight, Mapping):
-            plain["class_weight"] = {np.asarray(label).item(): weight for label, weight in self.class_weight.items()}
+        plain["class_weight"] = plain_class_weight(self.class_weight)
         return plain | {
             "threat": threat_to_dict(self.threat),
             "text": column_names(self.text),

@@ -16,6 +16,7 @@ from ironsketch.learn.vector import Vector, memory_order
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS
 from ironsketch.model.model import Model
 from ironsketch.sizes import parse_bytes
+from ironsketch.training.operating_point import check_operating_point
 from ironsketch.training.settings import DEFAULT_ACTIVE, DEFAULT_SIZES, MOST_CELLS, OnlineSettings
 
 _FEW_IDS = 4096  # ids below this are taken for columns
@@ -32,6 +33,7 @@ def scaler_for(rows: Rows, features: Featurizer, *, centre: bool, nbytes: int | 
 
 
 def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, rows: Rows) -> Model:
+    check_operating_point(settings.positive, settings.max_false_alarms, labels)
     if settings.kind == "auto":
         is_exact = _has_fixed_columns(features, rows) or (labels.outputs > 1 and _has_few_ids(rows))
         settings = replace(settings, kind="linear" if is_exact else "wm")
