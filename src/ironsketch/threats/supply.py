@@ -53,19 +53,25 @@ class Supply:
     def attains(self, contest: Contest, listed: int, repeated: int) -> bool:
         repeated = min(repeated, 1) if self.features.word_counts else repeated
         wanted = np.r_[self.gains[:listed], [self.tail] * repeated * (self.tail > 0)]
-        known = -np.sort([-addition.gain for addition in self._known(contest).values()])[: len(wanted)]
+        gains = self._named(contest)[1] if self._found is None else [one.gain for one in self._found.values()]
+        known = -np.sort(np.negative(gains))[: len(wanted)]
         return len(known) == len(wanted) and bool((known >= wanted * (1 - TOLERANCE * (self.tail > 0))).all())
 
     def expected_tries(self, listed: int, repeated: int) -> float:
         repeated = min(repeated, 1) if self.features.word_counts else repeated
         return repeated * self.rarity if repeated and self.tail else self.features.tries_to_hit_an_id * bool(listed)
 
+    def _named(self, contest: Contest) -> tuple[np.ndarray, np.ndarray]:
+        """The harmful words' places in the model's table of names, and their gains."""
+        names = contest.score.names
+        here = np.flatnonzero(names.columns == self.features.texts.index(self.column))
+        gains = -contest.weights(names.ids[here])
+        return here[gains > 0], gains[gains > 0]
+
     def _known(self, contest: Contest) -> dict[int, Addition]:
         if self._found is None:
-            names = contest.score.names
-            here = np.flatnonzero(names.columns == self.features.texts.index(self.column))
-            gains = -contest.weights(names.ids[here])
-            harmful = zip(gains[gains > 0].tolist(), here[gains > 0].tolist(), strict=True)
+            names, (places, gains) = contest.score.names, self._named(contest)
+            harmful = zip(gains.tolist(), places.tolist(), strict=True)
             self._found = {
                 int(names.ids[at]): Addition(gain, names.words[at], int(names.ids[at])) for gain, at in harmful
             }

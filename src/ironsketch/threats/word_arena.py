@@ -44,6 +44,8 @@ class WordArena:
             return False
         for contest, listed, repeated in self._demands:
             supply = supply_for(contest, self.features, self.column)
+            if supply.attains(contest, listed, repeated):  # with many classes, listing each pair's words is slow
+                continue
             supply.additions(contest, listed, repeated, search=supply.expected_tries(listed, repeated) <= MOST_TRIES)
             if not supply.attains(contest, listed, repeated):
                 return False
