@@ -1,7 +1,5 @@
 """Test accuracy with default settings: the mean over five seeds, and their range."""
 
-from collections.abc import Callable
-
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -45,14 +43,14 @@ def defaults() -> None:
 def hardened() -> None:
     print_header("Hardened models", ["Task", "Budget", "Clean, %", "Certified, %", "Most bytes", "Longest fit"])
     digits, pixels = isk.datasets.load_mnist_3v7(), isk.Linf(0.1, bounds=(0, 1))
-    praise, spam = isk.Words(add=10, attackers=["pos"]), isk.Words(add=10, attackers=["spam"])
+    praise = isk.Words(add=10, attackers=["pos"])
 
-    def task(name: str, data: tuple, model: isk.CompactClassifier, measure: Callable | None = None) -> None:
+    def task(name: str, data: tuple, model: isk.CompactClassifier) -> None:
         figures, sizes, times = [], [], []
         for seed in SEEDS:
             times.append(once(lambda seed=seed: model.set_params(random_state=seed).fit(*data[:2])).seconds)
             certificate = isk.certify(model, *data[2:], model.threat or isk.Words())
-            figures.append(measure(certificate) if measure else (certificate.clean_accuracy, certificate.accuracy))
+            figures.append((certificate.clean_accuracy, certificate.accuracy))
             sizes.append(model.nbytes_)
         clean, certified = map(spread, zip(*figures, strict=True))
         print_row(
@@ -64,10 +62,6 @@ def hardened() -> None:
     task("The same, `AWMSketch`, one pass", digits, isk.AWMSketch(budget=512, threat=pixels, epochs=1))
     task("Reviews, no threat", corpora.reviews(), isk.CompactClassifier(budget="2KB"))
     task("Reviews, `pos` adds 10 words", corpora.reviews(), isk.CompactClassifier(budget="8KB", threat=praise))
-    for alarms in (None, 0.005):
-        model = isk.CompactClassifier(budget="2KB", threat=spam, positive="spam", max_false_alarms=alarms)
-        name = f"SMS, `spam` adds 10 words, `max_false_alarms={alarms}`: false alarms, and recall of `spam`"
-        task(name, corpora.sms(), model, lambda found: (1 - found.clean_recall["ham"], found.recall["spam"]))
 
 
 def main() -> None:

@@ -38,8 +38,17 @@ def fashion() -> tuple[np.ndarray, ...]:
 
 @functools.cache
 def reviews() -> tuple:
-    train, test = (pd.read_csv(DATA / "reviews" / f"{name}.csv.gz") for name in ("train", "test"))
-    return train.text.tolist(), train.label.to_numpy(str), test.text.tolist(), test.label.to_numpy(str)
+    return labelled_texts("reviews")
+
+
+def labelled_table(folder: str) -> tuple:
+    train, test = (pd.read_csv(DATA / folder / f"{name}.csv.gz", keep_default_na=False) for name in ("train", "test"))
+    return train.drop(columns="label"), train.label.to_numpy(), test.drop(columns="label"), test.label.to_numpy()
+
+
+def labelled_texts(folder: str) -> tuple:
+    X, y, X_test, y_test = labelled_table(folder)
+    return X.text.tolist(), y.astype(str), X_test.text.tolist(), y_test.astype(str)
 
 
 @functools.cache
@@ -57,9 +66,7 @@ def every_fourth_held_out(X: np.ndarray, y: np.ndarray) -> tuple:
 
 
 def sms() -> tuple:
-    lines = (DATA / "sms" / "SMSSpamCollection").read_text(encoding="utf-8").removesuffix("\n").split("\n")
-    y, texts = np.array([line.split("\t", 1) for line in lines], object).T
-    return every_fourth_held_out(texts, y.astype(str))
+    return labelled_texts("sms")
 
 
 def spambase() -> tuple:

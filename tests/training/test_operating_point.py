@@ -124,6 +124,14 @@ def test_learning_on_never_keeps_a_stale_limit():
     assert tuned.set_params(max_false_alarms=None).partial_fit(X, y).model_.settings["max_false_alarms"] is None
 
 
+def test_merging_keeps_probabilities_true_and_refuses_a_limit():
+    X, y, truth = rare(8000, 0)
+    parts = [isk.OnlineLinear(class_weight={1: weight}, random_state=0).fit(X, y) for weight in (1, 9)]
+    assert np.abs(isk.merge(parts).predict_proba(X)[:, 1] - truth).mean() < 0.015
+    with pytest.raises(isk.UnsupportedError, match="does not keep a limit"):
+        isk.merge([parts[0], parts[1].with_threshold(X, y, positive=1, max_false_alarms=0.1)])
+
+
 def test_a_long_stream_holds_out_a_uniform_sample_that_training_never_sees():
     held, total = held_out.HeldOut(0.5), 400_000
     parts = np.split(np.arange(total), 40)

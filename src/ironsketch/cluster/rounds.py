@@ -27,7 +27,7 @@ from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
 from ironsketch.training.label_checks import check_classes
-from ironsketch.training.merging import average, check_averageable
+from ironsketch.training.merging import average, check_averageable, check_no_alarm_limit
 from ironsketch.training.online import learner_of, visiting_order
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
@@ -103,6 +103,7 @@ def fit_partitions(
 ) -> Model:
     """The schedule follows from the data and the settings alone, so any cluster gives the same model."""
     check_averageable(settings.kind)
+    check_no_alarm_limit(settings.max_false_alarms)
     check_count("copies", 1 if copies is None else copies, 1)
     found, dataset = survey(client, partitions, settings), partitions.dataset
     labels = Labels.of_spellings(classes) if classes else found.labels(from_files=dataset is not None)
@@ -125,6 +126,7 @@ def fit_partitions(
     model = replace(
         model,
         names=found.names.with_sample(found.features, learner_of(model), sample),
+        calibration=settings.calibration(job.class_weights),
         layout=dataset.layout if dataset else None,
         training=model.training | {"epochs": epochs, "copies": copies, "rounds": sum(map(len, schedule))},
     )

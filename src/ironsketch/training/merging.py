@@ -16,6 +16,7 @@ from ironsketch.learn.learner import Learner, Store, fresh_progress
 from ironsketch.learn.loop import TYPICAL_NORM
 from ironsketch.learn.sketch import Sketch
 from ironsketch.learn.vector import Vector
+from ironsketch.model.calibration import Calibration
 from ironsketch.model.model import Model
 from ironsketch.model.names import COMMON, Names, joined_range
 from ironsketch.model.usage import Usage
@@ -36,6 +37,14 @@ def check_averageable(kind: str) -> None:
         )
 
 
+def check_no_alarm_limit(max_false_alarms: float | None) -> None:
+    if max_false_alarms is not None:
+        raise UnsupportedError(
+            "An average of models does not keep a limit on false alarms. Train without max_false_alarms, and set the "
+            "threshold afterwards, with with_threshold or ironsketch threshold."
+        )
+
+
 def merge_models(models: Sequence[Model], weights: Sequence[float] | None = None) -> Model:
     """The weighted average; by default each model counts by the rows that it learned from."""
     if not models:
@@ -43,6 +52,7 @@ def merge_models(models: Sequence[Model], weights: Sequence[float] | None = None
     first = models[0]
     for number, model in enumerate(models):
         check_averageable(model.kind)
+        check_no_alarm_limit(model.settings.get("max_false_alarms"))
         for (name, ours), theirs in zip(_traits(first).items(), _traits(model).values(), strict=False):
             if ours != theirs:
                 raise InputError(f"The models differ in {name}: model 0 has {ours}, and model {number} has {theirs}.")
@@ -53,9 +63,17 @@ def merge_models(models: Sequence[Model], weights: Sequence[float] | None = None
     tally = {name: sum(model.training[name] for model in models) for name in ("rows", "mistakes")}
     if all("confusion" in model.training for model in models):
         tally["confusion"] = np.sum([model.training["confusion"] for model in models], axis=0).tolist()
-    return replace(
-        first, predictor=learner, names=_joined_names([model.names for model in models], learner), training=tally
-    )
+    names, calibration = _joined_names([model.names for model in models], learner), _mean_calibration(models, shares)
+    return replace(first, predictor=learner, names=names, training=tally, calibration=calibration)
+
+
+def _mean_calibration(models: Sequence[Model], shares: np.ndarray) -> Calibration | None:
+    """Where each score is the log odds plus an offset, so is their mean."""
+    usable = [model.calibration for model in models if model.calibration and model.calibration.slope == 1]
+    if len(usable) < len(models):
+        return None
+    offsets = [each.offsets or np.zeros(models[0].labels.outputs) for each in usable]
+    return Calibration(1.0, tuple(np.average(offsets, axis=0, weights=shares).tolist()))
 
 
 def _traits(model: Model) -> dict[str, Any]:
