@@ -167,6 +167,13 @@ def test_fasttext(tmp_path):
     assert rows_of(path) == DOCUMENTS
 
 
+def test_predict_reads_the_fasttext_rows_that_an_audit_does(tmp_path):
+    path = write(tmp_path, "a.txt", b"hi " * 200 + b"__label__ham\n__label__spam win\n")
+    texts = [{"text": row["text"]} for row in rows_of(path)]
+    assert rows_of(path, layout=Dataset([path]).layout, labelled=False) == texts
+    assert texts == [{"text": "hi " * 200}, {"text": "win"}]
+
+
 def test_a_message_that_looks_like_another_format_is_a_message(tmp_path):
     layout = Dataset([write(tmp_path, "a.csv", as_csv(DOCUMENTS))]).layout
     for first in ("__label__ham hi", "1 |a b:1", "@relation r", "<html> hi", "%PDF-1 hi"):

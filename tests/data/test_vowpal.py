@@ -91,6 +91,12 @@ def test_rows_are_as_vowpal_wabbit_parses_them(tmp_path):
         assert ours == pytest.approx({key: value for key, value in theirs.items() if value}, rel=1e-4), line
 
 
+def test_a_label_option_does_not_make_a_table_of_it(tmp_path):
+    for name in ("rows.vw", "rows"):
+        rows = read(tmp_path, "-1 |box height:1.000 width:2.5\n", name, label="0")
+        assert rows == [("-1", 1, {id_of("box", "height"): 1, id_of("box", "width"): 2.5})]
+
+
 def test_numbered_features_are_libsvm_ids(tmp_path):
     assert read(tmp_path, "1 | 3:0.5 70000000000:2 5\n") == read(tmp_path, "1 3:0.5 70000000000:2 5:1\n", "a.svm")
 

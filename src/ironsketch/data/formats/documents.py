@@ -36,6 +36,8 @@ class FastTextFile:
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.columns, self._labelled = _columns(source, options), options.labelled
+        if not options.labelled and b"\n" not in source.head and source.head.count(b"\r") > 1:
+            raise source.error("it has carriage returns but no line feed; end each message with a line feed")
 
     def batches(self, source: Source) -> Iterator[Batch]:
         end = "\r" if self._labelled and b"\n" not in source.head else "\n"  # no message to be scored is ever split

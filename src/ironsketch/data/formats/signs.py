@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from ironsketch.data.formats.source import Source
+from ironsketch.data.formats.source import HEAD_BYTES, Source
 from ironsketch.data.options import ReadOptions
 
 _VOWPAL_START = re.compile(rb"\s*([-+.,:\deE]+ +[^|]*|[^\s|,;]+ +([.\d]+ +)?('[^\s|]* *)?|('[^\s|]* *)?)\|")
@@ -44,11 +44,12 @@ def looks_like_vowpal(head: bytes, options: ReadOptions) -> bool:
 
 
 def looks_like_fasttext(head: bytes, options: ReadOptions) -> bool:
-    """Among messages to be scored, every line must start with a label: one sender cannot choose for the others."""
-    lines = _first_lines(head)
-    if not options.labelled:
-        return all(line.startswith(b"__label__") for line in lines)
-    return bool(re.search(rb"(^|\s)__label__", lines[0]))
+    """Among messages to be scored, every line must have a label: one sender cannot choose for the others."""
+    lines = head.split(b"\n", 200)[:200]
+    if len(head) >= HEAD_BYTES and 1 < len(lines) < 200:
+        lines.pop()  # it is cut short
+    has_label = [bool(re.search(rb"(^|\s)__label__", line)) for line in lines if line.strip()] or [False]
+    return has_label[0] if options.labelled else all(has_label)
 
 
 def looks_like_arff(head: bytes, options: ReadOptions) -> bool:
