@@ -26,7 +26,6 @@ _NULLS = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper(
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")  # pandas gives such names to columns that have none
 _TOTAL = re.compile(rb'[\W_]*((?:grand |sub)?totals?|sum)(?=:?"?[,;|\t])\W*\d[\W\d]*', re.IGNORECASE)
 _STRAY_QUOTE = 'a quoted field is not closed, or goes on after its closing quote; write a quote inside a field as ""'
-_UNCLEAR_END = "it is unclear whether {}; save the file as JSON Lines, or pass --format text if each line is a message"
 
 
 class _Block(NamedTuple):
@@ -156,11 +155,11 @@ class DelimitedFile:
         rows = [row for row in block.dialect.rows(text, block.first_line) if self._is_record(row)]
         if self._may_repeat_header:  # as files joined with cat do
             rows = [row for row in rows if row.cells != self._header]
-        lines = io.StringIO(text, newline="").readlines()
+        if block.dialect.separator == "\t" or self._width == 1:
+            self._refuse_unclear_ends(source, rows, io.StringIO(text, newline="").readlines(), block.first_line)
         for row in rows:
-            if fault := self._fault(row, lines[row.line - block.first_line : row.last_line + 1 - block.first_line]):
-                raise source.error(fault, row.line)
-            row.cells.extend([""] * (self._width - len(row.cells)))
+            if len(row.cells) != self._width:
+                self._fit_width(source, row)
         try:
             read = {position: from_strings([row.cells[position] for row in rows]) for position in self._types}
             return self.columns.batch(read, self._notation)
@@ -180,19 +179,28 @@ class DelimitedFile:
             return self.columns.layout.label in batch.labels.spellings
         return separator.join(self._header).encode() in content
 
-    def _fault(self, row: Row, lines: list[str]) -> str | None:
-        """Why a row, written on these lines, cannot be read for certain."""
-        separator, found = self._dialect.separator, len(row.cells)
-        if separator == "\t" and len(lines) > 1 and all(line.count("\t") == self._width - 1 for line in lines):
-            return _UNCLEAR_END.format(f"these {len(lines)} lines are one quoted row or a row each")
-        if self._width == 1 and self._ends_in_feeds and lines[-1].endswith("\r"):
-            return _UNCLEAR_END.format("this carriage return ends a row")
-        if row.is_empty or (found >= self._least_width and not any(row.cells[self._width :])):
-            return None
-        fix = f"put quotes around any field that holds {separator!r}" if found > self._width else "complete the row"
-        if row.cells[0].startswith("#"):
-            fix = "if this is a comment, delete it"
-        return f"{found} fields where {self._width} are expected; {fix}"
+    def _refuse_unclear_ends(self, source: Source, rows: list[Row], lines: list[str], first_line: int) -> None:
+        """Some programs write TSV with no quoting at all, and some leave a carriage return in a field unquoted."""
+        is_tsv = self._dialect.separator == "\t"
+        for row in rows:
+            own = lines[row.line - first_line : row.last_line + 1 - first_line]
+            if is_tsv and len(own) > 1 and all(line.count("\t") == self._width - 1 for line in own):
+                doubt = f"these {len(own)} lines are one quoted row or a row each"
+            elif self._width == 1 and self._ends_in_feeds and own[-1].endswith("\r"):
+                doubt = "this carriage return ends a row"
+            else:
+                continue
+            raise source.error(f"it is unclear whether {doubt}; save the rows as JSON Lines", row.line)
+
+    def _fit_width(self, source: Source, row: Row) -> None:
+        """Fill a row up with empty cells, or refuse it if it lacks a column or has one too many."""
+        found = len(row.cells)
+        if not row.is_empty and (found < self._least_width or any(row.cells[self._width :])):
+            quote = f"put quotes around any field that holds {self._dialect.separator!r}"
+            fix = quote if found > self._width else "complete the row"
+            comment = ", or delete it if it is a comment" * row.cells[0].startswith("#")
+            raise source.error(f"{found} fields where {self._width} are expected; {fix}{comment}", row.line)
+        row.cells.extend([""] * (self._width - found))
 
     def _regular_batch(self, block: _Block) -> Batch:
         types = {str(at): pa.float64() if at in self._plain else pa.string() for at in self._types}
