@@ -49,7 +49,7 @@ def train(
 
     Args:
         output: The model file to write.
-        model: auto picks compact if given a budget or threat, else linear for fixed columns and wm for text or ids.
+        model: auto picks compact if given a budget or threat, else linear or wm, as suits the columns and classes.
         base: A linear, wm or awm model that learns on from these rows, in one pass unless --epochs says otherwise.
         names: Whether the file names the words and categories that predict, as by default.
     """
@@ -94,6 +94,7 @@ def _learn_on(
 ) -> "Model":
     from ironsketch.model.file import load_model
     from ironsketch.training.checkpoint import Checkpoints
+    from ironsketch.training.columns import check_no_new_columns
     from ironsketch.training.file_names import with_file_names
     from ironsketch.training.files import continue_files
     from ironsketch.training.online import with_settings
@@ -101,6 +102,9 @@ def _learn_on(
     resume = given.pop("resume", False)
     model = with_settings(load_model(base), given)
     dataset = reading.open(data, model.file_layout, classes=model.labels.spellings)
+    if dataset.rereadable and dataset.layout and dataset.layout.header:  # reading by the model's layout skips others
+        own = reading.open(data[:1], labelled=False).layout
+        check_no_new_columns(model, list(own.inputs) if own and own.header else [])
     checkpoints = Checkpoints(checkpoint, dataset, (model.settings, model.training, reading))
     learned = continue_files(
         model, dataset, given.get("epochs", 1), checkpoints=checkpoints, resume=resume, on_rows=advance
@@ -170,6 +174,7 @@ def _settings(
 
 
 def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int | None, reading: DataOptions) -> "Model":
+    from ironsketch.training.columns import columns_named
     from ironsketch.training.file_names import with_file_names
     from ironsketch.training.sample import read_sample, read_unlabelled
     from ironsketch.validation import draw_seed
@@ -181,7 +186,8 @@ def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int |
     if kind == "compact":
         from ironsketch.harden.compact import CompactSettings, fit_compact
 
-        settings = CompactSettings(random_state=seed, text=dataset.text_columns, **given)
+        category = columns_named(dataset.layout, reading.category)
+        settings = CompactSettings(random_state=seed, text=dataset.text_columns, category=category, **given)
         trained = fit_compact(settings, *sample[:3], sample.weights)
     else:
         trained = _kernel_model(kind, sample, given, seed)

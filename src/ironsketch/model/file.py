@@ -31,7 +31,7 @@ from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
 from ironsketch.model.usage import Usage
-from ironsketch.model.weights import Quantised
+from ironsketch.model.weights import Quantised, key_bytes
 from ironsketch.spectral.machine import KernelMachine
 
 FORMAT_VERSION = 2
@@ -113,6 +113,9 @@ def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
     if type(value) in RECORDS.values():
         fields = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
         return {type(value).__name__: {name: _pack(getattr(value, name), f"{path}.{name}", arrays) for name in fields}}
+    if isinstance(value, np.ndarray) and value.dtype == np.uint64 and value.ndim == 1:
+        octets = value.astype("<u8").view(np.uint8).reshape(-1, 8)
+        return {"ids": _pack(octets[:, : key_bytes(int(value.max(initial=0)))], path, arrays)}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
         arrays[path] = np.asarray(value, order="C")  # safetensors writes other layouts wrongly, in silence
         return {"array": path}
@@ -137,6 +140,9 @@ def _unpack(packed: Any, arrays: dict[str, np.ndarray]) -> Any:
     match kind:
         case "array":
             return np.require(arrays[content], requirements=["C", "W"])
+        case "ids":
+            octets = _unpack(content, arrays)
+            return np.pad(octets, ((0, 0), (0, 8 - octets.shape[1]))).view("<u8")[:, 0].astype(np.uint64)
         case "index":
             ids = _unpack(content, arrays)
             return build_index(ids[ids != np.iinfo(ids.dtype).max], len(ids), ids.dtype)

@@ -84,10 +84,10 @@ class Names:
 
     def with_categories(self, column: str, counted: Iterable[tuple[str, int]]) -> Names:
         """The table with more of a column's categories, each with the rows that held it."""
-        known = {value.casefold(): value for value in self.categories.get(column, ())}
+        known = {_caseless(value): value for value in self.categories.get(column, ())}
         rare, unlisted = dict(self.rare.get(column, {})), set(self.unlisted)
         for value, count in counted:
-            if (key := value.casefold()) not in known:
+            if (key := _caseless(value)) not in known:
                 if len(known) >= MOST_CATEGORIES or len(value) > LONGEST_NAME:
                     unlisted.add(column)
                     continue
@@ -159,6 +159,11 @@ class Names:
         shared = shared[counts[shared] == counts[shared[first]][group]]
         kept = np.sort(np.r_[np.flatnonzero(own)[_top(sizes[own], MOST_OWN)], shared[_top(worth[shared], MOST_SHARED)]])
         return ids[kept], np.minimum(counts[kept], 2**32 - 1).astype(np.uint32)
+
+
+def _caseless(category: str) -> str:
+    """Equal only for spellings that are sure to share an id, so that the list misses none."""
+    return category.lower() if category.isascii() else category
 
 
 def joined_range(ranges: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
