@@ -215,6 +215,7 @@ class KeptCells:
 
     def save(self, cell: Cell, trial: Trial) -> None:
         note = {"sweep": [self._key(cell), trial.validation, trial.held_out]}
+        self._path(cell).unlink(missing_ok=True)  # a damaged cell would not pass for a model
         save_model(replace(trial.model, training=trial.model.training | note), self._path(cell))
 
     def _key(self, cell: Cell) -> str:
