@@ -116,3 +116,12 @@ def test_a_warning_is_one_plain_line(cli, monkeypatch):
     ran = cli("inspect", "m.isk", "--json")
     assert (ran.status, ran.err) == (0, "ironsketch: warning: two lines \\x1b[2J\n")
     assert ran.json["model"] == "linear"
+
+
+@needs_full_device
+def test_a_full_disk_while_rows_are_mixed_names_the_folder(cli, monkeypatch):
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda dir: Path("/dev/full").open("w+b"))  # noqa: SIM115
+    monkeypatch.setattr("ironsketch.training.stream.WINDOW_SIZE", 1000)
+    pd.read_csv("sms.csv").sort_values("label").to_csv("sms.csv", index=False)
+    ran = cli("train", "sms.csv", "-o", "new.isk", "--epochs", "2")
+    assert (ran.status, ran.err) == (2, f"ironsketch: a temporary file in {Path.cwd()}: No space left on device\n")

@@ -8,9 +8,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
+from ironsketch.atomic import blamed_on
 from ironsketch.data.dataset import Dataset
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import Checked
@@ -114,6 +116,7 @@ class _Run:
         if self.settings.shuffle:
             # Beside the model, since the system's temporary folder may live in memory.
             folder = self.checkpoints.path.parent if self.checkpoints else None
+            cleanup.enter_context(blamed_on(f"a temporary file in {Path(folder or tempfile.gettempdir()).absolute()}"))
             file = cleanup.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
             self.one_pass = partial(Spill(file, self._windows(), self.settings.random_state).mixed_windows, file)
         else:
