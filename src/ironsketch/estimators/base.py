@@ -182,8 +182,9 @@ class LinearClassifier(Classifier):
         return tuned
 
     def top_features(self, n: int = 10) -> list[Feature]:
-        """The `n` features with the largest weights, as `(name, weight)`, largest first.
+        """The `n` features that move the score most over the training rows, as `(name, weight)`, in that order.
 
+        A model that was saved without names, or in format 1, ranks them by weight, which depends on their units.
         With more than two classes, a feature's weight is that of the class that it favours most.
         """
         return self._score.top_features(n)
