@@ -47,3 +47,16 @@ def test_high_accuracy_does_not_hide_a_model_that_catches_nothing():
     assert "lower threshold would help" in ranks["findings"][1]
     assert "no threshold will mend it" in guesses["findings"][1]
     assert "probabilities are too low" in ranks["findings"][2]
+
+
+def test_a_model_that_flags_at_random_is_called_so():
+    rng = np.random.default_rng(0)
+    found = isk.evaluate(linear_model([1], -0.1), rng.normal(size=(3000, 1)), (rng.random(3000) < 0.1).astype(int))
+    assert all(text in " ".join(found.to_dict()["findings"]) for text in ("chance", "Most of its alarms are false"))
+
+
+def test_a_column_that_is_empty_in_the_test_file_is_pointed_out(cli):
+    frame, y = payments()
+    isk.OnlineLinear(random_state=0).fit(frame, y).save("m.isk")
+    frame.assign(amount=np.nan, label=y).to_csv("rows.csv", index=False)
+    assert "'amount' is empty" in cli("evaluate", "m.isk", "rows.csv").err

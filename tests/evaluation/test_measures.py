@@ -121,6 +121,10 @@ def test_bad_arguments_are_refused():
     X, y = noisy((0.8, 0.2), 0)
     with pytest.raises(isk.InputError, match="600 rows, but y has 599"):
         isk.evaluate(LogisticRegression().fit(X, y), X, y[1:])
+    with pytest.raises(isk.InputError, match="whole pipeline"):
+        isk.evaluate(LogisticRegression().fit(X, y), ["free prize"], ["a"])
+    with pytest.raises(isk.InputError, match="no rows"):
+        isk.evaluate(isk.OnlineLinear().fit(X, y), [], [])
     with pytest.raises(isk.InputError, match="not a classifier"):
         isk.evaluate(LinearRegression().fit(X, y == "a"), X, y)
     with pytest.raises(isk.InputError, match="not a fitted classifier"):

@@ -12,10 +12,11 @@ from ironsketch.data.batch import Batch
 from ironsketch.errors import InputError
 from ironsketch.evaluation.result import Evaluation
 from ironsketch.evaluation.tally import Answers, Tally, given_labels
-from ironsketch.features.inputs import check_inputs
+from ironsketch.features.inputs import check_inputs, is_texts
 from ironsketch.features.labels import Labels
 from ironsketch.model.linear import decide
 from ironsketch.model.model import Model, own_model
+from ironsketch.model.watch import ColumnWatch
 
 
 def evaluate(model: Any, X: Any, y: Any, positive: Any = None) -> Evaluation:
@@ -36,8 +37,10 @@ def evaluate(model: Any, X: Any, y: Any, positive: Any = None) -> Evaluation:
         >>> found.positive, found.recall["spam"], found.auc
         ('spam', 1.0, 1.0)
     """
-    ours = own_model(model)
-    classes, answers = (ours.labels, _own_answers(ours, X)) if ours else _foreign_answers(model, X, y)
+    if ours := own_model(model):
+        classes, answers = ours.labels, _own_answers(ours, model.decision_function(X))
+    else:
+        classes, answers = _foreign_answers(model, X, y)
     tally = Tally(classes, positive)
     tally.add(y, answers)
     return tally.result()
@@ -45,14 +48,16 @@ def evaluate(model: Any, X: Any, y: Any, positive: Any = None) -> Evaluation:
 
 def evaluate_batches(model: Model, batches: Iterable[Batch], positive: Any = None) -> Evaluation:
     """`evaluate` for the rows of files, of any size."""
-    tally = Tally(model.labels, positive)
+    tally, watch = Tally(model.labels, positive), ColumnWatch(model)
     for batch in batches:
-        tally.add(batch.labels, _own_answers(model, batch.X))
+        scores = model.score.values(model.features.encode(watch.see(check_inputs(batch.X))))
+        tally.add(batch.labels, _own_answers(model, scores))
+    watch.warn()
     return tally.result()
 
 
-def _own_answers(model: Model, X: Any) -> Answers:
-    scores = model.score.values(model.features.encode(check_inputs(X)))
+def _own_answers(model: Model, scores: np.ndarray) -> Answers:
+    scores = scores[:, None] if scores.ndim == 1 else scores
     probabilities = model.probabilities(scores)
     return Answers(decide(scores), _by_class(scores, probabilities), probabilities)
 
@@ -69,7 +74,7 @@ def _foreign_answers(model: Any, X: Any, y: Any) -> tuple[Labels, Answers]:
 
     if not hasattr(model, "predict") or getattr(getattr(model, "__sklearn_tags__", object)(), "regressor_tags", None):
         raise InputError(f"This {type(model).__name__} is not a classifier: evaluate needs one that predicts labels.")
-    said, places = given_labels(model.predict(copy.deepcopy(X)))
+    said, places = given_labels(_predictions(model, X))
     listed = getattr(model, "classes_", None)
     classes = Labels.of_values(np.asarray(given_labels([*given_labels(y)[0], *said])[0] if listed is None else listed))
     scores, probabilities = None if _scores_pairs(model) else ask("decision_function"), ask("predict_proba")
@@ -78,6 +83,18 @@ def _foreign_answers(model: Any, X: Any, y: Any) -> tuple[Labels, Answers]:
     if probabilities is not None and probabilities.shape[1] == 1:
         probabilities = np.column_stack([1 - probabilities, probabilities])
     return classes, Answers(classes.codes_of(said)[places], _by_class(scores, probabilities), probabilities)
+
+
+def _predictions(model: Any, X: Any) -> Any:
+    try:
+        return model.predict(copy.deepcopy(X))
+    except ValueError as error:
+        if is_texts(X) and hasattr(model, "n_features_in_"):
+            raise InputError(
+                f"X holds text, but this {type(model).__name__} reads numbers. Pass the whole pipeline, with its "
+                "vectorizer."
+            ) from error
+        raise
 
 
 def _scores_pairs(model: Any) -> bool:

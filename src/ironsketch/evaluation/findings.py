@@ -1,11 +1,11 @@
 """An evaluation's figures in words and small tables, the same for the terminal and the page."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 Summary = dict[str, Any]
-Table = list[tuple[str, ...]]  # the first row is the header
+Table = Sequence[tuple[str, ...]]  # the first row is the header
 
 MOST_LISTED = 10
 _FEW_ROWS = 30
@@ -50,6 +50,8 @@ def _of_positive(summary: Summary) -> Iterator[str]:
         )
     if record["false_alarm_rate"] > 0.5:
         yield f"It flags most rows that are not labelled {label}."
+    elif others and 0.5 <= recall < record["false_alarm_rate"] + 0.1:
+        yield f"It flags other rows almost as often as those labelled {label}."
     if auc is not None:
         by_chance = math.sqrt((rows + others + 1) / (12 * rows * others))  # the standard error of a random score's AUC
         better = [row for row in summary["thresholds"] if row["recall"] > recall + 0.1]
@@ -74,8 +76,11 @@ def _of_classes(summary: Summary) -> Iterator[str]:
 
 
 def _of_rows(summary: Summary) -> Iterator[str]:
-    if (label := summary["positive"]) is not None and 0 < (rows := summary["classes"][label]["rows"]) < _FEW_ROWS:
-        yield f"With only {rows} labelled {label}, recall and precision are rough."
+    if record := summary["classes"].get(label := summary["positive"]):
+        if record["rows"] and record["predicted"] and record["precision"] < 0.5:
+            yield f"Most of its alarms are false: {record['correct']:,} of {record['predicted']:,} are right."
+        if 0 < record["rows"] < _FEW_ROWS:
+            yield f"With only {record['rows']} labelled {label}, recall and precision are rough."
     if unseen := summary["unseen_labels"]:
         listed = _some([f"{label} ({rows:,})" for label, rows in unseen.items()])
         yield f"Labels that training never saw count as errors, in {sum(unseen.values()):,} of the rows: {listed}."

@@ -1,6 +1,7 @@
 """The evaluation's page, from its figures."""
 
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +11,7 @@ from ironsketch.evaluation.findings import MOST_LISTED, Summary, class_table, co
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart
 from ironsketch.report.page import render_source
 
-_GUIDE = {"color": COLOURS[-1], "linestyle": "--", "linewidth": 1}
+_GUIDE: dict[str, Any] = {"color": COLOURS[-1], "linestyle": "--", "linewidth": 1}
 
 
 def evaluation_page(summary: Summary, curve: dict[str, list[float]] | None) -> str:
