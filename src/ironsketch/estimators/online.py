@@ -101,7 +101,8 @@ class OnlineClassifier(LinearClassifier):
         for name in ("size", "active"):
             if given.get("budget") is not None and given.get(name) is not None:
                 raise InputError(f"budget decides {name}; give one or the other.")
-        return OnlineSettings(kind=self.kind, **given | {"random_state": draw_seed(given["random_state"])})
+        given["random_state"] = draw_seed(given["random_state"])
+        return OnlineSettings(kind=self.kind, **given)
 
     def _follow_parameters(self) -> None:
         """Bring the model's settings into line with any that `set_params` changed."""

@@ -112,4 +112,5 @@ class OnlineSettings:
 
     @staticmethod
     def from_dict(plain: dict[str, Any]) -> OnlineSettings:
-        return OnlineSettings(**plain | {"threat": threat_from_dict(plain["threat"])})
+        plain = plain | {"threat": threat_from_dict(plain["threat"])}
+        return OnlineSettings(**plain)
