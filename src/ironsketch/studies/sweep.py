@@ -115,7 +115,7 @@ def problem_of(
     problem = Problem(*splits, labels, threat, column_names(text), positive, max_false_alarms, column_names(category))
     for name, part in (("validation", problem.validation), ("held-out", problem.test)):
         if not attacking[part.codes].any() or not np.isin(part.codes, problem.watched.classes).any():
-            raise InputError(f"The {name} rows hold too few of {problem.watched.name} to judge a model by: none.")
+            raise InputError(f"The rows are too few: none of the {name} rows is of an attacking or positive class.")
     return problem
 
 
