@@ -36,6 +36,7 @@ def contents():
     "command",
     [
         "train absent.csv -o {}",
+        "threshold m.isk absent.csv --positive 1 --max-false-alarms 0.1 -o {}",
         "predict m.isk absent.csv -o {}",
         "evaluate m.isk absent.csv --report {}",
         "audit m.isk absent.csv --threat rules.toml --report {}",
