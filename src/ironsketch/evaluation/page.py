@@ -11,7 +11,7 @@ from ironsketch.evaluation.findings import MOST_LISTED, Summary, class_table, co
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart
 from ironsketch.report.page import render_source
 
-_GUIDE: dict[str, Any] = {"color": COLOURS[-1], "linestyle": "--", "linewidth": 1}
+_GUIDE: dict[str, Any] = {"color": COLOURS[-1], "linewidth": 1}
 
 
 def evaluation_page(summary: Summary, curve: dict[str, list[float]] | None) -> str:
@@ -41,7 +41,7 @@ def _draw_precision_and_recall(panel: Axes, summary: Summary, curve: dict[str, l
         if curve:
             steps = [0, *curve["recall"]], curve["precision"][:1] + curve["precision"]
             panel.step(*steps, where="pre", color=COLOURS[0], label="other thresholds")
-        panel.axhline(record["rows"] / summary["rows"], label="guessing", **_GUIDE | {"linestyle": ":"})
+        panel.axhline(record["rows"] / summary["rows"], label="guessing", linestyle=":", **_GUIDE)
         if record["predicted"] and record["rows"]:
             panel.plot(record["recall"], record["precision"], "o", color=INK, clip_on=False, label="the model as it is")
     as_shares(panel, "Precision")
@@ -57,7 +57,7 @@ def _draw_calibration(panel: Axes, summary: Summary) -> None:
     panel.vlines(
         said, *np.clip([said - margins, said + margins], 0, 1), color="#d5d9e0", linewidth=6, label="range of chance"
     )
-    panel.plot([0, 1], [0, 1], label="calibrated", **_GUIDE)
+    panel.plot([0, 1], [0, 1], label="calibrated", linestyle="--", **_GUIDE)
     sizes = 14 + 130 * np.sqrt(rows / rows.max())
     panel.scatter(said, true, sizes, color=COLOURS[1], edgecolor=INK, linewidth=0.5, zorder=3, label="a bin of rows")
     as_shares(panel, "True rate" if summary["positive"] is not None else "Share that is right")
