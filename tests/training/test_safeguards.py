@@ -9,6 +9,7 @@ import pytest
 
 import ironsketch as isk
 from ironsketch.errors import DataWarning
+from tests.model import golden
 from tests.samples import PAPER, blobs, messages, payments
 
 
@@ -204,3 +205,10 @@ def test_predicting_warns_of_a_column_that_is_of_no_use(cli, broken, message):
         warnings.simplefilter("error")
         model.predict(pd.concat([frame.assign(**broken), frame[:1]]))
         model.predict(frame.assign(**broken)[:1])
+
+
+@pytest.mark.parametrize("name", ["linear", "vector", "wm", "awm"])
+def test_a_model_of_format_1_learns_on(name):
+    _, X, y = golden.cases()[name]
+    training = isk.load(golden.FOLDER / f"format1-{name}.isk").partial_fit(X, y).model_.training
+    assert (training["rows"], np.sum(training["confusion"])) == (120, 60)

@@ -83,6 +83,8 @@ class Labels:
         """Each label's class, or -1. "01" may stand for the class 1, unless "1" is among the labels too."""
         listed = list(labels)
         exact = {value: code for code, value in enumerate(self.values.tolist())}
+        if all(label in exact for label in listed):  # as in nearly every call of partial_fit
+            return np.array([exact[label] for label in listed], np.int32)
         by_meaning = {meaning(spelling): code for code, spelling in enumerate(self.spellings)}
         codes = [exact.get(label, by_meaning.get(meaning(label), -1)) for label in listed]
         values, taken = [value_of(spelling) for spelling in self.spellings], set(codes)

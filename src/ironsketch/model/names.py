@@ -102,7 +102,7 @@ class Names:
         names = self._with_words(features, weights, sample)
         has_only_words = isinstance(features, Tabular) and len(features.texts) == len(features.types)
         usage = self.usage.plus(Usage(input_count(sample)) if has_only_words else usage_of(features.encode(sample)))
-        usage = usage.only(weights.weights(usage.ids.astype(np.uint64)).any(axis=0))
+        usage = usage.only(np.count_nonzero(weights.weights(usage.ids.astype(np.uint64)), axis=0) > 0)
         return replace(names, usage=usage).with_usage_of_named(features)
 
     def with_usage_of_named(self, features: Featurizer) -> Names:

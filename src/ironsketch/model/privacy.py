@@ -86,7 +86,7 @@ def _without_weightless_categories(names: Names, features: Tabular, score: Linea
     categories, dropped = {}, names.weightless.tolist()
     for column, values in names.categories.items():
         ids = features.ids_of_categories(column, values)
-        kept = score.weights.weights(ids).any(axis=0)
+        kept = np.count_nonzero(score.weights.weights(ids), axis=0) > 0
         kept[np.flatnonzero(~kept)[:1]] = True
         categories[column] = tuple(compress(values, kept))
         dropped += ids[~kept].tolist()
