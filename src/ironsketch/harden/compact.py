@@ -101,7 +101,8 @@ def fit_compact(
     best = int(np.argmax([job.merit(model, np.flatnonzero(folds == 0)) for model in trials]))
     final, *others = ordered_map(lambda fold: job.model(recipes[best], folds != fold), [-1, *range(1, used)])
     held_out = [np.flatnonzero(folds == fold) for fold in range(used)]
-    scores = [job.scores(model, rows) for model, rows in zip([trials[best], *others], held_out, strict=True)]
+    stand_ins = [job.aligned(model, folds != fold, final) for fold, model in enumerate([trials[best], *others])]
+    scores = [job.scores(model, rows) for model, rows in zip(stand_ins, held_out, strict=True)]
     return job.finished(job.tuned(final, np.concatenate(held_out), np.concatenate(scores)))
 
 
@@ -193,6 +194,20 @@ class _Job:
             radius, _ = flipping_budgets(Scene(target, inputs, take(self.rows, rows), codes, self.threat))
             robust = radius > self.threat.budget
         return merit(codes, predicted, robust, positive=self.positive, max_false_alarms=self.limit)
+
+    def aligned(self, model: Model, learned: np.ndarray, final: Model) -> Model:
+        """A fold's model, moved so that on its training rows it reaches the limit at the same score as the final one.
+
+        Intercepts differ from fit to fit by chance, and that says nothing about how either does on new rows.
+        """
+        if self.limit is None or self.positive is None:
+            return model
+        positive, limit, is_other = self.positive, self.limit, self.codes != self.positive
+        own, target = (
+            alarm_level(self.scores(each, rows), positive, int(len(rows) * limit))
+            for each, rows in ((model, np.flatnonzero(is_other & learned)), (final, np.flatnonzero(is_other)))
+        )
+        return silenced(model, positive, own - target)
 
     def tuned(self, model: Model, rows: np.ndarray, scores: np.ndarray) -> Model:
         """The model with its calibration and threshold, given scores for some rows by models that never saw them."""
