@@ -9,6 +9,7 @@ SUITES = {
     "vowpal": "vowpal.main",
     "evaluate": "evaluation.main",
     "accuracy": "accuracy.main",
+    "detectors": "detectors.main",
     "wide": "wide.main",
     "startup": "startup.main",
     "spectral": "spectral.main",
