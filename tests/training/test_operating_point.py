@@ -12,6 +12,7 @@ from ironsketch.model.calibration import fit_calibration
 from ironsketch.training import held_out
 from ironsketch.training.operating_point import allowed_alarms
 from ironsketch.training.stream import targets_of
+from tests.exporting.compiled import c_predictions
 from tests.samples import blobs, payments
 
 KINDS = [isk.OnlineLinear, isk.WMSketch, isk.AWMSketch, isk.CompactClassifier]
@@ -80,6 +81,16 @@ def test_a_moved_threshold_holds_is_saved_and_is_certified(kind, classes, positi
     assert 0.01 < np.mean(tuned.predict(X[new][y[new] != positive]) == positive) < 0.021
     np.testing.assert_allclose(tuned.predict_proba(X[new]).mean(axis=0), 1 / classes, atol=0.02)
     np.testing.assert_array_equal(isk.certify(tuned, X, y, isk.Linf(0.1)).correct, tuned.predict(X) == y)
+
+
+@pytest.mark.parametrize("kind", [isk.OnlineLinear, isk.CompactClassifier])
+def test_a_header_keeps_a_moved_threshold_on_rows_that_tie(kind, tmp_path):
+    X, y = blobs(2000, 2, seed=1)
+    X = np.round(X * 2)
+    tuned = (
+        kind(random_state=0).fit(X[:500], y[:500]).with_threshold(X[500:], y[500:], positive=0, max_false_alarms=0.02)
+    )
+    np.testing.assert_array_equal(c_predictions(tuned, tmp_path, X), tuned.predict(X))
 
 
 def test_rows_without_positives_move_the_threshold_and_leave_the_probabilities():
