@@ -23,7 +23,7 @@ _MOST_EXPONENT = 300.0
 
 
 class AddedWords(NamedTuple):
-    count: int  # how many words the attacker adds
+    add: int  # the most words
     addable: np.ndarray  # by column
     attacking: np.ndarray  # by class
 
@@ -32,19 +32,19 @@ class AddedWords(NamedTuple):
 
         Each added word is charged as the worst one, which overstates the attack a little.
         """
-        words, smoothing = np.flatnonzero(self.addable), _SMOOTHING / self.count
+        words, smoothing = np.flatnonzero(self.addable), _SMOOTHING / self.add
         centred = parameters[words] - parameters[words].mean(axis=1, keepdims=True)
         rising = np.exp(np.clip(centred / smoothing, -_MOST_EXPONENT, _MOST_EXPONENT))
         falling = 1 / rising
         sums = falling.T @ rising + 1  # by class and rival; the 1 is for adding nothing
         contested = self.attacking[:, None] & ~np.eye(len(sums), dtype=bool)
-        gains = contested * self.count * smoothing * np.log(sums)
+        gains = contested * self.add * smoothing * np.log(sums)
 
         predicted = probabilities(X @ parameters[:-1] + parameters[-1] + gains[codes]) * shares[:, None]
         own = np.eye(len(sums))[codes]
         errors = predicted - own * shares[:, None]
         gradient = np.vstack([X.T @ errors, errors.sum(axis=0)])
-        by_pair = contested * self.count * (own.T @ predicted) / sums
+        by_pair = contested * self.add * (own.T @ predicted) / sums
         gradient[words] += rising * (falling @ by_pair) - falling * (rising @ by_pair.T)
         return gradient
 
@@ -63,6 +63,6 @@ class AddedWords(NamedTuple):
                 gradient = self.loss_gradient(parameters, X[batch], codes[batch], weights[batch] / _BATCH)
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient * gradient - square)
-                rate = _RATE / self.count * (1 - step / _STEPS) / (1 - 0.9**step)
+                rate = _RATE / self.add * (1 - step / _STEPS) / (1 - 0.9**step)
                 parameters -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-4)
         return np.ascontiguousarray(parameters[:-1].T), parameters[-1]

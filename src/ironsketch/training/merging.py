@@ -72,7 +72,7 @@ def _mean_calibration(models: Sequence[Model], shares: np.ndarray) -> Calibratio
     usable = [model.calibration for model in models if model.calibration and model.calibration.slope == 1]
     if len(usable) < len(models):
         return None
-    offsets = [each.offsets or np.zeros(models[0].labels.outputs) for each in usable]
+    offsets = np.array([each.offsets or (0.0,) * models[0].labels.outputs for each in usable])
     return Calibration(1.0, tuple(np.average(offsets, axis=0, weights=shares).tolist()))
 
 
