@@ -7,7 +7,7 @@ import ironsketch as isk
 from benchmarks import corpora
 from benchmarks.accuracy import SEEDS, spread
 from benchmarks.harness import print_header, print_row
-from ironsketch.threats.spelling import parse_threat
+from ironsketch.threats.parsing import parse_threat
 
 
 def fits(model: isk.CompactClassifier, data: tuple) -> list:

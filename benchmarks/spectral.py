@@ -1,4 +1,4 @@
-"""The clean, certified and attacked test accuracy of the kernel classifiers at L2 budget 1.58."""
+"""The clean, certified and attacked test accuracy of the RBF classifiers at L2 budget 1.58."""
 
 import time
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def cases() -> Iterator[tuple[str, object, tuple, tuple]]:
 
 def main() -> None:
     shares = ["Clean", "Certified in [0, 1]", "Certified, no bounds", "Attacked in [0, 1]"]
-    print_header("Kernel classifiers", ["Model", *shares, "Bytes", "Fit, CPU s"])
+    print_header("RBF classifiers", ["Model", *shares, "Bytes", "Fit, CPU s"])
     for name, model, train, test in cases():
         started = time.process_time()
         model.set_params(random_state=0).fit(*train)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-TARGET = Path(__file__).parents[1] / "src/ironsketch/data/mnist_3v7.npz"
+TARGET = Path(__file__).parents[1] / "src/ironsketch/datasets/mnist_3v7.npz"
 
 
 def cut(folder: Path, prefix: str) -> tuple[np.ndarray, np.ndarray]:

@@ -10,11 +10,11 @@ import pytest
 import ironsketch
 from ironsketch import kernel_cache
 from ironsketch.jit import compiled_methods
-from ironsketch.learn import projection
+from ironsketch.sgd import projection
 
 PROBE = """
 import numpy as np
-from ironsketch.learn import sketch
+from ironsketch.sgd import sketch
 cells, _ = sketch.cells_and_signs(sketch.empty_sketch(1, 1000, 1, 0, median=False), np.arange(5))
 print(sum(sketch._locate_all.stats.cache_hits.values()), cells.tolist())
 """
@@ -31,7 +31,7 @@ def test_kernels_are_cached_until_a_callee_in_another_file_changes(tmp_path):
         ).stdout.split(" ", 1)
 
     cold, warm = probe(), probe()
-    hashing = package / "learn" / "hashing.py"
+    hashing = package / "sgd" / "hashing.py"
     hashing.write_text(hashing.read_text().replace("0x7FEB352D", "0x7FEB352F"))
     edited = probe()
     assert (cold[0], warm[0], edited[0]) == ("0", "1", "0")
@@ -39,7 +39,7 @@ def test_kernels_are_cached_until_a_callee_in_another_file_changes(tmp_path):
 
 
 def test_a_second_record_of_the_same_name_is_refused():
-    import ironsketch.learn.vector  # noqa: F401
+    import ironsketch.sgd.vector  # noqa: F401
 
     with pytest.raises(TypeError, match="name of its own"):
         compiled_methods(NamedTuple("Vector", [("weights", float)]))

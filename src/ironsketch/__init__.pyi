@@ -6,26 +6,26 @@ from .auditing.adversaries import (
     WhiteBox as WhiteBox,
 )
 from .auditing.attacks import attack as attack
-from .auditing.ceiling import error_floor as error_floor
 from .auditing.certificate import certify as certify
+from .auditing.error_floor import error_floor as error_floor
 from .auditing.label_query import LabelQuery as LabelQuery
 from .errors import DataWarning as DataWarning, InputError as InputError, UnsupportedError as UnsupportedError
 from .estimators.compact import CompactClassifier as CompactClassifier
 from .estimators.distributed import fit_distributed as fit_distributed
-from .estimators.kernel import PrototypeClassifier as PrototypeClassifier, SpectralClassifier as SpectralClassifier
 from .estimators.loading import load as load
 from .estimators.merging import merge as merge
 from .estimators.online import AWMSketch as AWMSketch, OnlineLinear as OnlineLinear, WMSketch as WMSketch
+from .estimators.rbf import PrototypeClassifier as PrototypeClassifier, SpectralClassifier as SpectralClassifier
 from .estimators.spectral_features import SpectralFeatures as SpectralFeatures
 from .estimators.sweeping import sweep as sweep
 from .evaluation.answers import evaluate as evaluate
 from .exporting.files import export as export
 from .spectral.bounds import feature_bounds as feature_bounds
-from .studies.auditing import audit as audit
-from .studies.reproduction import reproduce as reproduce
-from .threats.columns import Columns as Columns, Rule as Rule
-from .threats.norms import L0 as L0, L1 as L1, L2 as L2, Linf as Linf
-from .threats.spelling import read_rules as read_rules
-from .threats.words import Words as Words
+from .studies.audit.result import audit as audit
+from .studies.paper.reproduction import reproduce as reproduce
+from .threats.columns.threat import Columns as Columns, Rule as Rule
+from .threats.norms.threat import L0 as L0, L1 as L1, L2 as L2, Linf as Linf
+from .threats.parsing import read_rules as read_rules
+from .threats.text.words import Words as Words
 
 __version__: str

@@ -98,7 +98,7 @@ def test_adversaries_that_do_not_apply_say_why():
     "model", [isk.SpectralClassifier(n_components=4), isk.PrototypeClassifier(n_prototypes=12, threat=isk.L2(0.8))]
 )
 @pytest.mark.parametrize("threat", [isk.L2(0.8), isk.Linf(0.4, bounds=(-9, 9), mask=[0, 1, 3], attackers=[0, 1])])
-def test_kernel_models_go_through_the_same_calls(model, threat):
+def test_rbf_models_go_through_the_same_calls(model, threat):
     X, y = blobs(200, 5, 3, seed=5)
     X = X.astype(np.float32)
     model.set_params(random_state=0).fit(X, y)

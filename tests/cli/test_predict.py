@@ -16,7 +16,7 @@ import pytest
 
 import ironsketch as isk
 from ironsketch.cli.main import main
-from ironsketch.data.formats import source
+from ironsketch.readers.formats import source
 from tests.samples import blobs, messages, payments
 
 AWKWARD = ["", " ", "free", "lunch", "text", "Text", "label", "ham", "# ", "```", "sep=;", "Total", "5", "NA"]

@@ -16,8 +16,8 @@ from ironsketch.cli.main import main
 from ironsketch.cluster import mixing, partitions, survey
 from ironsketch.cluster.rounds import fit_partitions
 from ironsketch.cluster.tasks import result, shared, task
-from ironsketch.data.rows import DenseRows
 from ironsketch.model.file import model_bytes
+from ironsketch.readers.rows import DenseRows
 from ironsketch.training.stream import Window, targets_of
 
 dd = pytest.importorskip("dask.dataframe")

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 import pytest
 
 import ironsketch as isk
-from ironsketch.data.cells import column_type
 from ironsketch.errors import InputError
 from ironsketch.features import featurizer, fitting
 from ironsketch.features.categories import plain_spellings
 from ironsketch.features.labels import Labels
+from ironsketch.readers.cells import column_type
 from tests.exporting.compiled import c_predictions, needs_gcc, run, utf8
 from tests.samples import blobs, messages, payments
 

@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import ironsketch as isk
-from ironsketch.auditing.changes import text_change
 from ironsketch.report.charts import chart, picture
+from ironsketch.studies.audit.changes import text_change
 from tests.samples import messages
 
 

@@ -15,7 +15,7 @@ from ironsketch.datasets import load_mnist_3v7
 from ironsketch.errors import InputError
 from ironsketch.estimators.spectral_features import SpectralFeatures
 from ironsketch.spectral import eigen
-from ironsketch.spectral.distances import Cloud
+from ironsketch.spectral.distances import PairwiseDistances
 from ironsketch.spectral.embedding import RepeatedEigenvalueWarning
 from ironsketch.spectral.neighbours import nearest_neighbours
 
@@ -83,7 +83,7 @@ def test_a_stalled_solver_is_rescued_or_reported(monkeypatch):
 def test_screened_neighbours_of_digits_are_exact(offset):
     X = load_mnist_3v7()[0][:2500].astype(np.float64)
     squares = cdist(X[:200], X, "sqeuclidean")
-    found = np.take_along_axis(squares, nearest_neighbours(Cloud(X + offset, "l2"), 9)[:200], axis=1)
+    found = np.take_along_axis(squares, nearest_neighbours(PairwiseDistances(X + offset, "l2"), 9)[:200], axis=1)
     np.testing.assert_allclose(found, np.sort(squares, axis=1)[:, 1:10], rtol=1e-5)
 
 

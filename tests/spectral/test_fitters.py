@@ -9,12 +9,12 @@ from scipy.special import logsumexp, softmax
 from sklearn.datasets import make_moons
 
 from ironsketch.datasets import load_mnist_3v7
-from ironsketch.spectral.ball import Ball
-from ironsketch.spectral.certificate import certified
+from ironsketch.rbf.ball import Ball
+from ironsketch.rbf.certificate import certified
+from ironsketch.rbf.descent import attack_rows
+from ironsketch.rbf.loss import Loss, Prototypes, add_gradient
+from ironsketch.rbf.prototypes import fit_prototypes
 from ironsketch.spectral.classifier import fit_spectral
-from ironsketch.spectral.descent import attack_rows
-from ironsketch.spectral.margin import Loss, Prototypes, add_gradient
-from ironsketch.spectral.prototypes import fit_prototypes
 from ironsketch.spectral.settings import GraphSettings
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -34,29 +34,29 @@ def pixel_ball(norm, eps):
     return Ball(norm, eps, np.zeros(784), np.ones(784))
 
 
-def accuracy(machine, X, codes):
-    return np.mean(machine.scores(X).argmax(axis=1) == codes)
+def accuracy(rbf, X, codes):
+    return np.mean(rbf.scores(X).argmax(axis=1) == codes)
 
 
-def assert_robust(machine, X, codes, ball, least):
-    holds = certified(machine, X, codes, ball)
-    unbroken = machine.scores(attack_rows(machine, X, codes, ball, 0)).argmax(axis=1) == codes
+def assert_robust(rbf, X, codes, ball, least):
+    holds = certified(rbf, X, codes, ball)
+    unbroken = rbf.scores(attack_rows(rbf, X, codes, ball, 0)).argmax(axis=1) == codes
     assert unbroken[holds].all()
     assert least <= holds.mean() and unbroken.mean() < holds.mean() + 0.06
 
 
 @pytest.mark.parametrize(("norm", "eps"), [("l2", 1.58), ("linf", 0.1)])
 def test_prototypes_are_small_and_robust_on_digits(digits, norm, eps):
-    machine = fit_prototypes(*digits[:2], 2, n_prototypes=20, ball=pixel_ball(norm, eps), seed=0)
-    assert machine.nbytes <= 20 * 800
-    assert_robust(machine, *digits[2:], pixel_ball(norm, eps), 0.9)
+    rbf = fit_prototypes(*digits[:2], 2, n_prototypes=20, ball=pixel_ball(norm, eps), seed=0)
+    assert rbf.nbytes <= 20 * 800
+    assert_robust(rbf, *digits[2:], pixel_ball(norm, eps), 0.9)
 
 
 @pytest.mark.parametrize("n_landmarks", [None, 60])
 def test_spectral_classifier_is_robust_on_digits(digits, n_landmarks):
-    machine = fit_spectral(*digits[:2], 2, graph=GraphSettings(), n_landmarks=n_landmarks, seed=0)
-    assert machine.centres.shape == (n_landmarks or 2000, 784) and machine.centres.dtype == np.uint8
-    assert_robust(machine, *digits[2:], pixel_ball("l2", 1.58), 0.85)
+    rbf = fit_spectral(*digits[:2], 2, graph=GraphSettings(), n_landmarks=n_landmarks, seed=0)
+    assert rbf.centres.shape == (n_landmarks or 2000, 784) and rbf.centres.dtype == np.uint8
+    assert_robust(rbf, *digits[2:], pixel_ball("l2", 1.58), 0.85)
 
 
 @pytest.mark.parametrize("metric", ["l2", "linf"])
@@ -64,8 +64,8 @@ def test_unlabelled_rows_carry_two_labels_along_the_moons(metric):
     X, y = make_moons(600, noise=0.05, random_state=0)
     labelled = [y.argmin(), y.argmax()]
     graph = GraphSettings(metric=metric)
-    machine = fit_spectral(X[labelled], y[labelled], 2, X_unlabelled=X[:500], graph=graph, n_components=1, seed=0)
-    assert accuracy(machine, X[500:], y[500:]) == 1
+    rbf = fit_spectral(X[labelled], y[labelled], 2, X_unlabelled=X[:500], graph=graph, n_components=1, seed=0)
+    assert accuracy(rbf, X[500:], y[500:]) == 1
 
 
 @pytest.mark.parametrize("fitter", FITTERS)
@@ -108,7 +108,7 @@ def test_gradient_matches_finite_differences():
 
 def test_imports_stay_light():
     script = (
-        "import sys, ironsketch.spectral.machine; assert not {'scipy', 'numba'} & set(sys.modules);"
+        "import sys, ironsketch.rbf.model; assert not {'scipy', 'numba'} & set(sys.modules);"
         "from ironsketch.spectral import classifier, descent, geometry, prototypes; assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

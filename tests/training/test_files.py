@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import ironsketch as isk
-from ironsketch.data.dataset import Dataset
 from ironsketch.features.inputs import check_inputs
 from ironsketch.model.file import model_bytes
+from ironsketch.readers.dataset import Dataset
 from ironsketch.training import checkpoint, stream
 from ironsketch.training.checkpoint import Checkpoints
 from ironsketch.training.files import fit_files

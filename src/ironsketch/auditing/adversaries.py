@@ -9,21 +9,21 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.certificate import contests
-from ironsketch.auditing.scene import Scene
-from ironsketch.data.rows import DenseRows, Rows
+from ironsketch.auditing.certificate import class_pairs
+from ironsketch.auditing.problem import AuditProblem
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.index import select_features
-from ironsketch.features.inputs import Checked, check_inputs, input_count
+from ironsketch.features.inputs import Inputs, check_inputs, input_count
 from ironsketch.features.matrices import row_lengths, to_dense
-from ironsketch.learn.loop import Examples
-from ironsketch.model.kernel import KernelScore
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
 from ironsketch.model.names import Names
+from ironsketch.model.rbf import RBFScore
 from ironsketch.model.weights import Listed
+from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.sgd.loop import Examples
 from ironsketch.threads import ordered_map
-from ironsketch.threats.norm_arena import NormArena
-from ironsketch.threats.norms import Norm, ball_of
+from ironsketch.threats.norms.solver import NormSolver
+from ironsketch.threats.norms.threat import Norm, ball_of
 from ironsketch.threats.threat import Plan
 from ironsketch.training.naming import names_from
 from ironsketch.training.online import learner_of, run_epochs
@@ -35,13 +35,13 @@ from ironsketch.validation import check_count
 class Strategy(NamedTuple):
     """What an adversary has worked out. It serves the same rows at any budget."""
 
-    move: Callable[[Scene], Checked]
+    move: Callable[[AuditProblem], Inputs]
     queries: int = 0
     plans: tuple[Plan, ...] = ()
 
 
 def following(plans: list[Plan], queries: int = 0) -> Strategy:
-    return Strategy(lambda scene: scene.arena.attacked(plans), queries, tuple(plans))
+    return Strategy(lambda problem: problem.solver.attacked(plans), queries, tuple(plans))
 
 
 class Adversary(ABC):
@@ -49,7 +49,7 @@ class Adversary(ABC):
     knows: ClassVar[str]
 
     @abstractmethod
-    def strategy(self, scene: Scene) -> Strategy:
+    def strategy(self, problem: AuditProblem) -> Strategy:
         """Raises UnsupportedError where this adversary has nothing to work with."""
 
 
@@ -59,37 +59,37 @@ class WhiteBox(Adversary):
 
     name, knows = "white-box", "the whole model"
 
-    def strategy(self, scene: Scene) -> Strategy:
-        score = scene.score
-        return Strategy(_descend) if isinstance(score, KernelScore) else following(plans_under(score, scene))
+    def strategy(self, problem: AuditProblem) -> Strategy:
+        score = problem.score
+        return Strategy(_descend) if isinstance(score, RBFScore) else following(plans_under(score, problem))
 
 
-def _descend(scene: Scene) -> Checked:
-    from ironsketch.spectral.descent import attack_rows
+def _descend(problem: AuditProblem) -> Inputs:
+    from ironsketch.rbf.descent import attack_rows
 
-    score, arena, threat = scene.score, scene.arena, scene.threat
-    assert isinstance(score, KernelScore) and isinstance(arena, NormArena) and isinstance(threat, Norm)
-    X = to_dense(scene.rows, score.machine.width).astype(np.float64)  # rounding to float32 could leave the ball
-    if scene.attacking.any():
-        rows = scene.attacking
-        X[rows] = attack_rows(score.machine, X[rows], scene.codes[rows], ball_of(threat, score.features), 0)
-    return arena.with_movable(select_features(DenseRows(X), arena.region.ids))
+    score, solver, threat = problem.score, problem.solver, problem.threat
+    assert isinstance(score, RBFScore) and isinstance(solver, NormSolver) and isinstance(threat, Norm)
+    X = to_dense(problem.rows, score.rbf.width).astype(np.float64)  # rounding to float32 could leave the ball
+    if problem.attacking.any():
+        rows = problem.attacking
+        X[rows] = attack_rows(score.rbf, X[rows], problem.codes[rows], ball_of(threat, score.features), 0)
+    return solver.with_movable(select_features(DenseRows(X), solver.region.ids))
 
 
-def plans_under(belief: LinearScore, scene: Scene) -> list[Plan]:
+def plans_under(belief: LinearScore, problem: AuditProblem) -> list[Plan]:
     """Send each attacking row towards the rival that the belief puts within the smallest budget."""
-    plans = list(contests(belief, scene.codes, scene.attacking))
+    plans = list(class_pairs(belief, problem.codes, problem.attacking))
     if len(belief.labels) == 2:
         return plans
-    values, rivals = belief.values(scene.rows), np.zeros(len(scene.codes), int)
-    nearest, least_lead = np.full(len(rivals), np.inf), np.full(len(rivals), np.inf)
+    values, rivals = belief.values(problem.rows), np.zeros(len(problem.codes), int)
+    nearest, least_margin = np.full(len(rivals), np.inf), np.full(len(rivals), np.inf)
     for plan in plans:
-        leads = plan.contest.lead(values[plan.rows])
-        radii = np.where(leads > 0, scene.arena.radii(plan, np.maximum(leads, 1e-300)), 0)
-        better = (radii < nearest[plan.rows]) | ((radii == nearest[plan.rows]) & (leads < least_lead[plan.rows]))
+        margins = plan.pair.margin(values[plan.rows])
+        radii = np.where(margins > 0, problem.solver.radii(plan, np.maximum(margins, 1e-300)), 0)
+        better = (radii < nearest[plan.rows]) | ((radii == nearest[plan.rows]) & (margins < least_margin[plan.rows]))
         rows = plan.rows[better]
-        nearest[rows], least_lead[rows], rivals[rows] = radii[better], leads[better], plan.contest.rival
-    chosen = (Plan(plan.rows[rivals[plan.rows] == plan.contest.rival], plan.contest) for plan in plans)
+        nearest[rows], least_margin[rows], rivals[rows] = radii[better], margins[better], plan.pair.rival
+    chosen = (Plan(plan.rows[rivals[plan.rows] == plan.pair.rival], plan.pair) for plan in plans)
     return [plan for plan in chosen if len(plan.rows)]
 
 
@@ -100,24 +100,24 @@ class Transfer(Adversary):
     X_train: Any = field(repr=False)
     y_train: Any = field(repr=False)
 
-    def strategy(self, scene: Scene) -> Strategy:
-        score, inputs = scene.score, check_inputs(self.X_train)
+    def strategy(self, problem: AuditProblem) -> Strategy:
+        score, inputs = problem.score, check_inputs(self.X_train)
         rows, codes = score.features.encode(inputs), score.labels.codes(self.y_train)
         if len(codes) != input_count(inputs):
             raise InputError(f"X_train has {input_count(inputs)} rows, but y_train has {len(codes)} labels.")
         width = rows.values.shape[1] if isinstance(rows, DenseRows) else score.features.width
         is_listable = width is not None and width * score.labels.outputs <= MOST_LISTED_WEIGHTS // 8
         ids = np.arange(width or 0, dtype=np.uint64) if is_listable else np.unique(getattr(rows, "ids", ()))
-        weights = self.surrogate(scene, rows, codes, ids.astype(np.uint64))
+        weights = self.surrogate(problem, rows, codes, ids.astype(np.uint64))
         # A pipeline's vocabulary is a list of the training rows' words, which this attacker holds.
-        if scene.target.model is None and isinstance(score, LinearScore):
+        if problem.target.model is None and isinstance(score, LinearScore):
             names = score.names
         else:
             names = names_from(Names(), score.features, weights, inputs)
-        return following(plans_under(LinearScore(score.features, score.labels, weights, names), scene))
+        return following(plans_under(LinearScore(score.features, score.labels, weights, names), problem))
 
     @abstractmethod
-    def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed: ...
+    def surrogate(self, problem: AuditProblem, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed: ...
 
 
 class LearnerTransfer(Transfer):
@@ -125,9 +125,11 @@ class LearnerTransfer(Transfer):
 
     name, knows = "black-box", "the training rows; it trains an uncompressed learner"
 
-    def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
-        settings = _online_settings(scene) or OnlineSettings(kind="linear", random_state=0)
-        return _trained(scene, replace(settings, kind="linear", size=None, budget=None, threat=None), rows, codes, ids)
+    def surrogate(self, problem: AuditProblem, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
+        settings = _online_settings(problem) or OnlineSettings(kind="linear", random_state=0)
+        return _trained(
+            problem, replace(settings, kind="linear", size=None, budget=None, threat=None), rows, codes, ids
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,17 +144,17 @@ class SketchTransfer(Transfer):
     def __post_init__(self) -> None:
         check_count("n_surrogates", self.n_surrogates, 1)
 
-    def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
-        settings = _online_settings(scene)
+    def surrogate(self, problem: AuditProblem, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
+        settings = _online_settings(problem)
         if settings is None or settings.kind == "linear":
             raise UnsupportedError("SketchTransfer imitates a sketch, and this model is not one. Try LearnerTransfer.")
         seeds = np.random.default_rng([self.random_state, settings.random_state]).integers(
             2**63, size=self.n_surrogates
         )
-        outputs = scene.score.labels.outputs
+        outputs = problem.score.labels.outputs
         values, intercept = np.zeros((outputs, len(ids))), np.zeros(outputs)
         for one in ordered_map(
-            lambda seed: _trained(scene, replace(settings, random_state=seed), rows, codes, ids), seeds.tolist()
+            lambda seed: _trained(problem, replace(settings, random_state=seed), rows, codes, ids), seeds.tolist()
         ):
             length = np.linalg.norm(one.values) or 1.0
             values, intercept = values + one.values / length, intercept + one.intercept / length
@@ -164,8 +166,8 @@ class MeanTransfer(Transfer):
 
     name, knows = "class-means", "the mean of each class"
 
-    def surrogate(self, scene: Scene, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
-        means = class_means(select_features(rows, ids), codes, len(scene.score.labels), len(ids))
+    def surrogate(self, problem: AuditProblem, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
+        means = class_means(select_features(rows, ids), codes, len(problem.score.labels), len(ids))
         intercept = -(means**2).sum(axis=1) / 2
         return (
             Listed(ids, means[1:] - means[:1], np.diff(intercept)) if len(means) == 2 else Listed(ids, means, intercept)
@@ -181,14 +183,14 @@ def class_means(rows: Rows, codes: np.ndarray, classes: int, width: int) -> np.n
     return sums / np.maximum(np.bincount(codes, minlength=classes), 1)[:, None]
 
 
-def _online_settings(scene: Scene) -> OnlineSettings | None:
-    model = scene.target.model
+def _online_settings(problem: AuditProblem) -> OnlineSettings | None:
+    model = problem.target.model
     return OnlineSettings.from_dict(model.settings) if model and model.kind in ("linear", "wm", "awm") else None
 
 
-def _trained(scene: Scene, settings: OnlineSettings, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
-    labels = scene.score.labels
-    model = start_model(settings, scene.score.features, labels, rows)
+def _trained(problem: AuditProblem, settings: OnlineSettings, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:
+    labels = problem.score.labels
+    model = start_model(settings, problem.score.features, labels, rows)
     weights = settings.class_weights(labels, np.bincount(codes, minlength=len(labels)))[codes]
     learner = learner_of(run_epochs(model, settings, Examples(rows, codes, weights)))
     return Listed(ids, learner.weights(ids), learner.intercept)

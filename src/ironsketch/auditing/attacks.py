@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ironsketch.auditing.adversaries import Adversary, Strategy, WhiteBox
-from ironsketch.auditing.certificate import certify_scene
-from ironsketch.auditing.scene import Scene, check_some_known, user_scene
+from ironsketch.auditing.certificate import certify_problem
+from ironsketch.auditing.problem import AuditProblem, check_some_known, user_problem
 from ironsketch.errors import InputError
-from ironsketch.features.inputs import Checked, restore_kind
-from ironsketch.threats.norm_arena import NormArena
+from ironsketch.features.inputs import Inputs, restore_kind
+from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.threat import Threat
 
 
@@ -30,8 +30,8 @@ class Attack:
     X: Any
     success: np.ndarray
     queries: int
-    _scene: Scene
-    _moved: Checked
+    _problem: AuditProblem
+    _moved: Inputs
 
     @property
     def accuracy(self) -> float:
@@ -41,13 +41,13 @@ class Attack:
     @cached_property
     def gap(self) -> float:
         """How much more accuracy this attack left than the certificate guarantees."""
-        return self.accuracy - certify_scene(self._scene).accuracy
+        return self.accuracy - certify_problem(self._problem).accuracy
 
     @cached_property
     def distance(self) -> np.ndarray | None:
         """How far each row moved, under a norm threat."""
-        arena = self._scene.arena
-        return arena.distances(self._moved) if isinstance(arena, NormArena) else None
+        solver = self._problem.solver
+        return solver.distances(self._moved) if isinstance(solver, NormSolver) else None
 
     def __repr__(self) -> str:
         return f"Attack(accuracy={self.accuracy:.4f}, queries={self.queries})"
@@ -61,14 +61,14 @@ def attack(model: Any, X: Any, y: Any, threat: Threat, adversary: Adversary | No
     """
     if not isinstance(adversary, Adversary | None):
         raise InputError(f"An adversary is an object such as WhiteBox() or LabelQuery(), not {adversary!r}.")
-    scene = user_scene(model, X, y, threat)
-    check_some_known(scene.score.labels, scene.unseen, len(scene.codes))
-    strategy = (adversary or WhiteBox()).strategy(scene)
-    moved, predicted = replay(scene, strategy)
-    return Attack(restore_kind(moved, X), predicted != scene.codes, strategy.queries, scene, moved)
+    problem = user_problem(model, X, y, threat)
+    check_some_known(problem.score.labels, problem.unseen, len(problem.codes))
+    strategy = (adversary or WhiteBox()).strategy(problem)
+    moved, predicted = replay(problem, strategy)
+    return Attack(restore_kind(moved, X), predicted != problem.codes, strategy.queries, problem, moved)
 
 
-def replay(scene: Scene, strategy: Strategy) -> tuple[Checked, np.ndarray]:
+def replay(problem: AuditProblem, strategy: Strategy) -> tuple[Inputs, np.ndarray]:
     """The moved rows, and the classes that the real predictor gives them."""
-    moved = strategy.move(scene)
-    return moved, scene.score.predict(moved)
+    moved = strategy.move(problem)
+    return moved, problem.score.predict(moved)

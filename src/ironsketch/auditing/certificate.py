@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.auditing.scene import Scene, check_some_known, user_scene
+from ironsketch.auditing.problem import AuditProblem, check_some_known, user_problem
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import to_dense
-from ironsketch.model.kernel import KernelScore
 from ironsketch.model.linear import LinearScore
-from ironsketch.threats.norms import Norm, ball_of
-from ironsketch.threats.threat import Contest, Plan, Threat
+from ironsketch.model.rbf import RBFScore
+from ironsketch.threats.norms.threat import Norm, ball_of
+from ironsketch.threats.threat import ClassPair, Plan, Threat
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,48 +83,48 @@ def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
     Raises:
         UnsupportedError: no sound answer exists for this model and threat.
     """
-    scene = user_scene(model, X, y, threat)
-    check_some_known(scene.score.labels, scene.unseen, len(scene.codes))
-    return certify_scene(scene)
+    problem = user_problem(model, X, y, threat)
+    check_some_known(problem.score.labels, problem.unseen, len(problem.codes))
+    return certify_problem(problem)
 
 
-def certify_scene(scene: Scene) -> Certificate:
-    radius, correct = flipping_budgets(scene)
-    exact = isinstance(scene.score, LinearScore) and scene.arena.exact
-    return Certificate(radius, correct, scene.codes, scene.score.labels, scene.threat, exact, scene.unseen)
+def certify_problem(problem: AuditProblem) -> Certificate:
+    radius, correct = flipping_budgets(problem)
+    exact = isinstance(problem.score, LinearScore) and problem.solver.exact
+    return Certificate(radius, correct, problem.codes, problem.score.labels, problem.threat, exact, problem.unseen)
 
 
-def flipping_budgets(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+def flipping_budgets(problem: AuditProblem) -> tuple[np.ndarray, np.ndarray]:
     """Each row's radius, and whether it is classified rightly as it stands."""
-    score, values = scene.score, scene.values
-    correct = scene.predicted == scene.codes
-    radius, contested, arena = np.where(correct, np.inf, 0.0), correct & scene.attacking, scene.arena
-    if isinstance(score, KernelScore):
-        from ironsketch.spectral.certificate import certified_radius
+    score, values = problem.score, problem.values
+    correct = problem.predicted == problem.codes
+    radius, at_risk, solver = np.where(correct, np.inf, 0.0), correct & problem.attacking, problem.solver
+    if isinstance(score, RBFScore):
+        from ironsketch.rbf.certificate import certified_radius
 
-        assert isinstance(scene.threat, Norm)
-        if contested.any():
-            X = to_dense(scene.rows, score.machine.width)[contested]
-            radius[contested] = certified_radius(
-                score.machine, X, scene.codes[contested], ball_of(scene.threat, score.features)
+        assert isinstance(problem.threat, Norm)
+        if at_risk.any():
+            X = to_dense(problem.rows, score.rbf.width)[at_risk]
+            radius[at_risk] = certified_radius(
+                score.rbf, X, problem.codes[at_risk], ball_of(problem.threat, score.features)
             )
         return radius, correct
 
-    sizes, share = score.rounding(scene.rows)
-    for plan in contests(score, scene.codes, contested):
-        lead = plan.contest.lead(values[plan.rows])
-        # Rounding, ours or the predictor's, may use up this much of a lead. So a tie is never certified.
-        slack = share * (sizes[plan.rows] @ np.abs(plan.contest.mixture) + np.abs(lead))
-        safe = lead > slack
-        radii = np.zeros(len(lead))
+    sizes, share = score.rounding(problem.rows)
+    for plan in class_pairs(score, problem.codes, at_risk):
+        margin = plan.pair.margin(values[plan.rows])
+        # Rounding, ours or the predictor's, may use up this much of a margin. So a tie is never certified.
+        slack = share * (sizes[plan.rows] @ np.abs(plan.pair.mixture) + np.abs(margin))
+        safe = margin > slack
+        radii = np.zeros(len(margin))
         if safe.any():
-            radii[safe] = arena.radii(Plan(plan.rows[safe], plan.contest), (lead - slack)[safe])
+            radii[safe] = solver.radii(Plan(plan.rows[safe], plan.pair), (margin - slack)[safe])
         radius[plan.rows] = np.minimum(radius[plan.rows], radii)
     return radius, correct
 
 
-def contests(score: LinearScore, codes: np.ndarray, chosen: np.ndarray) -> Iterator[Plan]:
+def class_pairs(score: LinearScore, codes: np.ndarray, chosen: np.ndarray) -> Iterator[Plan]:
     """Each class's chosen rows against each rival."""
     for own in np.unique(codes[chosen]).tolist():
         rows = np.flatnonzero(chosen & (codes == own))
-        yield from (Plan(rows, Contest(score, own, rival)) for rival in range(len(score.labels)) if rival != own)
+        yield from (Plan(rows, ClassPair(score, own, rival)) for rival in range(len(score.labels)) if rival != own)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.tally import Tally
+from ironsketch.auditing.tally import CertifiedCounts
 from ironsketch.features.labels import Labels
 
 Status = Literal["holds", "weak", "useless", "unproved"]  # unproved: attacks were run, and there is no certificate
@@ -46,7 +46,7 @@ class FalseAlarms(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    tally: Tally
+    tally: CertifiedCounts
     labels: Labels
     attacking: np.ndarray  # whether each class attacks
     positive: int | None = None  # the class that the model was trained to raise an alarm for

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ironsketch.auditing.adversaries import Adversary, Strategy, class_means, following
-from ironsketch.auditing.scene import Scene
-from ironsketch.data.rows import DenseRows
+from ironsketch.auditing.problem import AuditProblem
 from ironsketch.errors import UnsupportedError
 from ironsketch.features.featurizer import Positional
 from ironsketch.features.inputs import Matrix
@@ -16,8 +15,9 @@ from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import take, to_dense
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.weights import Listed
+from ironsketch.readers.rows import DenseRows
 from ironsketch.threats.moves import LINF
-from ironsketch.threats.threat import Contest, Limits, Plan
+from ironsketch.threats.threat import ClassPair, Limits, Plan
 from ironsketch.validation import check_count
 
 MOST_FEATURES = 2**13
@@ -45,43 +45,43 @@ class LabelQuery(Adversary):
     def __post_init__(self) -> None:
         check_count("max_queries", self.max_queries, 0)
 
-    def strategy(self, scene: Scene) -> Strategy:
-        score, width = scene.score, _query_width(scene)
+    def strategy(self, problem: AuditProblem) -> Strategy:
+        score, width = problem.score, _query_width(problem)
         if not isinstance(score, LinearScore) or width is None or width > MOST_FEATURES:
             raise UnsupportedError(
                 f"LabelQuery reads the weights of a linear model of up to {MOST_FEATURES:,} numeric columns."
             )
         ids = np.arange(width, dtype=np.uint64)
-        prober = _Prober(scene, scene.threat.limits(score.features, ids, {}), width)
-        classes, plans = np.unique(scene.codes[scene.attacking]).tolist(), []
+        prober = _Prober(problem, problem.threat.limits(score.features, ids, {}), width)
+        classes, plans = np.unique(problem.codes[problem.attacking]).tolist(), []
         # Two classes share one boundary.
         groups = [classes] if len(score.labels) == 2 and classes else [[code] for code in classes]
         for done, group in enumerate(groups):
             prober.allowed = prober.queries + (self.max_queries - prober.queries) // (len(groups) - done)
-            if (lead := prober.read_lead(group[0])) is not None:
-                belief = LinearScore(score.features, _SIDES, Listed(ids, lead[0][None], np.array([lead[1]])))
+            if (margin := prober.read_margin(group[0])) is not None:
+                belief = LinearScore(score.features, _SIDES, Listed(ids, margin[0][None], np.array([margin[1]])))
                 sides = {code: int(code == group[0]) for code in group}
                 plans += [
-                    Plan(np.flatnonzero(scene.codes == code), Contest(belief, side, 1 - side))
+                    Plan(np.flatnonzero(problem.codes == code), ClassPair(belief, side, 1 - side))
                     for code, side in sides.items()
                 ]
         return following(plans, prober.queries)
 
 
-def _query_width(scene: Scene) -> int | None:
+def _query_width(problem: AuditProblem) -> int | None:
     """The columns of a query. With open-ended ids, they reach the largest id in the rows."""
-    features, rows = scene.score.features, scene.rows
+    features, rows = problem.score.features, problem.rows
     if isinstance(features, Positional) and features.width is None:
         return rows.values.shape[1] if isinstance(rows, DenseRows) else int(rows.ids.max(initial=0)) + 1
     return features.width
 
 
 class _Prober:
-    def __init__(self, scene: Scene, limits: Limits, width: int) -> None:
-        self.scene, self.limits, self.width = scene, limits, width
+    def __init__(self, problem: AuditProblem, limits: Limits, width: int) -> None:
+        self.problem, self.limits, self.width = problem, limits, width
         self.queries = self.allowed = 0
-        self.means = class_means(scene.rows, scene.codes, len(scene.score.labels) + 1, width)  # and unseen labels
-        some = to_dense(take(scene.rows, slice(0, 2000)), width)
+        self.means = class_means(problem.rows, problem.codes, len(problem.score.labels) + 1, width)  # and unseen labels
+        some = to_dense(take(problem.rows, slice(0, 2000)), width)
         spans = np.where(np.isfinite(limits.upper - limits.lower), limits.upper - limits.lower, np.ptp(some, axis=0))
         self.spans = np.where(spans > 0, spans, spans.max() or 1.0)
         movable = np.flatnonzero(((limits.up > 0) | (limits.down > 0)) & (limits.upper > limits.lower))
@@ -90,11 +90,11 @@ class _Prober:
     def says(self, points: np.ndarray, code: int) -> np.ndarray:
         self.queries += len(points)
         inside = np.clip(points, self.limits.lower, self.limits.upper)
-        return self.scene.score.predict(Matrix(DenseRows(inside), self.width)) == code
+        return self.problem.score.predict(Matrix(DenseRows(inside), self.width)) == code
 
-    def read_lead(self, code: int) -> tuple[np.ndarray, float] | None:
+    def read_margin(self, code: int) -> tuple[np.ndarray, float] | None:
         """Weights and a bias that are positive on the class's side of one boundary."""
-        codes, nearness = self.scene.codes, np.linalg.norm(self.means - self.means[code], axis=1)
+        codes, nearness = self.problem.codes, np.linalg.norm(self.means - self.means[code], axis=1)
         own, others = np.flatnonzero(codes == code), np.flatnonzero(codes != code)
         others = others[np.argsort(nearness[codes[others]], kind="stable")]
         inside = self._first(np.r_[own[:_TRIES], others[:_TRIES], own[_TRIES:]], code, True)
@@ -129,7 +129,7 @@ class _Prober:
     def _first(self, rows: np.ndarray, code: int, wanted: bool) -> np.ndarray | None:
         """The first of the rows that is, or is not, given the label."""
         for row in rows[: min(self.allowed - self.queries, 100 * _TRIES)].tolist():
-            point = to_dense(take(self.scene.rows, slice(row, row + 1)), self.width).astype(np.float64)
+            point = to_dense(take(self.problem.rows, slice(row, row + 1)), self.width).astype(np.float64)
             if self.says(point, code)[0] == wanted:
                 return np.clip(point[0], self.limits.lower, self.limits.upper)
         return None

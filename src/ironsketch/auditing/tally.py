@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.certificate import Certificate, certify_scene
-from ironsketch.auditing.scene import Scene
+from ironsketch.auditing.certificate import Certificate, certify_problem
+from ironsketch.auditing.problem import AuditProblem
 
 
-class Tally(NamedTuple):
+class CertifiedCounts(NamedTuple):
     confusion: np.ndarray  # untouched rows, by true and predicted class
     robust: np.ndarray  # by class
     budgets: np.ndarray
@@ -31,10 +31,10 @@ class Tally(NamedTuple):
     def total(self) -> int:
         return int(self.confusion.sum()) + self.unseen.total()
 
-    def plus(self, other: Tally | None) -> Tally:
+    def plus(self, other: CertifiedCounts | None) -> CertifiedCounts:
         if other is None:
             return self
-        return Tally(
+        return CertifiedCounts(
             self.confusion + other.confusion,
             self.robust + other.robust,
             self.budgets,
@@ -44,20 +44,20 @@ class Tally(NamedTuple):
         )
 
 
-def tally_of(scene: Scene, certificate: Certificate | None = None) -> Tally:
-    certificate = certificate or certify_scene(scene)
-    classes, budgets = len(scene.score.labels), scene.threat.budgets(40)
+def tally_of(problem: AuditProblem, certificate: Certificate | None = None) -> CertifiedCounts:
+    certificate = certificate or certify_problem(problem)
+    classes, budgets = len(problem.score.labels), problem.threat.budgets(40)
 
     def by_class(columns: np.ndarray, width: int) -> np.ndarray:
-        cells = np.bincount(scene.codes.astype(np.int64) * width + columns, minlength=(classes + 1) * width)
+        cells = np.bincount(problem.codes.astype(np.int64) * width + columns, minlength=(classes + 1) * width)
         return cells.reshape(-1, width)[:classes]
 
     withstood = by_class(np.searchsorted(budgets, certificate.radius), len(budgets) + 1)  # how many of the budgets
-    return Tally(
-        by_class(scene.predicted, classes),
+    return CertifiedCounts(
+        by_class(problem.predicted, classes),
         by_class(certificate.robust, 2)[:, 1],
         budgets,
         withstood[:, :0:-1].cumsum(axis=1)[:, ::-1],
         certificate.exact,
-        Counter(scene.unseen),
+        Counter(problem.unseen),
     )

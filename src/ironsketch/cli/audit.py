@@ -52,14 +52,14 @@ def audit(
             several. A share alone holds for every attacking class.
         max_false_alarms: Exit with status 1 if more than this share of the other rows raise an alarm, such as 0.01.
     """
-    from ironsketch.auditing.gates import Gates
-    from ironsketch.auditing.scene import Scene, Target, scene_of
+    from ironsketch.auditing.problem import AuditProblem, Target, audit_problem
     from ironsketch.cluster.connection import connected
-    from ironsketch.data.batch import LabelColumn
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
-    from ironsketch.studies.advice import Invocation
-    from ironsketch.studies.auditing import audit_partitions, audit_scenes
+    from ironsketch.readers.batch import LabelColumn
+    from ironsketch.studies.audit.advice import Invocation
+    from ironsketch.studies.audit.gates import Gates
+    from ironsketch.studies.audit.result import audit_batches, audit_partitions
     from ironsketch.threads import read_ahead
     from ironsketch.training.sample import read_sample
 
@@ -69,16 +69,16 @@ def audit(
     gates.check_labels(loaded.labels)
     with connected(scheduler) as client, progress("Auditing") as advance:
 
-        def scenes() -> Iterator[Scene]:
+        def problems() -> Iterator[AuditProblem]:
             for batch in read_ahead(reading.open(data, loaded.file_layout).batches()):
-                scene = scene_of(Target(loaded.score, loaded), check_inputs(batch.X), batch.labels, threat)
-                yield scene
-                advance(len(scene.codes))
+                problem = audit_problem(Target(loaded.score, loaded), check_inputs(batch.X), batch.labels, threat)
+                yield problem
+                advance(len(problem.codes))
 
         known = None if train is None else read_sample(reading.open([train], loaded.file_layout))
         training = known and (known.inputs, LabelColumn(known.codes, list(known.labels.spellings)))
         if client is None:
-            result = audit_scenes(scenes(), training)
+            result = audit_batches(problems(), training)
         else:
             result = audit_partitions(client, loaded, partitions(data, reading, loaded.file_layout), threat, training)
         typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms)

@@ -10,7 +10,7 @@ from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, Json, M
 from ironsketch.cli.output import printable, progress, show, table
 
 if TYPE_CHECKING:
-    from ironsketch.data.batch import Batch
+    from ironsketch.readers.batch import Batch
 
 
 def evaluate(

@@ -14,7 +14,7 @@ _POOR_RECALL = 0.6
 
 def describe(model: "Model") -> dict[str, Any]:
     from ironsketch.features.featurizer import Tabular
-    from ironsketch.learn.learner import Learner
+    from ironsketch.sgd.learner import Learner
     from ironsketch.training.recall import class_figures
 
     features, training, predictor = model.features, model.training, model.predictor

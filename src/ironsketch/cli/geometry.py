@@ -33,9 +33,9 @@ def geometry(
     Args:
         report: Write an HTML report to this file.
     """
-    from ironsketch.auditing.ceiling import metric_of
+    from ironsketch.auditing.error_floor import metric_of
     from ironsketch.spectral.geometry import measure_geometry
-    from ironsketch.studies.geometry import GeometryStudy
+    from ironsketch.studies.geometry.result import GeometryStudy
     from ironsketch.training.points import points
     from ironsketch.training.sample import read_sample, with_fixed_widths
     from ironsketch.validation import draw_seed

@@ -9,8 +9,8 @@ from cyclopts import Parameter
 from ironsketch.errors import InputError
 
 if TYPE_CHECKING:
-    from ironsketch.data.batch import Layout
-    from ironsketch.data.dataset import Dataset
+    from ironsketch.readers.batch import Layout
+    from ironsketch.readers.dataset import Dataset
     from ironsketch.threats.threat import Threat
 
 DataPaths = Annotated[list[Path], Parameter(help="Data files, a folder of class folders, or - for standard input.")]
@@ -48,7 +48,7 @@ class DataOptions:
         self, paths: list[Path], layout: "Layout | None" = None, *, labelled: bool = True, classes: tuple[str, ...] = ()
     ) -> "Dataset":
         """The files, read like an earlier file if its layout is given."""
-        from ironsketch.data.dataset import Dataset, ReadOptions
+        from ironsketch.readers.dataset import Dataset, ReadOptions
 
         return Dataset(paths, ReadOptions(**asdict(self), layout=layout, labelled=labelled, classes=classes))
 
@@ -73,7 +73,7 @@ class ThreatOptions:
     attackers: Repeated = ()
 
     def parsed(self) -> "Threat | None":
-        from ironsketch.threats.spelling import parse_threat
+        from ironsketch.threats.parsing import parse_threat
 
         if self.threat is not None:
             return parse_threat(

@@ -42,8 +42,8 @@ def reproduce(
         bounds: Keep them within another range, such as 0,255.
         threads: Cores to use; all by default. The result is the same.
     """
-    from ironsketch.report.curves import Curves
-    from ironsketch.studies import reproduction
+    from ironsketch.studies.paper import reproduction
+    from ironsketch.studies.paper.curves import Curves
 
     if (train is None) != (test is None):
         raise InputError("--train and --test go together.")

@@ -9,7 +9,7 @@ from ironsketch.cli.scheduler import Scheduler
 from ironsketch.sizes import format_bytes
 
 if TYPE_CHECKING:
-    from ironsketch.studies.sweep import Sweep
+    from ironsketch.studies.sweep.run import Sweep
 
 
 def sweep(
@@ -44,8 +44,8 @@ def sweep(
         threads: Cores to use; all by default. The result is the same.
     """
     from ironsketch.cluster.connection import connected
-    from ironsketch.studies.sweep import check_outputs, problem_of, run_sweep
-    from ironsketch.studies.sweep_cells import Split
+    from ironsketch.studies.sweep.cells import Split
+    from ironsketch.studies.sweep.run import check_outputs, problem_of, run_sweep
     from ironsketch.training.columns import columns_named
     from ironsketch.training.sample import read_sample
     from ironsketch.validation import draw_seed

@@ -24,8 +24,8 @@ from ironsketch.cli.scheduler import Scheduler, partitions
 from ironsketch.errors import InputError
 
 if TYPE_CHECKING:
-    from ironsketch.data.dataset import Dataset
     from ironsketch.model.model import Model
+    from ironsketch.readers.dataset import Dataset
     from ironsketch.training.sample import Sample
     from ironsketch.training.settings import OnlineSettings
 
@@ -184,20 +184,20 @@ def _in_memory(kind: str, dataset: "Dataset", given: dict[str, Any], seed: int |
         others = reading.open([given["unlabelled"]], dataset.layout, labelled=False, classes=sample.labels.spellings)
         given = given | {"unlabelled": read_unlabelled(others)}
     if kind == "compact":
-        from ironsketch.harden.compact import CompactSettings, fit_compact
+        from ironsketch.compact.fitting import CompactSettings, fit_compact
 
         category = columns_named(dataset.layout, reading.category)
         settings = CompactSettings(random_state=seed, text=dataset.text_columns, category=category, **given)
         trained = fit_compact(settings, *sample[:3], sample.weights)
     else:
-        trained = _kernel_model(kind, sample, given, seed)
+        trained = _rbf_model(kind, sample, given, seed)
     trained = with_file_names(trained, dataset)
     return replace(trained, layout=dataset.layout, training=trained.training | {"rows_in_data": sample.total})
 
 
-def _kernel_model(kind: str, sample: "Sample", given: dict[str, Any], seed: int) -> "Model":
+def _rbf_model(kind: str, sample: "Sample", given: dict[str, Any], seed: int) -> "Model":
     from ironsketch.spectral.settings import GraphSettings
-    from ironsketch.training.kernel import fit_prototype_model, fit_spectral_model
+    from ironsketch.training.rbf import fit_prototype_model, fit_spectral_model
     from ironsketch.training.sample import with_fixed_widths
 
     sample.refuse_weights(f"a {kind} model")

@@ -6,9 +6,9 @@ import copy
 import itertools
 from typing import Any, NamedTuple
 
+from ironsketch.auditing.problem import Target, true_codes, user_problem
 from ironsketch.auditing.sampling import Sampler, join_samplers, sampler_for
-from ironsketch.auditing.scene import Target, true_codes, user_scene
-from ironsketch.auditing.tally import Tally, tally_of
+from ironsketch.auditing.tally import CertifiedCounts, tally_of
 from ironsketch.cluster.partitions import Partition, Partitions
 from ironsketch.cluster.tasks import folded, result, results, shared, task
 from ironsketch.errors import InputError
@@ -23,7 +23,7 @@ class _Job(NamedTuple):
 
 def certify_partitions(
     client: Any, model: Any, partitions: Partitions, threat: Threat
-) -> tuple[Tally, Target, Sampler]:
+) -> tuple[CertifiedCounts, Target, Sampler]:
     """The tally of all rows, and the sample that a serial audit would draw."""
     job = shared(_Job(model, threat))
     tallies = results(client, [task(_tally, job, part) for part in partitions.parts])
@@ -43,16 +43,16 @@ def certify_partitions(
     return total, target, result(client, folded(join_samplers, samples))
 
 
-def _tally(job: _Job, partition: Partition) -> Tally | None:
+def _tally(job: _Job, partition: Partition) -> CertifiedCounts | None:
     tally = None
     for X, y in partition.batches():
-        tally = tally_of(user_scene(job.model, X, y, job.threat)).plus(tally)
+        tally = tally_of(user_problem(job.model, X, y, job.threat)).plus(tally)
     return tally
 
 
 def _first_look(job: _Job, partition: Partition) -> tuple[Target, Sampler]:
-    scene = user_scene(job.model, *next(partition.batches()), job.threat)
-    return scene.target, sampler_for(scene)
+    problem = user_problem(job.model, *next(partition.batches()), job.threat)
+    return problem.target, sampler_for(problem)
 
 
 def _sample(blank: Sampler, partition: Partition, start: int) -> Sampler:

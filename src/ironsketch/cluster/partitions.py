@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ironsketch.cluster.connection import dask_module
 from ironsketch.cluster.tasks import Lazy, shared, task
-from ironsketch.data.batch import Layout
-from ironsketch.data.dataset import Dataset, ReadOptions
-from ironsketch.data.formats.arrays import is_idx_labels
 from ironsketch.errors import InputError
+from ironsketch.readers.batch import Layout
+from ironsketch.readers.dataset import Dataset, ReadOptions
+from ironsketch.readers.formats.arrays import is_idx_labels
 
 _FRAME_BATCH_ROWS = 2**15
 _LABEL_COLUMN = "__label__"

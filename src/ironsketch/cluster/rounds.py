@@ -17,15 +17,15 @@ from ironsketch.cluster.mixing import Mixture, SharedSpill
 from ironsketch.cluster.partitions import Partition, Partitions
 from ironsketch.cluster.survey import survey
 from ironsketch.cluster.tasks import Lazy, folded, result, results, shared, task
-from ironsketch.data.batch import LabelColumn
 from ironsketch.errors import UnsupportedError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import Labels
-from ironsketch.learn.learner import Learner
-from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
+from ironsketch.readers.batch import LabelColumn
+from ironsketch.sgd.learner import Learner
+from ironsketch.sgd.loop import Examples
 from ironsketch.training.label_checks import check_classes
 from ironsketch.training.merging import average, check_averageable, check_no_alarm_limit
 from ironsketch.training.online import learner_of, visiting_order

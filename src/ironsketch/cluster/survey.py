@@ -11,12 +11,12 @@ import numpy as np
 
 from ironsketch.cluster.partitions import Partition, Partitions
 from ironsketch.cluster.tasks import folded, result, task
-from ironsketch.data.batch import LabelColumn
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Positional
-from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count
+from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.names import Names
+from ironsketch.readers.batch import LabelColumn
 from ironsketch.training.files import drifted_classes
 from ironsketch.training.merging import joined_without_words
 from ironsketch.training.naming import name_sample
@@ -66,7 +66,7 @@ def survey(client: Any, partitions: Partitions, settings: OnlineSettings) -> Sur
 
 
 def _first_featurizer(settings: OnlineSettings, partition: Partition) -> Featurizer | None:
-    head: list[Checked] = []
+    head: list[Inputs] = []
     for X, _ in partition.batches():
         head.append(check_inputs(X))
         if isinstance(head[0], Matrix) or sum(map(input_count, head)) >= FIRST_ROWS:

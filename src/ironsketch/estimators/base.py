@@ -13,15 +13,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
-from ironsketch.data.rows import DenseRows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import ID_ADVICE, Tabular
-from ironsketch.features.inputs import Checked, Matrix, check_inputs, input_count, is_sparse
+from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count, is_sparse
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.file import save_model
 from ironsketch.model.linear import Feature, LinearScore, decide
 from ironsketch.model.model import Model
 from ironsketch.model.watch import watched
+from ironsketch.readers.rows import DenseRows
 from ironsketch.training.label_checks import check_classes
 from ironsketch.training.operating_point import with_threshold
 
@@ -107,7 +107,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model = self._model
         return model.score.values(model.features.encode(watched(model, self._of_model_width(check_inputs(X)))))
 
-    def _of_model_width(self, inputs: Checked) -> Checked:
+    def _of_model_width(self, inputs: Inputs) -> Inputs:
         width = self._model.features.width
         if isinstance(inputs, Matrix) and width is not None and inputs.width not in (None, width):
             raise InputError(
@@ -212,7 +212,7 @@ def _read_only(values: np.ndarray) -> np.ndarray:
 
 def check_training(
     X: Any, y: Any, labels: Labels | None = None, *, finite: bool = True, ids: bool = True
-) -> tuple[Checked, Labels, np.ndarray]:
+) -> tuple[Inputs, Labels, np.ndarray]:
     """The checked inputs, the classes, and each row's class."""
     if y is None:
         raise InputError("Training requires y to be passed, but the target y is None.")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from ironsketch.compact.fitting import CompactSettings, fit_compact
 from ironsketch.estimators.base import LinearClassifier, check_sample_weight, check_training
-from ironsketch.harden.compact import CompactSettings, fit_compact
 from ironsketch.threats.threat import Threat
 from ironsketch.validation import draw_seed
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ironsketch.estimators.base import Classifier
 from ironsketch.estimators.compact import CompactClassifier
-from ironsketch.estimators.kernel import PrototypeClassifier, SpectralClassifier
 from ironsketch.estimators.online import AWMSketch, OnlineLinear, WMSketch
+from ironsketch.estimators.rbf import PrototypeClassifier, SpectralClassifier
 from ironsketch.model.file import load_model
 from ironsketch.model.model import Model
 from ironsketch.threats.catalogue import threat_from_dict

@@ -16,7 +16,7 @@ from ironsketch.errors import InputError
 from ironsketch.estimators.base import LinearClassifier, check_sample_weight, check_training
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import Labels, distinct_labels
-from ironsketch.learn.sketch import Sketch, cells_and_signs
+from ironsketch.sgd.sketch import Sketch, cells_and_signs
 from ironsketch.threats.threat import Threat
 from ironsketch.training.columns import column_names
 from ironsketch.training.online import continue_online, fit_online, learner_of, with_settings
@@ -37,7 +37,7 @@ class OnlineClassifier(LinearClassifier):
         settings = self._settings()
         # At a fixed rate nothing reads the values before the loop, which stops at a score that is not finite.
         # A sketch checks the indices too, as it hashes them.
-        is_raw = not settings.update.automatic and settings.max_false_alarms is None
+        is_raw = not settings.config.automatic and settings.max_false_alarms is None
         inputs, labels, codes = check_training(X, y, finite=not is_raw, ids=not (is_raw and self.kind == "wm"))
         try:
             self.model_ = fit_online(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))

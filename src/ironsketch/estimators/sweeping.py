@@ -11,8 +11,8 @@ from typing import Any
 from ironsketch.errors import InputError
 from ironsketch.estimators.base import Classifier, check_training
 from ironsketch.estimators.loading import estimator_for
-from ironsketch.studies.sweep import BUDGETS, Sweep, problem_of, run_sweep
-from ironsketch.studies.sweep_cells import Split
+from ironsketch.studies.sweep.cells import Split
+from ironsketch.studies.sweep.run import BUDGETS, Sweep, problem_of, run_sweep
 from ironsketch.threats.threat import Threat
 from ironsketch.validation import draw_seed
 

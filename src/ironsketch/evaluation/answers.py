@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.data.batch import Batch
 from ironsketch.errors import InputError
 from ironsketch.evaluation.result import Evaluation
 from ironsketch.evaluation.tally import Answers, Tally, given_labels
@@ -17,6 +16,7 @@ from ironsketch.features.labels import Labels
 from ironsketch.model.linear import decide
 from ironsketch.model.model import Model, own_model
 from ironsketch.model.watch import ColumnWatch
+from ironsketch.readers.batch import Batch
 
 
 def evaluate(model: Any, X: Any, y: Any, positive: Any = None) -> Evaluation:

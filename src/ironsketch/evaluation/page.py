@@ -1,6 +1,5 @@
 """The evaluation's page, from its figures."""
 
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ironsketch.evaluation.findings import MOST_LISTED, Summary, class_table, confusion_table, failings, threshold_table
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart
-from ironsketch.report.page import render_source
+from ironsketch.report.page import render
 
 _GUIDE: dict[str, Any] = {"color": COLOURS[-1], "linewidth": 1}
 
@@ -20,8 +19,8 @@ def evaluation_page(summary: Summary, curve: dict[str, list[float]] | None) -> s
         if summary["calibration"]:
             _draw_calibration(panels[1], summary)
 
-    return render_source(
-        files("ironsketch.evaluation").joinpath("page.html").read_text("utf-8"),
+    return render(
+        __package__,
         summary=summary,
         fails=bool(failings(summary)),
         plots=chart(draw, panels=2 if summary["calibration"] else 1, height=3.9, share=False),

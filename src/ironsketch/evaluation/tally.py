@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.data.batch import MAX_CLASSES, LabelColumn
 from ironsketch.errors import InputError
 from ironsketch.evaluation.ranking import Ranking, ScoreSummary, ranking_of
 from ironsketch.evaluation.result import Evaluation
 from ironsketch.features.labels import Labels, distinct_labels, meaning
+from ironsketch.readers.batch import MAX_CLASSES, LabelColumn
 
 _POINTS, _LEAST_POINTS = 2**16, 2**11  # in the score summaries of all classes together, and of one
 _EDGES = np.linspace(0, 1, 11)  # of the bins of probability

@@ -53,6 +53,8 @@ def _kind_of(path: Path) -> FileKind:
 def _model_of(model: Any) -> Model:
     if ours := own_model(model):
         return ours
-    from ironsketch.foreign.folding import folded_model  # it imports scikit-learn, which the command line never needs
+    from ironsketch.interop.exportable import (
+        folded_model,  # it imports scikit-learn, which the command line never needs
+    )
 
     return folded_model(model)

@@ -21,11 +21,11 @@ from ironsketch.features import categories, words
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.folding import MOST_MARKS
 from ironsketch.features.unicode import FOLD_APPEARANCE
-from ironsketch.learn.learner import Learner
 from ironsketch.model.model import Model
 from ironsketch.model.weights import Quantised
+from ironsketch.sgd.learner import Learner
 from ironsketch.threats.catalogue import threat_from_dict
-from ironsketch.threats.norms import Linf
+from ironsketch.threats.norms.threat import Linf
 
 _MOST_BITMAP_KEYS = 2**14  # past this, a bitmap takes more stack than a set of the text's words
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ironsketch.features.featurizer import Featurizer, Tabular
-from ironsketch.learn.active import ActiveSet
-from ironsketch.learn.learner import Learner, array_bytes
-from ironsketch.learn.sketch import Sketch
 from ironsketch.model.weights import Quantised, key_bytes
+from ironsketch.sgd.active import ActiveSet
+from ironsketch.sgd.learner import Learner, array_bytes
+from ironsketch.sgd.sketch import Sketch
 
 _MOST_EXPANDED = 2**22  # weights worked out from a sketch, to see whether listing them is smaller
 

@@ -13,9 +13,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ironsketch.data.cells import well_formed
 from ironsketch.features.words import utf8_of
 from ironsketch.jit import inline, kernel
+from ironsketch.readers.cells import well_formed
 
 NUMBERS, GAPS = "numbers", "gaps"  # the spellings that a column may keep apart
 LONGEST_NUMBER = 40  # bytes; anything longer stays as written

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ironsketch.data.cells import well_formed
-from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.index import build_index, find_slots, select_features
-from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import keep_entries, side_by_side, to_dense, to_sparse
+from ironsketch.readers.cells import well_formed
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MICROSECONDS_A_DAY = 86_400 * 10**6
 
 
-def with_numbers(features: Featurizer, inputs: Checked, rows: Rows, ids: np.ndarray, values: Rows) -> Checked:
+def with_numbers(features: Featurizer, inputs: Inputs, rows: Rows, ids: np.ndarray, values: Rows) -> Inputs:
     """The inputs, where column j of `values` replaces the numeric feature `ids[j]`. `rows` are the inputs encoded."""
     if not isinstance(inputs, Matrix):
         new, old = to_dense(values, len(ids)), to_dense(select_features(rows, ids), len(ids))
@@ -56,7 +56,7 @@ def with_numbers(features: Featurizer, inputs: Checked, rows: Rows, ids: np.ndar
     return Matrix(side_by_side([renamed, frozen]) if len(frozen.ids) else renamed, inputs.width)
 
 
-def with_strings(features: Tabular, inputs: Checked, column: str, cells: Mapping[int, str]) -> Checked:
+def with_strings(features: Tabular, inputs: Inputs, column: str, cells: Mapping[int, str]) -> Inputs:
     """The inputs with new text or categories in some rows of a column."""
     if not cells:
         return inputs
@@ -66,7 +66,7 @@ def with_strings(features: Tabular, inputs: Checked, column: str, cells: Mapping
         return Matrix(DenseRows(dense), inputs.width)
     import pyarrow as pa
 
-    from ironsketch.data.frames import declared_type
+    from ironsketch.readers.frames import declared_type
 
     at = _position(features, inputs, column)
     old = inputs[at]
@@ -90,7 +90,7 @@ def with_strings(features: Tabular, inputs: Checked, column: str, cells: Mapping
 
 
 def _position(features: Tabular, table: pa.Table, column: str) -> int:
-    from ironsketch.data.names import NameIndex
+    from ironsketch.readers.column_names import NameIndex
 
     return 0 if table.num_columns == 1 else NameIndex(table.column_names).require([column])[0]
 
@@ -99,7 +99,7 @@ def _parsed(features: Tabular, cells: pa.ChunkedArray, column: str) -> pa.Chunke
     """Numbers or dates that are held as strings, in a type of their own. Other cells stay as they are."""
     import pyarrow as pa
 
-    from ironsketch.data.frames import declared_type
+    from ironsketch.readers.frames import declared_type
 
     if declared_type(pa.field(column, cells.type)) != "string":
         return cells

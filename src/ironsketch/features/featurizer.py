@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ironsketch.data.batch import ColumnType
-from ironsketch.data.cells import Notation, tidied, well_formed
-from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features import words
 from ironsketch.features.categories import NUMBERS, plain_buffers, plain_spellings
-from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import side_by_side, stack, to_sparse
 from ironsketch.features.spans import Word, split_texts
 from ironsketch.features.unicode import FOLD_CASE
+from ironsketch.readers.batch import ColumnType
+from ironsketch.readers.cells import Notation, tidied, well_formed
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
 
 if TYPE_CHECKING:
@@ -38,11 +38,11 @@ class Positional:
     width: int | None
     nbytes = 0
 
-    def encode(self, inputs: Checked) -> Rows:
+    def encode(self, inputs: Inputs) -> Rows:
         if not isinstance(inputs, Matrix):
             if not inputs.num_rows:
                 return DenseRows(np.zeros((0, self.width or 0)))
-            from ironsketch.data.inference import as_intended
+            from ironsketch.readers.inference import as_intended
 
             table, types, _ = as_intended(inputs)
             if "string" in types.values():
@@ -92,11 +92,11 @@ class Tabular:
     def space(self, column: str) -> words.IdSpace:
         return words.id_space(self.strings.index(column), self.bits, len(self.numbers), self.folding)
 
-    def table(self, inputs: Checked) -> pa.Table:
+    def table(self, inputs: Inputs) -> pa.Table:
         """The model's columns, under its names and types."""
         if isinstance(inputs, Matrix):
             raise InputError(f"This model reads a table or text, with the columns {list(self.types)}.")
-        from ironsketch.data import frames, inference
+        from ironsketch.readers import frames, inference
 
         if not inputs.num_rows:
             return frames.empty_table(self.types)
@@ -107,7 +107,7 @@ class Tabular:
             inputs = frames.with_exact_codes(inputs, self.categories, verbatim)
         return frames.typed(inputs, self.types, inference.with_date_order(Notation(*self.notation), inputs, self.types))
 
-    def encode(self, inputs: Checked) -> Rows:
+    def encode(self, inputs: Inputs) -> Rows:
         if isinstance(inputs, Matrix) and self.width is not None:
             return _of_width(inputs, self.width)
         table = self.table(inputs)
@@ -254,7 +254,7 @@ def number_matrix(table: pa.Table, names: Sequence[str]) -> np.ndarray:
 
 def string_buffers(cells: pa.ChunkedArray, *, trim: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """The UTF-8 bytes and offsets of a string column, in which a missing cell is empty."""
-    from ironsketch.data.arrow import from_strings, single
+    from ironsketch.readers.arrow import from_strings, single
 
     strings = single(cells)
     if trim or strings.null_count:

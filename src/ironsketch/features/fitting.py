@@ -10,7 +10,7 @@ import numpy as np
 from ironsketch.errors import InputError
 from ironsketch.features.categories import spellings_to_keep_apart
 from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Positional, Tabular, number_matrix
-from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.unicode import FOLD_APPEARANCE
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def fit_featurizer(
-    inputs: Checked,
+    inputs: Inputs,
     *,
     text: Sequence[str] = (),
     category: Sequence[str] = (),
@@ -30,7 +30,7 @@ def fit_featurizer(
         return Positional(inputs.width)
     if not inputs.num_rows or not inputs.num_columns:
         raise InputError(f"X has {inputs.num_rows} rows and {inputs.num_columns} feature columns.")
-    from ironsketch.data.inference import as_intended
+    from ironsketch.readers.inference import as_intended
 
     table, types, notation = as_intended(inputs, [*text, *category], FIRST_ROWS)
     if strangers := [name for name in (*text, *category) if types.get(name) != "string"]:

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.features.matrices import keep_entries
 from ironsketch.jit import compiled_methods, kernel
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 
 BUCKETS_PER_SLOT = 4
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)

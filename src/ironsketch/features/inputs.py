@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.matrices import row_count, take
 from ironsketch.jit import kernel
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Matrix(NamedTuple):
     width: int | None
 
 
-Checked: TypeAlias = "Matrix | pa.Table"
+Inputs: TypeAlias = "Matrix | pa.Table"
 
 
 def is_sparse(X: Any) -> bool:
@@ -47,7 +47,7 @@ def is_texts(X: Any) -> bool:
     return is_texts(np.asarray(X[:100]).tolist())
 
 
-def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Checked:
+def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Inputs:
     """Bring an array, a sparse matrix, a frame, or a sequence of strings or dicts to one of two checked forms.
 
     A caller that would notice NaN and infinity by itself can save a pass over the values with `finite=False`.
@@ -62,7 +62,7 @@ def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Checked:
     if isinstance(X, dict) and not is_sparse(X):
         raise InputError("X must be a list of dicts, one a row, not one dict: pass [row].")
     if is_frame(X) or is_texts(X):
-        from ironsketch.data.memory import as_table
+        from ironsketch.readers.memory import as_table
 
         return as_table(X)
     matrix = _check_sparse(X, ids) if is_sparse(X) else _check_dense(X)
@@ -71,11 +71,11 @@ def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Checked:
     return matrix
 
 
-def input_count(inputs: Checked) -> int:
+def input_count(inputs: Inputs) -> int:
     return row_count(inputs.rows) if isinstance(inputs, Matrix) else inputs.num_rows
 
 
-def take_inputs(inputs: Checked, which: slice | np.ndarray) -> Checked:
+def take_inputs(inputs: Inputs, which: slice | np.ndarray) -> Inputs:
     if isinstance(inputs, Matrix):
         return Matrix(take(inputs.rows, which), inputs.width)
     if isinstance(which, slice):
@@ -87,7 +87,7 @@ def take_inputs(inputs: Checked, which: slice | np.ndarray) -> Checked:
     return inputs.take(pa.Array.from_buffers(pa.int64(), len(which), [None, positions]))
 
 
-def restore_kind(inputs: Checked, like: Any) -> Any:
+def restore_kind(inputs: Inputs, like: Any) -> Any:
     """Turn checked inputs back into the kind of object that `like` is."""
     if isinstance(inputs, Matrix):
         rows = inputs.rows
@@ -103,7 +103,7 @@ def restore_kind(inputs: Checked, like: Any) -> Any:
         shape = (row_count(rows), inputs.width)
         # A copy, since the values may be the caller's own, and SciPy sorts a matrix's entries in place.
         return csr((rows.values.copy(), rows.ids.astype(np.int64), rows.indptr), shape=shape).asformat(like.format)
-    from ironsketch.data.memory import table_like
+    from ironsketch.readers.memory import table_like
 
     return table_like(inputs, like)
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.data.batch import MAX_CLASSES, LabelColumn
 from ironsketch.errors import InputError
+from ironsketch.readers.batch import MAX_CLASSES, LabelColumn
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _NEEDLESS_ZERO = re.compile(r"[+-]?(0\d+|\d*\.\d*[1-9]0+)")

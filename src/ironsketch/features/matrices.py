@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.jit import kernel
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 
 
 def row_count(rows: Rows) -> int:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ironsketch.data.rows import SparseRows
 from ironsketch.features.folding import fold
 from ironsketch.features.unicode import CODE_POINTS, FOLD_APPEARANCE, Alphabet, alphabet, decode
 from ironsketch.jit import Integer, inline, kernel
+from ironsketch.readers.rows import SparseRows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,7 +36,7 @@ def id_space(column: int, bits: int, reserved: int, folding: int) -> IdSpace:
     return IdSpace(np.uint64(basis), np.uint64(64 - bits), np.uint64(reserved), folding)
 
 
-class Words(NamedTuple):
+class WordList(NamedTuple):
     """Every word of some texts in order, with its byte range in `text`, which is folded."""
 
     indptr: np.ndarray
@@ -83,13 +83,13 @@ def word_rows(text: np.ndarray, offsets: np.ndarray, space: IdSpace, *, pairs: b
     return SparseRows(rows.indptr, rows.ids[: rows.indptr[-1]], rows.values[: rows.indptr[-1]])
 
 
-def list_words(text: np.ndarray, offsets: np.ndarray, space: IdSpace, *, pairs: bool = False) -> Words:
+def list_words(text: np.ndarray, offsets: np.ndarray, space: IdSpace, *, pairs: bool = False) -> WordList:
     """Every word with its place. With `pairs`, every adjacent pair follows its text's words."""
     text, offsets = folded(text, offsets, space)
     most = (int(offsets[-1] - offsets[0]) // 2 + len(offsets) + 1) * (1 + pairs)
     indptr, ids, bounds = np.zeros(len(offsets), np.int64), np.empty(most, np.uint64), np.empty((2, most), np.int64)
     _fill_words(text, offsets, alphabet(space.folding), space, pairs, indptr, ids, bounds)
-    return Words(indptr, ids[: indptr[-1]], bounds[0, : indptr[-1]], bounds[1, : indptr[-1]], text, offsets)
+    return WordList(indptr, ids[: indptr[-1]], bounds[0, : indptr[-1]], bounds[1, : indptr[-1]], text, offsets)
 
 
 def cell_ids(text: np.ndarray, offsets: np.ndarray, space: IdSpace) -> np.ndarray:

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 
 from ironsketch.errors import InputError
-from ironsketch.learn.active import ActiveSet
-from ironsketch.learn.learner import Learner, all_finite
-from ironsketch.learn.losses import LOSSES
-from ironsketch.learn.vector import Vector
 from ironsketch.model.model import Model
 from ironsketch.model.weights import Quantised
+from ironsketch.sgd.active import ActiveSet
+from ironsketch.sgd.learner import Learner, all_finite
+from ironsketch.sgd.losses import LOSSES
+from ironsketch.sgd.vector import Vector
 
 
 def check_consistent(model: Model) -> None:
@@ -33,8 +33,8 @@ def _conditions(model: Model) -> Iterator[bool]:
         yield predictor.width == width
         return
     store, sketch, scaler = predictor.store, predictor.sketch, predictor.scaler
-    yield [part.shape for part in predictor.progress] == [(outputs,), (2,), (1,)]
-    yield predictor.update.loss in LOSSES.values() and len(scaler.ids) == len(scaler.offsets) == len(scaler.factors)
+    yield [part.shape for part in predictor.state] == [(outputs,), (2,), (1,)]
+    yield predictor.config.loss in LOSSES.values() and len(scaler.ids) == len(scaler.offsets) == len(scaler.factors)
     if isinstance(store, Vector):
         yield store.weights.shape == (outputs, width)
     if sketch is not None:

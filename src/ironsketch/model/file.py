@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import hashlib
 import json
 import re
@@ -14,50 +13,15 @@ import safetensors
 import safetensors.numpy
 
 from ironsketch.atomic import MODEL, write_atomically
-from ironsketch.data.batch import Layout
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import Positional, Tabular
 from ironsketch.features.index import KeyIndex, build_index
-from ironsketch.features.labels import Labels
-from ironsketch.learn.active import ActiveSet
-from ironsketch.learn.learner import Learner
-from ironsketch.learn.loop import Progress, Update
-from ironsketch.learn.scaling import Scaler
-from ironsketch.learn.sketch import Sketch
-from ironsketch.learn.vector import Vector
-from ironsketch.model.calibration import Calibration
 from ironsketch.model.consistency import check_consistent
 from ironsketch.model.model import Model
-from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
-from ironsketch.model.usage import Usage
-from ironsketch.model.weights import Quantised, key_bytes
-from ironsketch.spectral.machine import KernelMachine
+from ironsketch.model.records import RECORD_KEYS, build_record, fields_by_key
+from ironsketch.model.weights import key_bytes
 
 FORMAT_VERSION = 2
-# The only types that a file can name. Their names and fields are the format: changing one needs a migration.
-RECORDS = {
-    record.__name__: record
-    for record in (
-        Model,
-        Layout,
-        Positional,
-        Tabular,
-        Labels,
-        Names,
-        Usage,
-        Learner,
-        Progress,
-        Update,
-        Scaler,
-        Vector,
-        Sketch,
-        ActiveSet,
-        Quantised,
-        Calibration,
-        KernelMachine,
-    )
-}
 _BLANK = b"0" * 64
 _CHECKSUM = re.compile(rb'"ironsketch":\s*"\{\\"sha256\\": \\"([0-9a-f]{64})')
 _LONGEST_HEADER = 100_000_000  # safetensors' own limit
@@ -110,9 +74,9 @@ def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
         return value
     if isinstance(value, KeyIndex):  # its chains are rebuilt on loading, so a file cannot make them loop
         return {"index": _pack(value.ids[1:], path, arrays)}
-    if type(value) in RECORDS.values():
-        fields = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value)]
-        return {type(value).__name__: {name: _pack(getattr(value, name), f"{path}.{name}", arrays) for name in fields}}
+    if type(value) in RECORD_KEYS:
+        fields = fields_by_key(value).items()
+        return {RECORD_KEYS[type(value)]: {key: _pack(item, f"{path}.{key}", arrays) for key, item in fields}}
     if isinstance(value, np.ndarray) and value.dtype == np.uint64 and value.ndim == 1:
         octets = value.astype("<u8").view(np.uint8).reshape(-1, 8)
         return {"ids": _pack(octets[:, : key_bytes(int(value.max(initial=0)))], path, arrays)}
@@ -152,4 +116,4 @@ def _unpack(packed: Any, arrays: dict[str, np.ndarray]) -> Any:
             return {key: _unpack(item, arrays) for key, item in content}
         case "tuple":
             return tuple(_unpack(content, arrays))
-    return RECORDS[kind](**{name: _unpack(item, arrays) for name, item in content.items()})
+    return build_record(kind, {key: _unpack(item, arrays) for key, item in content.items()})

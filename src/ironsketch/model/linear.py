@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Tabular, number_count
-from ironsketch.features.inputs import Checked
+from ironsketch.features.inputs import Inputs
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, take
 from ironsketch.model.names import Names
 from ironsketch.model.sums import add_up, add_up_columns
 from ironsketch.model.weights import Weights
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
 
 MOST_LISTED_WEIGHTS = 2**27
@@ -110,7 +110,7 @@ class LinearScore:
         sums += self.intercept
         return sums
 
-    def predict(self, inputs: Checked) -> np.ndarray:
+    def predict(self, inputs: Inputs) -> np.ndarray:
         return decide(self.values(self.features.encode(inputs)))
 
     def named_ids(self) -> np.ndarray:

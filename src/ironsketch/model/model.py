@@ -8,19 +8,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ironsketch.data.batch import Layout
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.labels import Labels
-from ironsketch.learn.learner import Learner
 from ironsketch.model.calibration import Calibration
-from ironsketch.model.kernel import KernelScore
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.names import Names
+from ironsketch.model.rbf import RBFScore
 from ironsketch.model.weights import Quantised
-from ironsketch.spectral.machine import KernelMachine
+from ironsketch.rbf.model import RBFModel
+from ironsketch.readers.batch import Layout
+from ironsketch.sgd.learner import Learner
 
-Score: TypeAlias = LinearScore | KernelScore
+Score: TypeAlias = LinearScore | RBFScore
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Model:
     kind: str  # linear, wm, awm, compact, spectral or prototypes
     features: Featurizer
     labels: Labels
-    predictor: Learner | Quantised | KernelMachine
+    predictor: Learner | Quantised | RBFModel
     settings: dict[str, Any]  # the estimator's, as JSON values, with the seed that was used
     names: Names = field(default_factory=Names)
     layout: Layout | None = None  # of the table file that it was trained on
@@ -52,13 +52,13 @@ class Model:
 
     @cached_property
     def score(self) -> Score:
-        if isinstance(self.predictor, KernelMachine):
-            return KernelScore(self.features, self.labels, self.predictor)
+        if isinstance(self.predictor, RBFModel):
+            return RBFScore(self.features, self.labels, self.predictor)
         return LinearScore(self.features, self.labels, self.predictor, self.names)
 
     @property
     def has_probabilities(self) -> bool:
-        return self.calibration is not None and not isinstance(self.predictor, KernelMachine)
+        return self.calibration is not None and not isinstance(self.predictor, RBFModel)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray | None:
         """By row and class, given scores by row and output. None if the model has no calibrated probabilities."""

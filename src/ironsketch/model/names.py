@@ -10,7 +10,7 @@ import numpy as np
 
 from ironsketch.features.featurizer import BLANKS, Featurizer, Tabular, string_buffers
 from ironsketch.features.index import build_index, find_slots
-from ironsketch.features.inputs import Checked, input_count
+from ironsketch.features.inputs import Inputs, input_count
 from ironsketch.features.matrices import extremes, to_sparse
 from ironsketch.features.words import list_words
 from ironsketch.model.usage import Usage, usage_of
@@ -67,7 +67,7 @@ class Names:
             named |= {key: Name(column, value) for key, value in zip(ids, values, strict=True)}
         return named
 
-    def with_rows(self, features: Featurizer, inputs: Checked) -> Names:
+    def with_rows(self, features: Featurizer, inputs: Inputs) -> Names:
         """The table with the categories, or the range of ids, of more rows."""
         if not isinstance(features, Tabular) and features.width is None:
             ids = to_sparse(features.encode(inputs)).ids
@@ -97,7 +97,7 @@ class Names:
         categories = self.categories | {column: tuple(known.values())}
         return replace(self, categories=categories, unlisted=tuple(sorted(unlisted)), rare=self.rare | {column: rare})
 
-    def with_sample(self, features: Featurizer, weights: Weights, sample: Checked) -> Names:
+    def with_sample(self, features: Featurizer, weights: Weights, sample: Inputs) -> Names:
         """The table with the words of a sample of rows, and with how much the features that weigh anything vary."""
         names = self._with_words(features, weights, sample)
         has_only_words = isinstance(features, Tabular) and len(features.texts) == len(features.types)
@@ -124,7 +124,7 @@ class Names:
         shares = np.append([0.0], self.counts)[find_slots(build_index(self.ids), ids)] / self.usage.rows
         return np.where(spreads > 0, spreads, np.sqrt(shares * np.maximum(1 - shares, 0)))
 
-    def _with_words(self, features: Featurizer, weights: Weights, sample: Checked) -> Names:
+    def _with_words(self, features: Featurizer, weights: Weights, sample: Inputs) -> Names:
         """The table with the sample's words added, cut back to those that now matter most."""
         if isinstance(features, Tabular):
             if not features.texts:

@@ -9,10 +9,10 @@ from itertools import compress
 import numpy as np
 
 from ironsketch.features.featurizer import Tabular, column_named
-from ironsketch.learn.learner import Learner
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model
 from ironsketch.model.names import COMMON, Names
+from ironsketch.sgd.learner import Learner
 
 _MOST_RARE = 16  # a column with more rare values than this is no fixed set of categories
 _ADDRESS = re.compile(r"\w@\w")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ironsketch.data.rows import DenseRows, Rows
 from ironsketch.jit import inline, kernel
-from ironsketch.learn.vector import dot
+from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.sgd.vector import dot
 
 
 def add_up(rows: Rows, weights: np.ndarray, sums: np.ndarray, *, absolute: bool = False) -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ironsketch.data.rows import DenseRows, Rows
 from ironsketch.features.index import build_index, find_slots
 from ironsketch.features.matrices import id_counts, row_count
+from ironsketch.readers.rows import DenseRows, Rows
 
 _MOST_SPARSE = 4096  # the commonest ids of sparse rows are kept
 _LARGEST = float(np.finfo(np.float32).max)

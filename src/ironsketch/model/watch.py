@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ironsketch.data.names import listed
 from ironsketch.errors import DataWarning
 from ironsketch.features.featurizer import Tabular
-from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import to_sparse
 from ironsketch.model.model import Model
+from ironsketch.readers.column_names import listed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,7 +30,7 @@ class ColumnWatch:
         # Where training saw categories that have no name here, an unknown one proves nothing.
         self._unseen = [column for column in model.names.categories if column not in model.names.unlisted]
 
-    def see(self, inputs: Checked) -> Checked:
+    def see(self, inputs: Inputs) -> Inputs:
         """Return the rows to encode, which spares converting their columns twice."""
         features = self._features
         if self._lacks_ids:  # as when a table is given to a model of Vowpal Wabbit's features
@@ -73,7 +73,7 @@ class ColumnWatch:
         return not np.isin(features.ids_of_categories(column, found), known_ids).any()
 
 
-def watched(model: Model, inputs: Checked) -> Checked:
+def watched(model: Model, inputs: Inputs) -> Inputs:
     """The rows of one call to predict, after a warning for any column that is of no use in all of them."""
     if isinstance(inputs, Matrix) or inputs.num_rows < _FEWEST_ROWS:
         return inputs

@@ -1,1 +1,1 @@
-"""Offline HTML pages."""
+"""What the offline pages share: layout and charts."""

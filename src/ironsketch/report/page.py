@@ -1,6 +1,7 @@
 """Rendering a template to one offline page. Everything is escaped unless it is a chart of our own."""
 
 import functools
+from importlib.resources import files
 from typing import Any
 
 import jinja2
@@ -28,10 +29,6 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def render(template: str, **values: Any) -> str:
-    return _templates().get_template(f"{template}.html").render(values)
-
-
-def render_source(source: str, **values: Any) -> str:
-    """For a template that lives beside its result. It may extend `base.html`."""
-    return _templates().from_string(source).render(values)
+def render(package: str, **values: Any) -> str:
+    """Fill in the page.html of a package, which extends `base.html`."""
+    return _templates().from_string(files(package).joinpath("page.html").read_text("utf-8")).render(values)

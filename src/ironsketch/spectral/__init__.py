@@ -1,1 +1,1 @@
-"""Spectral features, their bounds, and certified kernel classifiers, all on plain arrays."""
+"""Graph features and their bounds, on plain arrays."""

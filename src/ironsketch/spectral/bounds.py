@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.spectral.checks import checked_rows
+from ironsketch.rbf.checks import checked_rows
 from ironsketch.spectral.distances import METRICS, distances_among
 from ironsketch.spectral.eigen import Spectrum, dense_spectrum, laplacian_matrix
 from ironsketch.spectral.embedding import node_masses

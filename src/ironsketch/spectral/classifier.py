@@ -1,15 +1,15 @@
-"""The spectral classifier: a logistic head on spectral features, folded into one kernel score."""
+"""The spectral classifier: a logistic head on spectral features, folded into one RBF score."""
 
 import numpy as np
 from scipy.optimize import minimize
 
 from ironsketch.blas import map_tiles, one_blas_thread
 from ironsketch.errors import InputError
-from ironsketch.spectral.centres import k_means_by_group, pack, standardised
-from ironsketch.spectral.checks import checked_codes, checked_rows
-from ironsketch.spectral.distances import Cloud
+from ironsketch.rbf.centres import k_means_by_group, pack, standardised
+from ironsketch.rbf.checks import checked_codes, checked_rows
+from ironsketch.rbf.model import Frame, RBFModel, weighted_means
+from ironsketch.spectral.distances import PairwiseDistances
 from ironsketch.spectral.embedding import embed
-from ironsketch.spectral.machine import Frame, KernelMachine, weighted_means
 from ironsketch.spectral.settings import GraphSettings, automatic_scales
 from ironsketch.validation import check_count
 
@@ -29,8 +29,8 @@ def fit_spectral(
     n_components: int = 20,
     n_landmarks: int | None = None,
     seed: int,
-) -> KernelMachine:
-    """Fit a kernel score whose centres are all the rows, labelled or not, or `n_landmarks` means of them.
+) -> RBFModel:
+    """Fit an RBF score whose centres are all the rows, labelled or not, or `n_landmarks` means of them.
 
     The graph may use any metric. The score always extends its features by Euclidean distance, which the
     certificate needs, so `extension_gamma` is in Euclidean units.
@@ -44,15 +44,17 @@ def fit_spectral(
     rows = X if X_unlabelled is None else np.concatenate([X, checked_rows(X_unlabelled, X.shape[1])])
     rng = np.random.default_rng(seed)
     embedding = embed(rows, graph, n_components, seed)
-    cloud, gamma = embedding.cloud, embedding.scales.extension_gamma
+    pairwise, gamma = embedding.pairwise, embedding.scales.extension_gamma
     if graph.metric != "l2":
-        cloud = Cloud(rows, "l2")
-        gamma = automatic_scales(cloud).extension_gamma if graph.extension_gamma == "auto" else gamma
+        pairwise = PairwiseDistances(rows, "l2")
+        gamma = automatic_scales(pairwise).extension_gamma if graph.extension_gamma == "auto" else gamma
 
     shuffled = rng.permutation(len(X))
     firsts = [shuffled[codes[shuffled] == code][:_HEAD_ROWS_A_CLASS] for code in range(n_classes)]
     teachers = np.unique(np.concatenate([shuffled[:_HEAD_ROWS], *firsts]))
-    head, bias = _fit_head(_left_out_features(cloud, gamma, embedding.features, teachers), codes[teachers], n_classes)
+    head, bias = _fit_head(
+        _left_out_features(pairwise, gamma, embedding.features, teachers), codes[teachers], n_classes
+    )
     # The bias folds into every centre because the weights sum to 1.
     votes = embedding.features @ head + bias
     if n_landmarks is not None and n_landmarks < len(rows):
@@ -61,18 +63,20 @@ def fit_spectral(
         means = standard.offset + standard.scale * k_means_by_group(standard.stored, groups, n_landmarks, rng)[0]
         rows, votes = means, Frame(rows.astype(np.float64, order="C"), gamma).average(means, votes)
     stored, scale, offset = pack(rows, gamma)
-    return KernelMachine(stored, votes.astype(np.float32), gamma, n_classes, scale=scale, offset=offset)
+    return RBFModel(stored, votes.astype(np.float32), gamma, n_classes, scale=scale, offset=offset)
 
 
-def _left_out_features(cloud: Cloud, gamma: float, features: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def _left_out_features(
+    pairwise: PairwiseDistances, gamma: float, features: np.ndarray, chosen: np.ndarray
+) -> np.ndarray:
     """Extend the features to chosen rows from all the others, so that the head sees what new rows will look like."""
-    features = features.astype(cloud.rows.dtype)
+    features = features.astype(pairwise.rows.dtype)
 
     def extend(rows: np.ndarray) -> np.ndarray:
-        squares = cloud.squares((rows, slice(None)))
+        squares = pairwise.squares((rows, slice(None)))
         squares[np.arange(len(rows)), rows] = np.inf
         squares -= squares.min(axis=1, keepdims=True)
-        squares *= -min(max(gamma * cloud.unit**2, 1e-30), 1e30)
+        squares *= -min(max(gamma * pairwise.unit**2, 1e-30), 1e30)
         return weighted_means(squares, features)
 
     return np.concatenate(list(map_tiles(extend, np.array_split(chosen, -(-len(chosen) // _HEAD_BLOCK)))))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ironsketch.jit import kernel
-from ironsketch.spectral.machine import row_blocks, squared_norms
+from ironsketch.rbf.model import row_blocks, squared_norms
 from ironsketch.threads import map_blocks
 
 Tile = tuple[slice, slice]
@@ -64,7 +64,7 @@ def upper_tiles(n_rows: int) -> list[Tile]:
     return [tile for gap in range(len(blocks)) for tile in zip(blocks, blocks[gap:], strict=False)]
 
 
-class Cloud:
+class PairwiseDistances:
     """Rows prepared for fast distances among themselves, which come in multiples of `unit`.
 
     Wide Euclidean rows use float32 products, and their squared distances err by about 1e-6 of the rows' squared

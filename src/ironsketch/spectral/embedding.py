@@ -7,11 +7,11 @@ import numpy as np
 
 from ironsketch.blas import one_blas_thread
 from ironsketch.errors import InputError
-from ironsketch.spectral.checks import checked_rows
-from ironsketch.spectral.distances import Cloud, squared_distances
+from ironsketch.rbf.checks import checked_rows
+from ironsketch.rbf.model import Frame, row_blocks, weighted_means
+from ironsketch.spectral.distances import PairwiseDistances, squared_distances
 from ironsketch.spectral.eigen import fix_signs, laplacian_spectrum
 from ironsketch.spectral.graph import build_graph
-from ironsketch.spectral.machine import Frame, row_blocks, weighted_means
 from ironsketch.spectral.settings import GraphSettings, Scales, automatic_scales, check_graph_fits
 from ironsketch.validation import check_count
 
@@ -37,7 +37,7 @@ class Embedding:
     eigenvalues: np.ndarray
     next_eigenvalue: float
     scales: Scales
-    cloud: Cloud
+    pairwise: PairwiseDistances
 
     def warn_if_arbitrary(self) -> None:
         if self.eigenvalues[-1] >= self.next_eigenvalue * (1 - 1e-3):
@@ -56,20 +56,20 @@ def embed(X: np.ndarray, settings: GraphSettings, n_components: int, seed: int) 
     X = checked_rows(X)
     if len(X) < 2:
         raise InputError(f"A graph needs at least 2 rows, not {len(X)} sample(s).")
-    cloud = Cloud(X, settings.metric, precise=settings.graph == "threshold")
-    automatic = automatic_scales(cloud)
+    pairwise = PairwiseDistances(X, settings.metric, precise=settings.graph == "threshold")
+    automatic = automatic_scales(pairwise)
     scales = Scales(
         float(settings.threshold or automatic.threshold),
         automatic.gamma if settings.gamma == "auto" else float(settings.gamma),
         automatic.extension_gamma if settings.extension_gamma == "auto" else float(settings.extension_gamma),
     )
-    graph = build_graph(cloud, settings, scales, join_strays=_is_automatic(settings))
+    graph = build_graph(pairwise, settings, scales, join_strays=_is_automatic(settings))
     masses = node_masses(graph.degrees, settings.laplacian)
     values, vectors = laplacian_spectrum(graph, masses, min(n_components + 1, len(X) - 1), np.random.default_rng(seed))
     features = vectors[:, :n_components] / np.sqrt(masses)[:, None]
     features = fix_signs(features / np.sqrt(np.mean(features**2, axis=0)))
     next_eigenvalue = float(np.append(values, np.inf)[features.shape[1]])
-    return Embedding(features, values[:n_components], next_eigenvalue, scales, cloud)
+    return Embedding(features, values[:n_components], next_eigenvalue, scales, pairwise)
 
 
 def _is_automatic(settings: GraphSettings) -> bool:

@@ -13,8 +13,8 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from ironsketch.blas import map_tiles
 from ironsketch.errors import UnsupportedError
-from ironsketch.spectral.checks import checked_codes, checked_rows
-from ironsketch.spectral.distances import METRICS, TILE_ROWS, Cloud, Tile
+from ironsketch.rbf.checks import checked_codes, checked_rows
+from ironsketch.spectral.distances import METRICS, TILE_ROWS, PairwiseDistances, Tile
 from ironsketch.validation import check_amount
 
 _MOST_PAIRS = 4_000_000
@@ -49,28 +49,28 @@ def error_floor_curve(
     if len(np.unique(codes)) < 2 or not len(budgets):
         return [ErrorFloor(0, 0.0) for _ in budgets]
     order = np.argsort(codes, kind="stable")
-    codes, cloud = codes[order], Cloud(X[order], norm, precise=True)
-    limits, positions = np.unique((2 * np.asarray(budgets, np.float64) / cloud.unit) ** 2, return_inverse=True)
-    first, second, levels = _conflicts(cloud, codes, limits)
+    codes, pairwise = codes[order], PairwiseDistances(X[order], norm, precise=True)
+    limits, positions = np.unique((2 * np.asarray(budgets, np.float64) / pairwise.unit) ** 2, return_inverse=True)
+    first, second, levels = _conflicts(pairwise, codes, limits)
     counts = [_matched_errors(first[levels <= level], second[levels <= level], len(X)) for level in range(len(limits))]
     return [ErrorFloor(int(count), float(count / len(X))) for count in np.maximum.accumulate(counts)[positions]]
 
 
-def _conflicts(cloud: Cloud, codes: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def _conflicts(pairwise: PairwiseDistances, codes: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Pairs of different classes, each with the index of the first limit that their squared distance is within."""
-    rounding = 4 * (cloud.rows.shape[1] + 4) * np.finfo(np.float64).eps
+    rounding = 4 * (pairwise.rows.shape[1] + 4) * np.finfo(np.float64).eps
 
     def search(tile: Tile) -> np.ndarray:
         rows, columns = tile
-        squares = cloud.squares(tile)
-        doubt = rounding * (cloud.norms[rows, None] + cloud.norms[columns]) if cloud.by_products else 0.0
+        squares = pairwise.squares(tile)
+        doubt = rounding * (pairwise.norms[rows, None] + pairwise.norms[columns]) if pairwise.by_products else 0.0
         first, second = np.nonzero((squares - doubt <= limits[-1]) & (codes[rows, None] < codes[columns]))
         levels = np.searchsorted(limits, (squares + doubt)[first, second])
         unsure = np.flatnonzero(levels != np.searchsorted(limits, (squares - doubt)[first, second]))
         first, second = first + rows.start, second + columns.start
         # Products cannot tell which side of a limit these pairs are on. Differences can, and see copies as 0 apart.
         for pairs in np.array_split(unsure, len(unsure) // 1024 + 1):
-            differences = cloud.rows[first[pairs]] - cloud.rows[second[pairs]]
+            differences = pairwise.rows[first[pairs]] - pairwise.rows[second[pairs]]
             levels[pairs] = np.searchsorted(limits, np.sum(differences**2, axis=1))
         return np.array([first, second, levels], np.int32)[:, levels < len(limits)]
 
@@ -79,7 +79,7 @@ def _conflicts(cloud: Cloud, codes: np.ndarray, limits: np.ndarray) -> np.ndarra
         found.append(pairs)
         count += pairs.shape[1]
         if count > _MOST_PAIRS:
-            found = [_thinned(np.hstack(found), len(cloud))]
+            found = [_thinned(np.hstack(found), len(pairwise))]
             count = found[0].shape[1]
     return np.hstack(found)
 

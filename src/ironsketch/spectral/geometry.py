@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
+from ironsketch.rbf.checks import checked_codes, checked_rows
 from ironsketch.spectral.bounds import Distances, FeatureBounds
-from ironsketch.spectral.checks import checked_codes, checked_rows
-from ironsketch.spectral.distances import METRICS, Cloud, squared_distances
+from ironsketch.spectral.distances import METRICS, PairwiseDistances, squared_distances
 from ironsketch.spectral.eigen import laplacian_spectrum
 from ironsketch.spectral.floor import ErrorFloor, error_floor_curve
 from ironsketch.spectral.graph import neighbour_graph
@@ -25,7 +25,7 @@ _EIGENVALUES = 20
 
 
 @dataclass(frozen=True)
-class ClassPair:
+class PairGeometry:
     """Two classes. The larger the second eigenvalue of their joint neighbour graph, the more fragile they tend to be.
 
     That is a correlation seen on digits, not a guarantee. `mean_distance`, between the class means, is a second view.
@@ -72,7 +72,7 @@ class Geometry:
     floor_budgets: np.ndarray
     floors: tuple[ErrorFloor, ...]
     ranked_classes: int
-    pairs: tuple[ClassPair, ...]
+    pairs: tuple[PairGeometry, ...]
 
 
 def measure_geometry(X: np.ndarray, codes: np.ndarray | None, norm: str, eps: float | None, seed: int) -> Geometry:
@@ -89,12 +89,12 @@ def measure_geometry(X: np.ndarray, codes: np.ndarray | None, norm: str, eps: fl
     distances = Distances(X[bound_sample], norm)
     reach = distances.connecting_threshold() or 1.0
     # The second limit leaves the most remote row a degree to normalise by.
-    gamma = min(automatic_scales(Cloud(X[bound_sample], norm)).gamma, 20 / reach**2)
+    gamma = min(automatic_scales(PairwiseDistances(X[bound_sample], norm)).gamma, 20 / reach**2)
     # The upper bound says something far below the distance between neighbours, and the lower one from half of it on.
     budgets = np.union1d(np.r_[np.geomspace(1e-4, 0.3, 11) / np.sqrt(gamma), reach * np.linspace(0.5, 1.5, 5)], asked)
     bounds = tuple(distances.bounds(float(budget), None, gamma, 1, "normalized") for budget in budgets)
 
-    graph = neighbour_graph(Cloud(X[sample], norm), _NEIGHBOURS)
+    graph = neighbour_graph(PairwiseDistances(X[sample], norm), _NEIGHBOURS)
     values, vectors = laplacian_spectrum(graph, graph.degrees, min(_EIGENVALUES, len(sample) - 1), rng)
     features = vectors / np.sqrt(graph.degrees)[:, None]
     features /= np.sqrt(np.mean(features**2, axis=0))
@@ -140,13 +140,13 @@ def _layout(rows: np.ndarray, features: np.ndarray, n_graph_components: int) -> 
     return (points - points.min(axis=0)) / np.where(spans > 0, spans, 1)
 
 
-def _ranked_pairs(members: dict[int, np.ndarray], norm: str, rng: np.random.Generator) -> list[ClassPair]:
+def _ranked_pairs(members: dict[int, np.ndarray], norm: str, rng: np.random.Generator) -> list[PairGeometry]:
     pairs = []
     for first, second in combinations(members, 2):
         rows = np.concatenate([members[first], members[second]])
-        graph = neighbour_graph(Cloud(rows, norm), _NEIGHBOURS)
+        graph = neighbour_graph(PairwiseDistances(rows, norm), _NEIGHBOURS)
         value = laplacian_spectrum(graph, graph.degrees, 1, rng).values[0]
         means = [members[code].mean(axis=0, dtype=np.float64, keepdims=True) for code in (first, second)]
         distance = np.sqrt(squared_distances(means[0], means[1], norm)).item()
-        pairs.append(ClassPair(first, second, float(value), distance, len(rows)))
+        pairs.append(PairGeometry(first, second, float(value), distance, len(rows)))
     return sorted(pairs, key=lambda pair: (-pair.second_eigenvalue, pair.mean_distance))

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ironsketch.blas import map_tiles
-from ironsketch.spectral.distances import Cloud, Tile, upper_tiles
+from ironsketch.spectral.distances import PairwiseDistances, Tile, upper_tiles
 from ironsketch.spectral.neighbours import nearest_neighbours
 from ironsketch.spectral.settings import GraphSettings, Scales
 
@@ -92,26 +92,28 @@ class TiledGraph:
 Graph = SparseGraph | TiledGraph
 
 
-def neighbour_graph(cloud: Cloud, n_neighbors: int) -> SparseGraph:
+def neighbour_graph(pairwise: PairwiseDistances, n_neighbors: int) -> SparseGraph:
     """Join each row to its nearest others, counting itself among `n_neighbors`. A one-sided edge weighs a half."""
-    nearest = nearest_neighbours(cloud, min(n_neighbors, len(cloud)) - 1)
+    nearest = nearest_neighbours(pairwise, min(n_neighbors, len(pairwise)) - 1)
     starts = np.arange(0, nearest.size + 1, nearest.shape[1])
-    halves = sparse.csr_array((np.full(nearest.size, 0.5), nearest.ravel(), starts), shape=(len(cloud),) * 2)
+    halves = sparse.csr_array((np.full(nearest.size, 0.5), nearest.ravel(), starts), shape=(len(pairwise),) * 2)
     return SparseGraph((halves + halves.T).tocsr())
 
 
-def build_graph(cloud: Cloud, settings: GraphSettings, scales: Scales, *, join_strays: bool = False) -> Graph:
+def build_graph(
+    pairwise: PairwiseDistances, settings: GraphSettings, scales: Scales, *, join_strays: bool = False
+) -> Graph:
     """Weigh all pairs. With `join_strays`, a row left without neighbours gets a unit edge to its nearest row."""
     if settings.graph == "knn":
-        return neighbour_graph(cloud, settings.n_neighbors)
+        return neighbour_graph(pairwise, settings.n_neighbors)
 
     def weigh(tile: Tile) -> tuple[Tile, np.ndarray]:
-        squares = cloud.squares(tile)
+        squares = pairwise.squares(tile)
         if settings.graph == "threshold":
             # The allowance keeps pairs at exactly the threshold joined, whichever way their distance rounds.
-            weights = (squares <= (scales.threshold / cloud.unit) ** 2 * (1 + 1e-12)).astype(np.float32)
+            weights = (squares <= (scales.threshold / pairwise.unit) ** 2 * (1 + 1e-12)).astype(np.float32)
         else:
-            squares *= -scales.gamma * cloud.unit**2
+            squares *= -scales.gamma * pairwise.unit**2
             if squares.min() < -60:  # smaller weights would make slow denormal products
                 squares[squares < -60] = -np.inf
             weights = np.exp(squares, out=squares).astype(np.float32, copy=False)
@@ -119,17 +121,17 @@ def build_graph(cloud: Cloud, settings: GraphSettings, scales: Scales, *, join_s
             np.fill_diagonal(weights, 0)
         return tile, weights
 
-    graph = TiledGraph(len(cloud), list(map_tiles(weigh, upper_tiles(len(cloud)))))
+    graph = TiledGraph(len(pairwise), list(map_tiles(weigh, upper_tiles(len(pairwise)))))
     if join_strays and not graph.degrees.all():
-        graph = _with_strays_joined(graph, cloud)
-    if settings.graph == "threshold" and graph.degrees.sum() < len(cloud) ** 2 / 20:
+        graph = _with_strays_joined(graph, pairwise)
+    if settings.graph == "threshold" and graph.degrees.sum() < len(pairwise) ** 2 / 20:
         return SparseGraph(_sparse_weights(graph))
     return graph
 
 
-def _with_strays_joined(graph: TiledGraph, cloud: Cloud) -> TiledGraph:
+def _with_strays_joined(graph: TiledGraph, pairwise: PairwiseDistances) -> TiledGraph:
     strays = np.flatnonzero(graph.degrees == 0)
-    partners = nearest_neighbours(cloud, 1)[strays, 0]
+    partners = nearest_neighbours(pairwise, 1)[strays, 0]
     starts, ends = np.r_[strays, partners], np.r_[partners, strays]
     for (rows, columns), weights in graph.tiles:
         inside = (rows.start <= starts) & (starts < rows.stop) & (columns.start <= ends) & (ends < columns.stop)

@@ -12,8 +12,8 @@ import numpy as np
 
 from ironsketch.blas import map_tiles
 from ironsketch.jit import kernel, subroutine
-from ironsketch.spectral.distances import TILE_ROWS, Cloud, Tile, squares_by_products, upper_tiles
-from ironsketch.spectral.machine import squared_norms
+from ironsketch.rbf.model import squared_norms
+from ironsketch.spectral.distances import TILE_ROWS, PairwiseDistances, Tile, squares_by_products, upper_tiles
 
 _SUMMARY_WIDTH = 112
 _SUMMARY_SAMPLE = 1024
@@ -29,33 +29,33 @@ class _Lists(NamedTuple):
     furthest: np.ndarray  # the last column of `squares`
 
 
-def nearest_neighbours(cloud: Cloud, count: int) -> np.ndarray:
+def nearest_neighbours(pairwise: PairwiseDistances, count: int) -> np.ndarray:
     """Each row's `count` nearest other rows, nearest first. Ties go to the lower index."""
-    names, rows = np.arange(len(cloud)), cloud.rows
-    if cloud.by_products:
-        summaries = _summaries(cloud)
+    names, rows = np.arange(len(pairwise)), pairwise.rows
+    if pairwise.by_products:
+        summaries = _summaries(pairwise)
         names = _nearby_together(summaries[:, :16], names)
         summaries, rows = summaries[names], rows[names]
         # Shrinking the norms lowers every bound by more than its rounding error.
         norms = squared_norms(summaries) * (1 - 1000 * np.finfo(rows.dtype).eps)
-    squares = np.full((len(cloud), count), np.inf, rows.dtype)
+    squares = np.full((len(pairwise), count), np.inf, rows.dtype)
     lists = _Lists(names, np.zeros(squares.shape, np.int32), squares, squares[:, -1].copy())
-    locks = [threading.Lock() for _ in range(0, len(cloud), TILE_ROWS)]
+    locks = [threading.Lock() for _ in range(0, len(pairwise), TILE_ROWS)]
 
     def visit(tile: Tile) -> None:
-        bounds = squares_by_products(summaries, norms, tile) if cloud.by_products else cloud.squares(tile)
+        bounds = squares_by_products(summaries, norms, tile) if pairwise.by_products else pairwise.squares(tile)
         with ExitStack() as held:
             for start in sorted({side.start for side in tile}):
                 held.enter_context(locks[start // TILE_ROWS])
-            _offer_tile(bounds, cloud.by_products, rows, tile[0].start, tile[1].start, lists)
+            _offer_tile(bounds, pairwise.by_products, rows, tile[0].start, tile[1].start, lists)
 
-    list(map_tiles(visit, upper_tiles(len(cloud))))
+    list(map_tiles(visit, upper_tiles(len(pairwise))))
     return lists.nearest[np.argsort(names)]
 
 
-def _summaries(cloud: Cloud) -> np.ndarray:
+def _summaries(pairwise: PairwiseDistances) -> np.ndarray:
     """Rows projected on their main directions, strongest first; or the rows themselves, if that would lose much."""
-    rows = cloud.rows
+    rows = pairwise.rows
     if rows.shape[1] < 2 * _SUMMARY_WIDTH or len(rows) < 2 * _SUMMARY_SAMPLE:
         return rows
     sample = rows[:: len(rows) // _SUMMARY_SAMPLE]
@@ -66,7 +66,7 @@ def _summaries(cloud: Cloud) -> np.ndarray:
         strong = np.flatnonzero(strengths > 1e-10 * strengths[-1])[::-1]
         axes = (axes @ (rotation[:, strong] / np.sqrt(strengths[strong]))).astype(rows.dtype)
     summaries = rows @ axes
-    return summaries if squared_norms(summaries).sum() > _LEAST_VARIANCE_KEPT * cloud.norms.sum() else rows
+    return summaries if squared_norms(summaries).sum() > _LEAST_VARIANCE_KEPT * pairwise.norms.sum() else rows
 
 
 def _nearby_together(points: np.ndarray, names: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.spectral.distances import METRICS, Cloud
-from ironsketch.spectral.machine import row_blocks
+from ironsketch.rbf.model import row_blocks
+from ironsketch.spectral.distances import METRICS, PairwiseDistances
 from ironsketch.validation import check_amount, check_choice, check_count
 
 LAPLACIANS = ("normalized", "unnormalized")
@@ -51,17 +51,17 @@ class Scales(NamedTuple):
     extension_gamma: float
 
 
-def automatic_scales(cloud: Cloud) -> Scales:
-    step = -(-len(cloud) // _SCALE_SAMPLE)
+def automatic_scales(pairwise: PairwiseDistances) -> Scales:
+    step = -(-len(pairwise) // _SCALE_SAMPLE)
     near = []
-    for block in row_blocks(-(-len(cloud) // step), len(cloud)):
+    for block in row_blocks(-(-len(pairwise) // step), len(pairwise)):
         sample = slice(block.start * step, block.stop * step, step)
-        squares = cloud.squares((sample, slice(None)))
-        noise = 100 * np.finfo(squares.dtype).eps * cloud.norms[sample, None] if cloud.by_products else 0.0
+        squares = pairwise.squares((sample, slice(None)))
+        noise = 100 * np.finfo(squares.dtype).eps * pairwise.norms[sample, None] if pairwise.by_products else 0.0
         squares[squares <= noise] = np.inf  # the row itself, and its copies
-        rank = min(_SCALE_RANK, len(cloud))
+        rank = min(_SCALE_RANK, len(pairwise))
         near.append(np.sort(np.partition(squares, rank - 1, axis=1)[:, :rank], axis=1))
-    squares = np.concatenate(near).astype(np.float64) * cloud.unit**2
+    squares = np.concatenate(near).astype(np.float64) * pairwise.unit**2
     squares = squares[np.isfinite(squares[:, 0])]
     if not len(squares):
         return Scales(1.0, 1.0, 1.0)

@@ -1,1 +1,1 @@
-"""Grids of experiments."""
+"""Whole jobs, each with its page."""

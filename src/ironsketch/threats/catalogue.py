@@ -6,10 +6,10 @@ import dataclasses
 from typing import Any
 
 from ironsketch.errors import InputError
-from ironsketch.threats.columns import Columns, Rule
-from ironsketch.threats.norms import L0, L1, L2, Linf, Norm
+from ironsketch.threats.columns.threat import Columns, Rule
+from ironsketch.threats.norms.threat import L0, L1, L2, Linf, Norm
+from ironsketch.threats.text.words import Words
 from ironsketch.threats.threat import Threat
-from ironsketch.threats.words import Words
 
 NORMS: dict[str, type[Norm]] = {"linf": Linf, "l2": L2, "l1": L1, "l0": L0}
 THREATS: dict[str, type[Threat]] = {**NORMS, "words": Words, "columns": Columns}

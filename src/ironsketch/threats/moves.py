@@ -1,4 +1,4 @@
-"""The worst move of one row under a norm, and the smallest budget that costs it a given lead.
+"""The worst move of one row under a norm, and the smallest budget that costs it a given margin.
 
 A row is a list of items. Moving item i by an amount of at most `rooms[i]` costs the score `gains[i]` times that.
 Certificates, attacks and robust training all call these.
@@ -103,8 +103,8 @@ def _fill_worths(norm: int, items: Items, count: int) -> float:
 
 
 @inline()
-def greedy_radius(norm: int, lead: float, items: Items, count: int) -> float:
-    """The smallest L1 or L0 budget that costs `lead`.
+def greedy_radius(norm: int, margin: float, items: Items, count: int) -> float:
+    """The smallest L1 or L0 budget that costs `margin`.
 
     The best few items mostly suffice, so they are heaped in bands of worth, each wider than the last.
     """
@@ -113,9 +113,9 @@ def greedy_radius(norm: int, lead: float, items: Items, count: int) -> float:
         for size in range(build_heap(items.keys, count, items.heap, most * share), 0, -1):
             item = pop_largest(items.keys, items.heap, size)
             loss = items.gains[item] * items.rooms[item]
-            if loss >= lead:
-                return spent + (1.0 if norm == L0 else lead / items.gains[item])
-            lead, items.keys[item] = lead - loss, 0.0
+            if loss >= margin:
+                return spent + (1.0 if norm == L0 else margin / items.gains[item])
+            margin, items.keys[item] = margin - loss, 0.0
             spent += 1.0 if norm == L0 else items.rooms[item]
     return np.inf
 

@@ -7,17 +7,17 @@ import time
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from ironsketch.data.dataset import Dataset
 from ironsketch.errors import InputError
 from ironsketch.model.file import load_model, save_model
 from ironsketch.model.model import Model
+from ironsketch.readers.dataset import Dataset
 
 _LEAST_SECONDS = 2.0
 _WORK_PER_SAVE = 50  # so that saving takes at most a fiftieth of the run
 
 
 @dataclass
-class Bookmark:
+class ResumeState:
     """What a resumed run must know besides the model."""
 
     surveyed: bool  # the run started again, after reading all the labels
@@ -28,7 +28,7 @@ class Bookmark:
 
 
 class Checkpoints:
-    """A checkpoint is a model file with a bookmark."""
+    """A checkpoint is a model file with its resume state."""
 
     def __init__(self, path: Path, dataset: Dataset, job: object) -> None:
         """`job` is whatever else decides the result; a checkpoint of another job or other files is refused."""
@@ -37,7 +37,7 @@ class Checkpoints:
         self._fingerprint = hashlib.sha256(repr((files, job)).encode()).hexdigest()
         self._due = time.monotonic() + _LEAST_SECONDS
 
-    def load(self) -> tuple[Model, Bookmark] | None:
+    def load(self) -> tuple[Model, ResumeState] | None:
         if not self._enabled:
             raise InputError("A run on a pipe cannot be resumed, since its rows cannot be read again.")
         if not self.path.exists():
@@ -49,11 +49,11 @@ class Checkpoints:
             raise InputError(
                 f"{self.path} is from other data or settings. Run the same command, or leave out --resume."
             )
-        return replace(model, training=training), Bookmark(**note)
+        return replace(model, training=training), ResumeState(**note)
 
-    def offer(self, model: Model, bookmark: Bookmark) -> None:
+    def offer(self, model: Model, resume_state: ResumeState) -> None:
         started = time.monotonic()
         if self._enabled and started >= self._due:
-            note = asdict(bookmark) | {"fingerprint": self._fingerprint}
+            note = asdict(resume_state) | {"fingerprint": self._fingerprint}
             save_model(replace(model, training=model.training | {"checkpoint": note}), self.path)
             self._due = time.monotonic() + max(_LEAST_SECONDS, _WORK_PER_SAVE * (time.monotonic() - started))

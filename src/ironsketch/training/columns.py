@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ironsketch.data.batch import Layout
-from ironsketch.data.names import NameIndex, listed
 from ironsketch.errors import DataWarning, InputError
 from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Tabular
 from ironsketch.features.fitting import fit_featurizer
-from ironsketch.features.inputs import Checked, Matrix
+from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.model.model import Model
+from ironsketch.readers.batch import Layout
+from ironsketch.readers.column_names import NameIndex, listed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,7 +36,7 @@ def columns_named(layout: Layout | None, given: Sequence[str]) -> tuple[str, ...
 
 
 def choose_features(
-    inputs: Checked,
+    inputs: Inputs,
     *,
     text: str | Sequence[str] = (),
     category: str | Sequence[str] = (),

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ironsketch.data.dataset import Dataset
 from ironsketch.model.model import Model
 from ironsketch.model.names import LONGEST_NAME
+from ironsketch.readers.dataset import Dataset
 
 
 def with_file_names(model: Model, dataset: Dataset) -> Model:

@@ -13,22 +13,22 @@ from pathlib import Path
 import numpy as np
 
 from ironsketch.atomic import blamed_on
-from ironsketch.data.dataset import Dataset
 from ironsketch.errors import InputError
-from ironsketch.features.inputs import Checked
+from ironsketch.features.inputs import Inputs
 from ironsketch.features.labels import Labels
-from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
+from ironsketch.readers.dataset import Dataset
+from ironsketch.sgd.loop import Examples
 from ironsketch.threads import read_ahead
-from ironsketch.training.checkpoint import Bookmark, Checkpoints
+from ironsketch.training.checkpoint import Checkpoints, ResumeState
 from ironsketch.training.held_out import HeldOut
 from ironsketch.training.label_checks import check_classes
 from ironsketch.training.naming import NameFinder
 from ironsketch.training.online import (
+    adversarial_step_of,
     learner_of,
-    model_guard,
     online_featurizer,
     visiting_order,
 )
@@ -58,15 +58,15 @@ def fit_files(
     Given a `base`, a copy of that model learns on, at a rate that stays up for more rows still.
     """
     saved = checkpoints.load() if checkpoints and resume else None
-    model, bookmark = saved or (None, Bookmark(surveyed=False))
+    model, resume_state = saved or (None, ResumeState(surveyed=False))
     settings = replace(settings, random_state=model.settings["random_state"]) if model else settings
     with ExitStack() as cleanup:
         labels = base.labels if base else Labels.of_spellings(classes) if classes else None
         run = _Run(dataset, settings, labels, base, checkpoints, on_rows)
-        if bookmark.surveyed:
+        if resume_state.surveyed:
             run.survey(cleanup)
         try:
-            return run.train(model, bookmark)
+            return run.train(model, resume_state)
         except _UnmixedError as cause:
             if not dataset.rereadable:
                 raise InputError(
@@ -74,7 +74,7 @@ def fit_files(
                     "shuffle it. Train from a file, shuffle the rows first, or list rare labels with --classes."
                 ) from None
         run.survey(cleanup)
-        return run.train(None, Bookmark(surveyed=True))
+        return run.train(None, ResumeState(surveyed=True))
 
 
 def continue_files(
@@ -124,23 +124,23 @@ class _Run:
                 pass
         self.classes = self.classes or self.stream.labels()
 
-    def train(self, model: Model | None, bookmark: Bookmark) -> Model:
+    def train(self, model: Model | None, resume_state: ResumeState) -> Model:
         earlier = learner_of(self.base).steps if self.base else 0
         taken = learner_of(model).steps - earlier if model else 0
-        position = taken - taken % bookmark.rows if bookmark.rows else 0
-        while not bookmark.rows or position < bookmark.last_step:
+        position = taken - taken % resume_state.rows if resume_state.rows else 0
+        while not resume_state.rows or position < resume_state.last_step:
             with closing(self._windows()) as parts:
                 for window in parts:
                     position += len(window.arrivals)
                     if position <= taken:
                         continue
-                    model = self._learn(model or self._start(window), window, bookmark, position)
+                    model = self._learn(model or self._start(window), window, resume_state, position)
                     self.on_rows(len(window.arrivals))
-                    if self.checkpoints and position != bookmark.last_step:
-                        self.checkpoints.offer(model, bookmark)
+                    if self.checkpoints and position != resume_state.last_step:
+                        self.checkpoints.offer(model, resume_state)
         assert model is not None and self.finder is not None
         learner_of(model).trim()
-        names, epochs = self.finder.names(learner_of(model)), bookmark.last_step // bookmark.rows
+        names, epochs = self.finder.names(learner_of(model)), resume_state.last_step // resume_state.rows
         model = as_saved(
             replace(model, names=names, layout=self.stream.dataset.layout, training=model.training | {"epochs": epochs})
         )
@@ -152,7 +152,7 @@ class _Run:
         else:
             yield from read_ahead(self.one_pass())
 
-    def _batches(self) -> Iterator[tuple[Checked, np.ndarray]]:
+    def _batches(self) -> Iterator[tuple[Inputs, np.ndarray]]:
         batches = self.held_out.others(self.stream.batches()) if self.held_out else self.stream.batches()
         if self.finder:
             yield from batches
@@ -180,29 +180,31 @@ class _Run:
             check_classes(labels, np.bincount(window.arrivals))
         return start_model(self.settings, self.features, labels, window.rows)
 
-    def _learn(self, model: Model, window: Window, bookmark: Bookmark, position: int) -> Model:
-        learner, settings, is_first_pass = learner_of(model), self.settings, not bookmark.rows
+    def _learn(self, model: Model, window: Window, resume_state: ResumeState, position: int) -> Model:
+        learner, settings, is_first_pass = learner_of(model), self.settings, not resume_state.rows
         codes = self._codes(model.labels, window)
         counts = np.bincount(codes, minlength=len(model.labels))
-        bookmark.counts = bookmark.counts or counts.tolist()
-        first_counts = np.array(bookmark.counts)
-        if is_first_pass and settings.shuffle and not bookmark.surveyed:
+        resume_state.counts = resume_state.counts or counts.tolist()
+        first_counts = np.array(resume_state.counts)
+        if is_first_pass and settings.shuffle and not resume_state.surveyed:
             _check_mixed(first_counts, counts, model.labels, position)
-        if window.is_last and len(codes) == (bookmark.rows or position):
+        if window.is_last and len(codes) == (resume_state.rows or position):
             self.only_window = window
         if is_first_pass and window.is_last:
             can_repeat = self.stream.dataset.rereadable or self.only_window
-            bookmark.rows = position
-            bookmark.last_step = position * (settings.epochs_for(position) if can_repeat else 1)
-        bookmark.totals = bookmark.totals or np.bincount(codes, window.weights, len(model.labels)).tolist()
-        totals = np.array(bookmark.totals) + (rows_by_class(self.base) if self.base else 0)
+            resume_state.rows = position
+            resume_state.last_step = position * (settings.epochs_for(position) if can_repeat else 1)
+        resume_state.totals = resume_state.totals or np.bincount(codes, window.weights, len(model.labels)).tolist()
+        totals = np.array(resume_state.totals) + (rows_by_class(self.base) if self.base else 0)
         if window.is_last and len(codes) == position and not totals.any():
             raise InputError("Every row has the weight 0, so there is nothing to learn from.")
         by_class = settings.class_weights(model.labels, totals)
         model = replace(model, calibration=settings.calibration(by_class))
         examples = Examples(learner.scaler.apply(window.rows), codes, by_class[codes] * window.weights)
-        order, guard = visiting_order(settings, len(codes), learner.steps), model_guard(model, settings)
-        predicted = learner.learn(examples, order, last_step=0 if self.base else bookmark.last_step, guard=guard)
+        order, adversary = visiting_order(settings, len(codes), learner.steps), adversarial_step_of(model, settings)
+        predicted = learner.learn(
+            examples, order, last_step=0 if self.base else resume_state.last_step, adversary=adversary
+        )
         confusion = confusion_of(codes[order], predicted, len(model.labels))
         return (with_tally if is_first_pass else with_last_pass)(model, confusion)
 

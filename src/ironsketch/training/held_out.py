@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ironsketch.features.inputs import Checked, take_inputs
+from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.model.model import Model
 from ironsketch.training.operating_point import check_enough_rows, with_threshold
 from ironsketch.training.reservoir import Reservoir, priorities_of
@@ -35,7 +35,7 @@ class HeldOut:
         self._rate = max_false_alarms
         self._reservoir: Reservoir | None = None  # set once a pass has reached the end
 
-    def others(self, batches: Iterable[tuple[Checked, np.ndarray]]) -> Iterator[tuple[Checked, np.ndarray]]:
+    def others(self, batches: Iterable[tuple[Inputs, np.ndarray]]) -> Iterator[tuple[Inputs, np.ndarray]]:
         """The rows of one pass that are left for training."""
         # Early rows are held out at a higher share. Those that any position would have held make a uniform sample,
         # and they have the lowest priorities.
@@ -60,7 +60,7 @@ class HeldOut:
 
 
 def with_held_out_threshold(
-    model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None = None
+    model: Model, inputs: Inputs, codes: np.ndarray, weights: np.ndarray | None = None
 ) -> Model:
     """The model at the limit that its settings ask for."""
     positive, rate = model.settings["positive"], model.settings["max_false_alarms"]

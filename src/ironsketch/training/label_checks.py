@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ironsketch.data.lookalikes import find_lookalike, lookalike_cause
 from ironsketch.errors import InputError
 from ironsketch.features.labels import Labels
+from ironsketch.readers.stray_marks import find_lookalike, lookalike_cause
 
 _FEW_FRACTIONS = 20  # such as half stars
 _FEW_CLASSES = 50

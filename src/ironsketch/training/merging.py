@@ -11,15 +11,15 @@ import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Tabular
-from ironsketch.learn.active import active_set
-from ironsketch.learn.learner import Learner, Store, fresh_progress
-from ironsketch.learn.loop import TYPICAL_NORM
-from ironsketch.learn.sketch import Sketch
-from ironsketch.learn.vector import Vector
 from ironsketch.model.calibration import Calibration
 from ironsketch.model.model import Model
 from ironsketch.model.names import COMMON, Names, joined_range
 from ironsketch.model.usage import Usage
+from ironsketch.sgd.active import active_set
+from ironsketch.sgd.learner import Learner, Store, fresh_state
+from ironsketch.sgd.loop import TYPICAL_NORM
+from ironsketch.sgd.sketch import Sketch
+from ironsketch.sgd.vector import Vector
 from ironsketch.training.online import learner_of
 
 _WHY_NOT = {
@@ -99,10 +99,10 @@ def average(learners: Sequence[Learner], weights: Sequence[float]) -> Learner:
     def mean(value_of: Any) -> Any:
         return sum(share * np.asarray(value_of(one), np.float64) for share, one in zip(shares, learners, strict=True))
 
-    progress, scaler = fresh_progress(len(first.progress.intercept)), first.scaler
-    progress.steps[0] = max(one.steps for one in learners)
-    progress.gauges[TYPICAL_NORM] = mean(
-        lambda one: one.progress.gauges[TYPICAL_NORM] * (scaler.gain / one.scaler.gain) ** 2
+    state, scaler = fresh_state(len(first.state.intercept)), first.scaler
+    state.steps[0] = max(one.steps for one in learners)
+    state.scalars[TYPICAL_NORM] = mean(
+        lambda one: one.state.scalars[TYPICAL_NORM] * (scaler.gain / one.scaler.gain) ** 2
     )
     store: Store
     if isinstance(first.store, Sketch):
@@ -117,9 +117,9 @@ def average(learners: Sequence[Learner], weights: Sequence[float]) -> Learner:
             if isinstance(first.store, Vector)
             else active_set(ids, stored, len(ids) + 1, first.store.sketch, predicts=True)
         )
-    merged = replace(first, store=store, progress=progress)
+    merged = replace(first, store=store, state=state)
     # So far `merged.intercept` holds only what the shifted columns add.
-    progress.intercept[:] = mean(lambda one: one.intercept) - merged.intercept
+    state.intercept[:] = mean(lambda one: one.intercept) - merged.intercept
     return merged
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ironsketch.features.featurizer import Featurizer, Tabular
-from ironsketch.features.inputs import Checked, input_count
-from ironsketch.learn.active import ActiveSet
-from ironsketch.learn.learner import Learner
+from ironsketch.features.inputs import Inputs, input_count
 from ironsketch.model.names import Names
 from ironsketch.model.weights import Weights
+from ironsketch.sgd.active import ActiveSet
+from ironsketch.sgd.learner import Learner
 from ironsketch.training.reservoir import Reservoir
 
 _USAGE_ROWS = 2048
@@ -20,7 +20,7 @@ class NameFinder:
         self._names, self._features = names, features
         self._sample = name_sample(features, holds_words=holds_words) or _usage_sample(features)
 
-    def see(self, inputs: Checked) -> None:
+    def see(self, inputs: Inputs) -> None:
         self._names = self._names.with_rows(self._features, inputs)
         self._sample.offer(inputs)
 
@@ -41,7 +41,7 @@ def _usage_sample(features: Featurizer) -> Reservoir:
     return Reservoir(_USAGE_ROWS if isinstance(features, Tabular) else _USAGE_ROWS // 4, 2**17)
 
 
-def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Checked) -> Names:
+def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Inputs) -> Names:
     """The name table, brought up to date with rows in memory."""
     holds_words = not isinstance(weights, Learner) or isinstance(weights.store, ActiveSet)
     if names.usage.rows > _USAGE_ROWS > 8 * input_count(inputs) and not name_sample(features, holds_words=holds_words):

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.data.rows import Rows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.inputs import Checked, Matrix, take_inputs
+from ironsketch.features.inputs import Inputs, Matrix, take_inputs
 from ironsketch.features.labels import Labels
-from ironsketch.learn.active import ActiveSet
-from ironsketch.learn.learner import Learner
-from ironsketch.learn.loop import Examples
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
+from ironsketch.readers.rows import Rows
+from ironsketch.sgd.active import ActiveSet
+from ironsketch.sgd.learner import Learner
+from ironsketch.sgd.loop import Examples
+from ironsketch.training.adversarial import AdversarialStep, adversarial_step_for
 from ironsketch.training.columns import FEWEST_TO_JUDGE, check_no_new_columns, choose_features
-from ironsketch.training.guard import Guard, guard_for
 from ironsketch.training.held_out import is_held_out, with_held_out_threshold
 from ironsketch.training.naming import names_from
 from ironsketch.training.operating_point import check_operating_point
@@ -39,7 +39,7 @@ _WHY_FINISHED = {
 
 def fit_online(
     settings: OnlineSettings,
-    inputs: Checked,
+    inputs: Inputs,
     labels: Labels,
     codes: np.ndarray,
     weights: np.ndarray | None = None,
@@ -60,7 +60,7 @@ def fit_online(
 
 def _fit(
     settings: OnlineSettings,
-    inputs: Checked,
+    inputs: Inputs,
     labels: Labels,
     codes: np.ndarray,
     weights: np.ndarray | None,
@@ -72,7 +72,7 @@ def _fit(
     return _train(model, settings, inputs, rows, codes, weights, streaming)
 
 
-def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None = None) -> Model:
+def continue_online(model: Model, inputs: Inputs, codes: np.ndarray, weights: np.ndarray | None = None) -> Model:
     """One more pass over more rows. Use only the returned model.
 
     A fixed rate works on a copy, so a failure changes nothing. The automatic rate keeps the steps before a failure.
@@ -81,7 +81,7 @@ def continue_online(model: Model, inputs: Checked, codes: np.ndarray, weights: n
     if not isinstance(inputs, Matrix):
         check_no_new_columns(model, inputs.column_names)
     rows = model.features.encode(inputs)
-    if not learner.update.automatic:  # only a fixed rate can run away
+    if not learner.config.automatic:  # only a fixed rate can run away
         model = replace(model, predictor=copy.deepcopy(learner))
     return _train(model, settings, inputs, rows, codes, weights, streaming=True)
 
@@ -96,15 +96,15 @@ def with_settings(model: Model, given: dict[str, Any]) -> Model:
             )
     settings = OnlineSettings.from_dict(earlier | given)
     check_operating_point(settings.positive, settings.max_false_alarms, model.labels)
-    if settings.update.automatic != learner.update.automatic:
+    if settings.config.automatic != learner.config.automatic:
         raise InputError(
             'learning_rate cannot change between "auto" and a number once a model has learned, since "auto" rescales '
             "the rows. Train a new model."
         )
-    return replace(model, predictor=replace(learner, update=settings.update), settings=settings.to_dict())
+    return replace(model, predictor=replace(learner, config=settings.config), settings=settings.to_dict())
 
 
-def online_featurizer(settings: OnlineSettings, inputs: Checked, fewest_to_judge: int = FEWEST_TO_JUDGE) -> Featurizer:
+def online_featurizer(settings: OnlineSettings, inputs: Inputs, fewest_to_judge: int = FEWEST_TO_JUDGE) -> Featurizer:
     features = choose_features(
         inputs,
         text=settings.text,
@@ -126,12 +126,14 @@ def learner_of(model: Model) -> Learner:
     return model.predictor
 
 
-def model_guard(model: Model, settings: OnlineSettings) -> Guard | None:
+def adversarial_step_of(model: Model, settings: OnlineSettings) -> AdversarialStep | None:
     learner = learner_of(model)
     if settings.threat is None:
         return None
     assert isinstance(learner.store, ActiveSet)
-    return guard_for(settings.threat, model.features, model.labels, learner.scaler, learner.store.weights.shape[1])
+    return adversarial_step_for(
+        settings.threat, model.features, model.labels, learner.scaler, learner.store.weights.shape[1]
+    )
 
 
 def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np.ndarray:
@@ -151,13 +153,15 @@ def _weights_by_class(
 
 def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, streaming: bool = False) -> Model:
     """Train the model's learner in place on encoded rows."""
-    learner, guard, count = learner_of(model), model_guard(model, settings), len(examples.codes)
+    learner, adversary, count = learner_of(model), adversarial_step_of(model, settings), len(examples.codes)
     examples = examples._replace(rows=learner.scaler.apply(examples.rows))
     epochs = 1 if streaming else settings.epochs_for(count)
     last_step, width = 0 if streaming else epochs * count, model.features.width
     for epoch in range(epochs):
         order = visiting_order(settings, count, learner.steps)
-        predicted = learner.learn(examples, order, last_step=last_step, guard=guard, width=width, frugal=streaming)
+        predicted = learner.learn(
+            examples, order, last_step=last_step, adversary=adversary, width=width, frugal=streaming
+        )
         if epoch in (0, epochs - 1):
             confusion = confusion_of(examples.codes[order], predicted, len(model.labels))
             model = with_last_pass(model, confusion) if epoch else with_tally(model, confusion, epochs=epochs)
@@ -169,7 +173,7 @@ def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, st
 def _train(
     model: Model,
     settings: OnlineSettings,
-    inputs: Checked,
+    inputs: Inputs,
     rows: Rows,
     codes: np.ndarray,
     weights: np.ndarray | None,

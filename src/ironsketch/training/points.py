@@ -7,13 +7,13 @@ import numpy as np
 from ironsketch.errors import UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.fitting import fit_featurizer
-from ironsketch.features.inputs import Checked
+from ironsketch.features.inputs import Inputs
 from ironsketch.features.matrices import row_count, to_dense
 
 _MOST_DENSE_ENTRIES = 2**30
 
 
-def points(inputs: Checked, features: Featurizer | None = None) -> tuple[np.ndarray, Featurizer]:
+def points(inputs: Inputs, features: Featurizer | None = None) -> tuple[np.ndarray, Featurizer]:
     """A dense matrix, and the featurizer that reads it."""
     features = features or fit_featurizer(inputs)
     if features.width is None:

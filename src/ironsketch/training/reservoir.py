@@ -3,7 +3,7 @@
 import numpy as np
 
 from ironsketch.features.featurizer import string_buffers
-from ironsketch.features.inputs import Checked, Matrix, input_count, take_inputs
+from ironsketch.features.inputs import Inputs, Matrix, input_count, take_inputs
 from ironsketch.features.matrices import row_lengths, stack
 
 _NOTE = np.dtype(
@@ -21,13 +21,13 @@ class Reservoir:
         self.seen = 0
         self._most_rows, self._most_size = most_rows, most_size
         self._threshold = 1.0
-        self._parts: list[Checked] = []
+        self._parts: list[Inputs] = []
         self._notes: list[np.ndarray] = []
         self._rows = self._size = 0
 
     def offer(
         self,
-        inputs: Checked,
+        inputs: Inputs,
         codes: np.ndarray | None = None,
         *,
         among: np.ndarray | None = None,
@@ -53,7 +53,7 @@ class Reservoir:
         if self._rows > 1.5 * self._most_rows or self._size > 1.5 * self._most_size:
             self._shrink()
 
-    def sample(self) -> tuple[Checked, np.ndarray]:
+    def sample(self) -> tuple[Inputs, np.ndarray]:
         """The kept rows in stream order, and their codes."""
         self._shrink()
         return self._parts[0], self._notes[0]["code"].copy()
@@ -95,7 +95,7 @@ def join_reservoirs(reservoirs: list[Reservoir]) -> Reservoir:
     return joined
 
 
-def join_inputs(parts: list[Checked]) -> Checked:
+def join_inputs(parts: list[Inputs]) -> Inputs:
     if len(parts) == 1:
         return parts[0]
     if isinstance(parts[0], Matrix):
@@ -111,7 +111,7 @@ def priorities_of(positions: np.ndarray) -> np.ndarray:
     return (bits >> np.uint64(11)) / 2**53
 
 
-def _sizes(inputs: Checked) -> np.ndarray:
+def _sizes(inputs: Inputs) -> np.ndarray:
     if isinstance(inputs, Matrix):
         return row_lengths(inputs.rows)
     sizes = np.full(inputs.num_rows, inputs.num_columns)

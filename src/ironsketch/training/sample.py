@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.data.dataset import Dataset
-from ironsketch.data.rows import SparseRows
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.inputs import Checked, Matrix, check_inputs
+from ironsketch.features.inputs import Inputs, Matrix, check_inputs
 from ironsketch.features.labels import Labels
+from ironsketch.readers.dataset import Dataset
+from ironsketch.readers.rows import SparseRows
 from ironsketch.training.label_checks import check_classes
 from ironsketch.training.reservoir import Reservoir
 from ironsketch.training.stream import Stream
@@ -21,7 +21,7 @@ _MOST_DENSE_WIDTH = 2**16
 
 
 class Sample(NamedTuple):
-    inputs: Checked
+    inputs: Inputs
     labels: Labels
     codes: np.ndarray
     total: int  # the rows in the whole data
@@ -48,14 +48,14 @@ def read_sample(
     return Sample(inputs, labels, codes, reservoir.seen, None if (weights == 1).all() else weights)
 
 
-def read_unlabelled(dataset: Dataset) -> Checked:
+def read_unlabelled(dataset: Dataset) -> Inputs:
     reservoir = Reservoir(MOST_ROWS, MOST_ENTRIES)
     for batch in dataset.batches():
         reservoir.offer(check_inputs(batch.X))
     return reservoir.sample()[0]
 
 
-def with_fixed_widths(parts: list[Checked]) -> list[Checked]:
+def with_fixed_widths(parts: list[Inputs]) -> list[Inputs]:
     """Give LIBSVM rows a column for every id up to the largest in any part. Other inputs stay as they are."""
     open_ended = [part.rows for part in parts if isinstance(part, Matrix) and isinstance(part.rows, SparseRows)]
     width = max((int(rows.ids.max(initial=0)) + 1 for rows in open_ended), default=0)

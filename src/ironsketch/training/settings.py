@@ -10,9 +10,9 @@ import numpy as np
 
 from ironsketch.errors import InputError
 from ironsketch.features.labels import Labels
-from ironsketch.learn.loop import Update
-from ironsketch.learn.losses import LOSSES
 from ironsketch.model.calibration import Calibration
+from ironsketch.sgd.loop import SGDConfig
+from ironsketch.sgd.losses import LOSSES
 from ironsketch.threats.catalogue import threat_from_dict, threat_to_dict
 from ironsketch.threats.threat import Threat
 from ironsketch.training.class_weights import ClassWeight, class_weights, plain_class_weight
@@ -72,11 +72,11 @@ class OnlineSettings:
                 raise InputError("Training would diverge: learning_rate * l2 must be below 1.")
 
     @property
-    def update(self) -> Update:
+    def config(self) -> SGDConfig:
         automatic = self.learning_rate == "auto"
         # Under a threat, longer steps shake weak features out of the active set sooner.
         rate = (1.0 if self.threat is None else 2.0) if automatic else float(self.learning_rate)
-        return Update(LOSSES[self.loss], rate, automatic, float(self.l2), bool(self.fit_intercept))
+        return SGDConfig(LOSSES[self.loss], rate, automatic, float(self.l2), bool(self.fit_intercept))
 
     def epochs_for(self, rows: int) -> int:
         if isinstance(self.epochs, str):

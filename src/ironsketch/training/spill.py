@@ -8,9 +8,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from ironsketch.data.rows import DenseRows, Rows, SparseRows
 from ironsketch.errors import InputError
 from ironsketch.features.matrices import stack, take
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.training.stream import Window
 
 

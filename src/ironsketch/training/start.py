@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ironsketch.data.rows import Rows
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer, Tabular, with_fills_within
 from ironsketch.features.labels import Labels
-from ironsketch.learn.active import active_set
-from ironsketch.learn.learner import Learner, Store, array_bytes, fresh_progress
-from ironsketch.learn.scaling import Scaler, fit_scaler
-from ironsketch.learn.sketch import empty_sketch
-from ironsketch.learn.vector import Vector, memory_order
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS
 from ironsketch.model.model import Model
+from ironsketch.readers.rows import Rows
+from ironsketch.sgd.active import active_set
+from ironsketch.sgd.learner import Learner, Store, array_bytes, fresh_state
+from ironsketch.sgd.scaling import Scaler, fit_scaler
+from ironsketch.sgd.sketch import empty_sketch
+from ironsketch.sgd.vector import Vector, memory_order
 from ironsketch.sizes import parse_bytes
 from ironsketch.training.operating_point import check_operating_point
 from ironsketch.training.settings import DEFAULT_ACTIVE, DEFAULT_SIZES, MOST_CELLS, OnlineSettings
@@ -38,13 +38,13 @@ def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, 
         is_exact = _has_fixed_columns(features, rows) or (labels.outputs > 1 and _has_few_ids(rows))
         settings = replace(settings, kind="linear" if is_exact else "wm")
     budget = None if settings.budget is None else parse_bytes(settings.budget)
-    scaler, progress = Scaler(), fresh_progress(labels.outputs)
-    if settings.update.automatic:
+    scaler, state = Scaler(), fresh_state(labels.outputs)
+    if settings.config.automatic:
         room = None if budget is None else budget // 2
         scaler = scaler_for(rows, features, centre=settings.fit_intercept, nbytes=room)
-    overhead = scaler.nbytes + array_bytes(progress) + features.nbytes
+    overhead = scaler.nbytes + array_bytes(state) + features.nbytes
     store = _empty_store(settings, features, rows, labels.outputs, None if budget is None else budget - overhead)
-    learner = Learner(store, progress, settings.update, scaler, settings.kind == "linear" and features.width is None)
+    learner = Learner(store, state, settings.config, scaler, settings.kind == "linear" and features.width is None)
     model = Model(settings.kind, features, labels, learner, settings.to_dict())
     if budget is not None and model.nbytes > budget:
         raise InputError(f"A budget of {budget} bytes is too small: this model needs at least {model.nbytes}.")

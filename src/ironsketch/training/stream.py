@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.data.batch import Batch, LabelColumn
-from ironsketch.data.dataset import Dataset
-from ironsketch.data.rows import Rows
 from ironsketch.features.featurizer import FIRST_ROWS
-from ironsketch.features.inputs import Checked, check_inputs, input_count
+from ironsketch.features.inputs import Inputs, check_inputs, input_count
 from ironsketch.features.labels import Labels, meaning
 from ironsketch.features.matrices import row_lengths, stack, take
+from ironsketch.readers.batch import Batch, LabelColumn
+from ironsketch.readers.dataset import Dataset
+from ironsketch.readers.rows import Rows
 from ironsketch.training.reservoir import join_inputs
 
 WINDOW_SIZE = 2_500_000  # entries; a row counts for a few more than it holds
@@ -52,9 +52,9 @@ class Stream:
         self.dataset = dataset
         self.spellings: list[str] = []
         self._arrivals: dict[Any, int] = {}
-        self._begun: Iterator[tuple[Checked, np.ndarray]] | None = None
+        self._begun: Iterator[tuple[Inputs, np.ndarray]] | None = None
 
-    def first_rows(self) -> Checked:
+    def first_rows(self) -> Inputs:
         """The rows that a featurizer is frozen from. They are not lost to the next pass, even from a pipe."""
         batches, head = self.batches(), []
         for batch in batches:
@@ -69,7 +69,7 @@ class Stream:
         self._begun = itertools.chain(_drain(head), batches)
         return join_inputs([inputs for inputs, _ in head])
 
-    def batches(self) -> Iterator[tuple[Checked, np.ndarray]]:
+    def batches(self) -> Iterator[tuple[Inputs, np.ndarray]]:
         """The inputs and targets of one pass."""
         begun, self._begun = self._begun, None
         return begun or map(self._checked, self.dataset.batches())
@@ -80,7 +80,7 @@ class Stream:
             list(self.spellings) if arrivals is None else [self.spellings[at] for at in arrivals]
         )
 
-    def _checked(self, batch: Batch) -> tuple[Checked, np.ndarray]:
+    def _checked(self, batch: Batch) -> tuple[Inputs, np.ndarray]:
         assert isinstance(batch.labels, LabelColumn)
         for spelling in batch.labels.spellings:
             if self._arrivals.setdefault(meaning(spelling), len(self.spellings)) == len(self.spellings):
@@ -94,7 +94,7 @@ def _drain(items: list[Any]) -> Iterator[Any]:
         yield items.pop(0)
 
 
-def windows(batches: Iterable[tuple[Checked, np.ndarray]], encode: Callable[[Checked], Rows]) -> Iterator[Window]:
+def windows(batches: Iterable[tuple[Inputs, np.ndarray]], encode: Callable[[Inputs], Rows]) -> Iterator[Window]:
     """Cut where the entries reach the window size. A short tail joins the window before it."""
     held: list[tuple[Rows, np.ndarray, np.ndarray]] = []  # rows, their targets, and their running size
     for inputs, targets in batches:

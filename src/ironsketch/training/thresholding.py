@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.data.dataset import Dataset
 from ironsketch.model.linear import decide
 from ironsketch.model.model import Model
+from ironsketch.readers.dataset import Dataset
 from ironsketch.training.held_out import rows_wanted
 from ironsketch.training.operating_point import check_rate, shift_between, shiftable, with_threshold
 from ironsketch.training.sample import MOST_ROWS, read_sample

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ironsketch.features.featurizer import Featurizer, Tabular
-from ironsketch.features.inputs import Checked, Matrix, take_inputs
+from ironsketch.features.inputs import Inputs, Matrix, take_inputs
 from ironsketch.features.matrices import take, to_dense
 from ironsketch.model.model import Model
 from ironsketch.training.online import ENOUGH_ROWS, fit_online
@@ -19,13 +19,13 @@ from ironsketch.training.settings import OnlineSettings
 class WarmUp:
     """The rows so far. Each time that they double, the model starts again from all of them, until they are enough."""
 
-    inputs: Checked
+    inputs: Inputs
     codes: np.ndarray
     weights: np.ndarray
     judged: int  # the rows that the model's scaler was chosen from
 
     @staticmethod
-    def begin(model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None) -> WarmUp | None:
+    def begin(model: Model, inputs: Inputs, codes: np.ndarray, weights: np.ndarray | None) -> WarmUp | None:
         """None if the first rows are enough, or if a fixed rate takes the rows as given."""
         if len(codes) >= ENOUGH_ROWS or model.settings["learning_rate"] != "auto":
             return None
@@ -33,7 +33,7 @@ class WarmUp:
         return WarmUp(_own_copy(model.features, inputs, len(codes)), codes, weights, len(codes))
 
     def after(
-        self, model: Model, inputs: Checked, codes: np.ndarray, weights: np.ndarray | None
+        self, model: Model, inputs: Inputs, codes: np.ndarray, weights: np.ndarray | None
     ) -> tuple[Model, WarmUp | None]:
         """The model and the warm-up to go on with, given the model that has just learned these rows."""
         inputs = join_inputs([self.inputs, _own_copy(model.features, inputs, len(codes))])
@@ -47,7 +47,7 @@ class WarmUp:
         return replace(restarted, training=model.training), remaining
 
 
-def _own_copy(features: Featurizer, inputs: Checked, count: int) -> Checked:
+def _own_copy(features: Featurizer, inputs: Inputs, count: int) -> Inputs:
     """The rows in the one form that the featurizer reads, apart from any buffer that the caller may fill again."""
     every = np.arange(count)
     if not isinstance(features, Tabular):

@@ -1,0 +1,42 @@
+"""What no classifier can do on a set of rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ironsketch.auditing.problem import flat_labels
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.inputs import check_inputs
+from ironsketch.features.labels import distinct_labels
+from ironsketch.readers.rows import DenseRows
+from ironsketch.spectral import floor
+from ironsketch.threats.norms.solver import Region, check_inside
+from ironsketch.threats.norms.threat import L1, L2, Linf
+from ironsketch.threats.threat import Threat
+from ironsketch.training.points import points
+
+
+def metric_of(threat: Threat) -> str:
+    """The threat's metric, if any two rows within twice its budget can meet halfway."""
+    if not isinstance(threat, Linf | L2 | L1) or threat.mask is not None or threat.step or threat.attackers:
+        raise UnsupportedError(
+            "This needs a Linf, L2 or L1 threat with no mask, step or attackers: it rests on both rows of a close "
+            "pair moving to their midpoint."
+        )
+    return type(threat).__name__.lower()
+
+
+def error_floor(X: Any, y: Any, threat: Threat) -> floor.ErrorFloor:
+    """The errors that the threat forces on these rows whatever the classifier, as `.errors` and `.rate`.
+
+    Two rows of different classes that can move to the same point cannot both be right; this matches such pairs.
+    """
+    metric, (rows, features), codes = metric_of(threat), points(check_inputs(X)), distinct_labels(flat_labels(y))[1]
+    if len(codes) != len(rows):
+        raise InputError(f"X has {len(rows)} rows, but y has {len(codes)} labels.")
+    ids = np.arange(rows.shape[1], dtype=np.uint64)
+    limits = threat.limits(features, ids, {})
+    check_inside(Region(ids, limits.lower, limits.upper), DenseRows(rows), features)
+    return floor.error_floor(rows, codes, metric, threat.budget)

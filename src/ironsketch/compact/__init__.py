@@ -1,0 +1,1 @@
+"""The best model within a byte budget: selecting features, hardening and rounding."""

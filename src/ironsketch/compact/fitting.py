@@ -1,0 +1,276 @@
+"""The best model that fits a byte budget: select, train on the worst case, quantise, and set the operating point."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from ironsketch.auditing.certificate import flipping_budgets
+from ironsketch.auditing.problem import AuditProblem, Target, check_threat
+from ironsketch.compact.merit import merit
+from ironsketch.compact.pruning import Pool, Recipe, column_moments, pruned_weights
+from ironsketch.compact.quantising import features_within, quantise
+from ironsketch.errors import InputError
+from ironsketch.features.featurizer import FILL_BYTES, Featurizer, Tabular, with_fills_within
+from ironsketch.features.index import select_features
+from ironsketch.features.inputs import Inputs, take_inputs
+from ironsketch.features.labels import Labels
+from ironsketch.features.matrices import id_counts, summed, take
+from ironsketch.model.calibration import Calibration, fit_calibration
+from ironsketch.model.linear import decide
+from ironsketch.model.model import Model
+from ironsketch.model.names import Names
+from ironsketch.model.privacy import as_saved
+from ironsketch.model.weights import Quantised
+from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.sgd.losses import LOGISTIC, SMOOTHED_HINGE
+from ironsketch.sizes import parse_bytes
+from ironsketch.threads import ordered_map
+from ironsketch.threats.catalogue import threat_to_dict
+from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.threat import Threat
+from ironsketch.training.class_weights import ClassWeight, class_weights, plain_class_weight
+from ironsketch.training.columns import choose_features, column_names
+from ironsketch.training.naming import names_from
+from ironsketch.training.operating_point import (
+    alarm_level,
+    allowed_alarms,
+    check_enough_rows,
+    check_operating_point,
+    confusion_counts,
+    shift_between,
+    shifted,
+    silenced,
+)
+from ironsketch.training.start import scaler_for
+
+KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words
+FOLDS = 5
+RECIPES = (
+    Recipe(SMOOTHED_HINGE, l2=1e-6),
+    Recipe(SMOOTHED_HINGE, l2=3e-5),
+    Recipe(LOGISTIC, l2=1e-6, rate=0.25),
+    Recipe(LOGISTIC, l2=3e-5, rate=0.25),
+)
+_ALARMS_WANTED = 50  # held-out false alarms that pin the threshold down well enough
+_MOST_POOLED = 2**17
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompactSettings:
+    random_state: int
+    budget: int | str = 2048
+    threat: Threat | None = None
+    positive: Any = None
+    max_false_alarms: float | None = None
+    class_weight: ClassWeight = None
+    text: str | Sequence[str] = ()
+    category: str | Sequence[str] = ()
+    word_pairs: bool = False
+    word_counts: bool = False
+
+    @property
+    def effective_class_weight(self) -> ClassWeight:
+        """Against an attacker, giving up on a rare class is the cheapest way to a low loss; so classes count alike."""
+        is_detector = self.threat is not None or self.max_false_alarms is not None
+        return "balanced" if self.class_weight is None and is_detector else self.class_weight
+
+    def to_dict(self) -> dict[str, Any]:
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        plain["class_weight"] = plain_class_weight(self.class_weight)
+        return plain | {
+            "threat": threat_to_dict(self.threat),
+            "text": column_names(self.text),
+            "category": column_names(self.category),
+        }
+
+
+def fit_compact(
+    settings: CompactSettings, inputs: Inputs, labels: Labels, codes: np.ndarray, weights: np.ndarray | None = None
+) -> Model:
+    """Try each recipe on four fifths of the rows, train the best on all, and tune it on held-out scores."""
+    job, folds = _Job(settings, inputs, labels, codes, weights), stratified_folds(codes, settings.random_state)
+    used = job.folds_needed()
+    if not (folds == 0).any():  # too few rows to hold any out
+        return job.finished(replace(job.model(RECIPES[0], folds != 0), calibration=None))
+    recipes = job.recipes()
+    trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), recipes))
+    best = int(np.argmax([job.merit(model, np.flatnonzero(folds == 0)) for model in trials]))
+    final, *others = ordered_map(lambda fold: job.model(recipes[best], folds != fold), [-1, *range(1, used)])
+    held_out = [np.flatnonzero(folds == fold) for fold in range(used)]
+    stand_ins = [job.aligned(model, folds != fold, final) for fold, model in enumerate([trials[best], *others])]
+    scores = [job.scores(model, rows) for model, rows in zip(stand_ins, held_out, strict=True)]
+    return job.finished(job.tuned(final, np.concatenate(held_out), np.concatenate(scores)))
+
+
+class _Job:
+    """What the fits of all recipes and folds share."""
+
+    def __init__(
+        self, settings: CompactSettings, inputs: Inputs, labels: Labels, codes: np.ndarray, weights: np.ndarray | None
+    ) -> None:
+        self.positive = check_operating_point(settings.positive, settings.max_false_alarms, labels)
+        self.limit = settings.max_false_alarms
+        self.sample_weights = np.ones(len(codes)) if weights is None else weights
+        self.is_weighted = settings.effective_class_weight is not None
+        totals = np.bincount(codes, self.sample_weights, len(labels))
+        weights = self.sample_weights * class_weights(settings.effective_class_weight, labels, totals)[codes]
+        if not weights.any():
+            raise InputError("The class and sample weights leave no row with a weight above zero.")
+        self.settings, self.inputs, self.labels, self.codes = settings.to_dict(), inputs, labels, codes
+        self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
+        features = choose_features(
+            inputs,
+            text=settings.text,
+            category=settings.category,
+            word_pairs=settings.word_pairs,
+            word_counts=settings.word_counts,
+        )
+        self.features = replace(features, bits=KEY_BITS) if isinstance(features, Tabular) else features
+        self.rows = self.features.encode(inputs)
+        self.names = Names().with_rows(self.features, inputs)
+        self.whole = bool((self.rows.values == np.round(self.rows.values)).all())
+        ids, scaler = _pooled_ids(self.rows, self.features), scaler_for(self.rows, self.features, centre=True)
+        self.shifts = len(scaler.ids) > 0
+        rows = summed(select_features(scaler.apply(self.rows), ids), len(ids))
+        self.means = column_moments(select_features(self.rows, ids), len(ids))[0]
+        self.pool = Pool(
+            rows,
+            codes,
+            weights / weights.mean(),
+            ids,
+            scaler,
+            self.features,
+            labels,
+            self.names.categories,
+            self.threat,
+            settings.random_state,
+        )
+        self.count = self._feature_count(int(ids.max(initial=0)))
+
+    def recipes(self) -> list[Recipe]:
+        """An attacker may fill a gap at will, which training on filled rows cannot see; so also try without."""
+        if self.pool.trains_in_batches:  # which has no loss or penalty to choose
+            return [RECIPES[-1]]
+        if not isinstance(self.threat, Columns) or not isinstance(self.features, Tabular):
+            return list(RECIPES)
+        table, numbers = self.features.table(self.inputs), self.features.numbers
+        ruled = self.threat.number_rules(self.features).ids.tolist()
+        gappy = tuple(key for key in ruled if table[numbers[key]].null_count)
+        is_choice = 0 < len(gappy) < len(self.pool.ids)
+        return [*RECIPES, *(recipe._replace(avoids=gappy) for recipe in RECIPES if is_choice)]
+
+    def model(self, recipe: Recipe, chosen: np.ndarray) -> Model:
+        exact = pruned_weights(self.pool, np.flatnonzero(chosen), recipe, self.count)
+        means = self.means[np.searchsorted(self.pool.ids, exact.own_ids)]
+        weights = quantise(exact, means, self.features.width, shifts=self.shifts, whole=self.whole)
+        return Model("compact", self.features, self.labels, weights, self.settings, self.names)
+
+    def folds_needed(self) -> int:
+        """How many folds must be held out in turn to find the threshold."""
+        if self.limit is None:
+            return 1
+        negatives = int(np.sum(self.codes != self.positive))
+        check_enough_rows(negatives, self.limit)
+        return int(min(np.ceil(_ALARMS_WANTED / (negatives / FOLDS * self.limit)), FOLDS))
+
+    def scores(self, model: Model, rows: np.ndarray) -> np.ndarray:
+        return model.score.values(take(self.rows, rows))
+
+    def merit(self, model: Model, rows: np.ndarray) -> float:
+        """On held-out rows. Under a limit, every model is first moved to raise as many alarms as it allows there."""
+        codes = self.codes[rows]
+        if self.limit is not None and self.positive is not None and len(others := rows[codes != self.positive]):
+            level = alarm_level(self.scores(model, others), self.positive, int(len(others) * self.limit))
+            model = silenced(model, self.positive, level)
+        predicted = decide(self.scores(model, rows))
+        robust = predicted == codes
+        if self.threat is not None:
+            check_threat(model.score, self.threat)
+            inputs, target = take_inputs(self.inputs, rows), Target(model.score, model)
+            radius, _ = flipping_budgets(AuditProblem(target, inputs, take(self.rows, rows), codes, self.threat))
+            robust = radius > self.threat.budget
+        return merit(codes, predicted, robust, positive=self.positive, max_false_alarms=self.limit)
+
+    def aligned(self, model: Model, learned: np.ndarray, final: Model) -> Model:
+        """A fold's model, moved so that on its training rows it reaches the limit at the same score as the final one.
+
+        Intercepts differ from fit to fit by chance, and that says nothing about how either does on new rows.
+        """
+        if self.limit is None or self.positive is None:
+            return model
+        positive, limit, is_other = self.positive, self.limit, self.codes != self.positive
+        own, target = (
+            alarm_level(self.scores(each, rows), positive, int(len(rows) * limit))
+            for each, rows in ((model, np.flatnonzero(is_other & learned)), (final, np.flatnonzero(is_other)))
+        )
+        return silenced(model, positive, own - target)
+
+    def tuned(self, model: Model, rows: np.ndarray, scores: np.ndarray) -> Model:
+        """The model with its calibration and threshold, given scores for some rows by models that never saw them."""
+        codes, is_binary = self.codes[rows], self.labels.outputs == 1
+        calibration = fit_calibration(scores, codes, self.sample_weights[rows], offsets=is_binary or self.is_weighted)
+        moved = model = replace(model, calibration=calibration)
+        if self.limit is not None and self.positive is not None:
+            # The final model is not quite those that were held out, so it must keep the limit on its own rows too.
+            negatives = scores[codes != self.positive], model.score.values(self.rows)[self.codes != self.positive]
+            levels = [alarm_level(part, self.positive, allowed_alarms(len(part), self.limit)) for part in negatives]
+            moved = silenced(model, self.positive, max(levels))
+        elif is_binary and not self.is_weighted and calibration.slope > 0:  # predict the more probable class
+            moved = shifted(model, np.array(calibration.offsets) / calibration.slope)
+            moved = replace(moved, calibration=Calibration(calibration.slope))
+        confusion = confusion_counts(codes, scores + shift_between(model, moved), len(self.labels))
+        return replace(moved, training={"confusion": confusion})
+
+    def finished(self, model: Model) -> Model:
+        weights, features = model.predictor, self.features
+        assert isinstance(weights, Quantised)
+        if isinstance(features, Tabular):
+            numbers = features.numbers
+            used = [numbers[key] for key in weights.own_ids if key < len(numbers)]
+            features = with_fills_within(features, self.budget - weights.nbytes, used)
+        names = names_from(self.names, features, weights, self.inputs)
+        training = model.training | {"rows": len(self.codes)}
+        return as_saved(replace(model, features=features, names=names, training=training))
+
+    def _feature_count(self, largest_id: int) -> int:
+        def within(budget: int) -> int:
+            return features_within(budget, self.labels.outputs, largest_id, self.features.width, shifts=self.shifts)
+
+        if not within(self.budget):
+            least = next(size for size in range(self.budget, 10**5) if within(size))
+            raise InputError(f"A budget of {self.budget} bytes is too small: this model needs at least {least}.")
+        # Columns that had gaps in training keep their fills. Others keep theirs if room is left.
+        fills = FILL_BYTES * min(_columns_with_gaps(self.features, self.inputs), within(self.budget))
+        return within(self.budget - min(fills, self.budget // 2)) or 1
+
+
+def _columns_with_gaps(features: Featurizer, inputs: Inputs) -> int:
+    if not isinstance(features, Tabular):
+        return 0
+    table = features.table(inputs)
+    return sum(table[column].null_count > 0 for column in features.fills)
+
+
+def _pooled_ids(rows: Rows, features: Featurizer) -> np.ndarray:
+    """Every column of a narrow set; else the ids that occur most, and more than once where the rows are many."""
+    if isinstance(rows, DenseRows) or (features.width or np.inf) <= 4096:
+        return np.arange(features.width or rows.values.shape[1], dtype=np.uint64)
+    ids, counts = id_counts(rows.ids)
+    least = max(
+        1 + (len(rows.indptr) > 1000 and counts.max(initial=0) > 1),
+        np.sort(counts)[-_MOST_POOLED:].min(initial=counts.max(initial=0)),
+    )
+    return ids[counts >= least].astype(np.uint64) if len(ids) else np.zeros(1, np.uint64)
+
+
+def stratified_folds(codes: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's fold. A class's first rows are held out last, so a tiny class still trains."""
+    order = np.random.default_rng([seed, 2]).permutation(len(codes))
+    order = order[np.argsort(codes[order], kind="stable")]
+    folds = np.empty(len(codes), np.int64)
+    folds[order] = (np.arange(len(codes)) - np.searchsorted(codes[order], codes[order]) + 1) % FOLDS
+    return folds

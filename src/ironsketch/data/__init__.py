@@ -1,1 +1,0 @@
-"""Rows, files and the bundled data set."""

@@ -1,0 +1,95 @@
+"""The classifiers that score by distance to centres."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from ironsketch.estimators.base import Classifier, check_training
+from ironsketch.features.inputs import check_inputs
+from ironsketch.spectral.settings import GraphSettings
+from ironsketch.threats.threat import Threat
+from ironsketch.training.rbf import (
+    N_COMPONENTS,
+    N_PROTOTYPES,
+    PROTOTYPE_EPOCHS,
+    fit_prototype_model,
+    fit_spectral_model,
+)
+from ironsketch.validation import draw_seed
+
+
+class SpectralClassifier(Classifier):
+    """A linear head on spectral features, which also learns from unlabelled rows.
+
+    The graph's settings are those of `SpectralFeatures`.
+
+    Args:
+        n_components: how many eigenvectors.
+        n_landmarks: keep this many means of the rows, in place of all rows.
+        random_state: the seed. None draws a fresh one, kept in `seed_`.
+    """
+
+    kind = "spectral"
+    n_components: int
+    n_landmarks: int | None
+
+    def __init__(
+        self,
+        *,
+        n_components: int = N_COMPONENTS,
+        n_landmarks: int | None = None,
+        graph: str = "knn",
+        laplacian: str = "normalized",
+        n_neighbors: int = 10,
+        threshold: float | None = None,
+        gamma: float | str = "auto",
+        extension_gamma: float | str = "auto",
+        metric: str = "l2",
+        random_state: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: Any, y: Any, X_unlabelled: Any = None) -> Self:
+        """Build the graph on `X` and `X_unlabelled`, and fit the head on the labelled rows."""
+        self.model_ = fit_spectral_model(
+            *check_training(X, y),
+            graph=GraphSettings.of(self),
+            n_components=self.n_components,
+            n_landmarks=self.n_landmarks,
+            seed=draw_seed(self.random_state),
+            unlabelled=None if X_unlabelled is None else check_inputs(X_unlabelled),
+        )
+        return self
+
+
+class PrototypeClassifier(Classifier):
+    """Prototypes of each class, trained so that as many rows as possible are certified.
+
+    Args:
+        n_prototypes: how many, over all classes. Each takes a byte a column.
+        threat: an `L2` or `Linf` threat to withstand. None trains for clean accuracy.
+        epochs: passes over the rows; small data sets get more.
+        random_state: the seed. None draws a fresh one, kept in `seed_`.
+    """
+
+    kind = "prototypes"
+    n_prototypes: int
+    threat: Threat | None
+    epochs: int
+
+    def __init__(
+        self,
+        *,
+        n_prototypes: int = N_PROTOTYPES,
+        threat: Threat | None = None,
+        epochs: int = PROTOTYPE_EPOCHS,
+        random_state: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: Any, y: Any) -> Self:
+        seed = draw_seed(self.random_state)
+        self.model_ = fit_prototype_model(
+            *check_training(X, y), n_prototypes=self.n_prototypes, threat=self.threat, epochs=self.epochs, seed=seed
+        )
+        return self

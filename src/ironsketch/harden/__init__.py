@@ -1,1 +1,0 @@
-"""Training against a threat, and fitting a byte budget."""

@@ -1,0 +1,135 @@
+"""Words as a CountVectorizer or HashingVectorizer sees them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction import FeatureHasher
+
+from ironsketch.features.featurizer import Word
+from ironsketch.features.matrices import indptr_of, keep_entries, summed
+from ironsketch.features.words import FRESH_BLOCK, fresh_word
+from ironsketch.interop.affine import name_of, refuse
+from ironsketch.readers.rows import SparseRows
+
+IGNORED = 2**63 - 1  # the id of a word that has no feature
+# Patterns under which a space always separates words, so that words can be added and removed one by one.
+_WORD_PATTERNS = re.compile(r"(\(\?u\))?(\\b)?(\\w|\\S|\[(a-z|A-Z|0-9|\\w|\\d|['_])+\])+(\+|\{\d+,\})(\\b)?")
+_MOST_SIGMAS = 4  # between two spaces; the readings of more are not worth listing
+
+
+class Vocabulary:
+    """Gives a vectorizer's words the ids from `first` on. A signed bucket has two ids, one for each sign."""
+
+    def __init__(self, vectorizer: Any, first: int) -> None:
+        self.vectorizer, self.first = vectorizer, first
+        self.hashed = name_of(vectorizer) == "HashingVectorizer"
+        if self.hashed and vectorizer.norm is not None:
+            refuse(vectorizer, f"norm={vectorizer.norm!r} lets any added word move every feature; use norm=None")
+        if vectorizer.analyzer != "word" or tuple(vectorizer.ngram_range) != (1, 1):
+            refuse(vectorizer, "with n-grams or another analyzer, the score is not a sum over words")
+        is_custom = vectorizer.tokenizer or vectorizer.preprocessor or callable(vectorizer.strip_accents)
+        if is_custom or vectorizer.input != "content" or not _WORD_PATTERNS.fullmatch(vectorizer.token_pattern):
+            refuse(vectorizer, "with its own tokenizer, preprocessor or token_pattern, a word edit could do anything")
+        if not vectorizer.binary and np.dtype(vectorizer.dtype).itemsize < 4:
+            refuse(vectorizer, f"counts of dtype {np.dtype(vectorizer.dtype)} overflow, so the score is not a sum")
+        self.signed = self.hashed and vectorizer.alternate_sign and not vectorizer.binary
+        self.analyse = vectorizer.build_analyzer()
+
+    def by_id(self, by_feature: np.ndarray, *, sizes: bool) -> np.ndarray:
+        """Weights by id, from weights by the vectorizer's output."""
+        if not self.signed:
+            return by_feature
+        return np.stack([by_feature, by_feature if sizes else -by_feature], axis=2).reshape(len(by_feature), -1)
+
+    def known_words(self, texts: Sequence[str | None]) -> list[str]:
+        """Words with a feature: the vocabulary, or for a hasher those of some texts."""
+        words = (
+            dict.fromkeys(w for text in texts for w in self.analyse(text or ""))
+            if self.hashed
+            else self.vectorizer.vocabulary_
+        )
+        return [str(word) for word in words if self.analyse(word) == [word]]
+
+    def ids(self, words: Sequence[str]) -> np.ndarray:
+        if not self.hashed or not words:
+            features = np.array([getattr(self.vectorizer, "vocabulary_", {}).get(word, -1) for word in words], np.int64)
+            return np.where(features < 0, IGNORED, features + self.first).astype(np.uint64)
+        hashed = FeatureHasher(self.vectorizer.n_features, input_type="string").transform([word] for word in words)
+        buckets = hashed.indices.astype(np.int64)
+        return (self.first + (2 * buckets + (hashed.data < 0) if self.signed else buckets)).astype(np.uint64)
+
+    def can_reach(self, ids: np.ndarray) -> np.ndarray:
+        # Every entry counts, even one that does not spell itself: stripping accents can make capitals.
+        count = self.vectorizer.n_features * (1 + self.signed) if self.hashed else len(self.vectorizer.vocabulary_)
+        return (self.first <= ids) & (ids < self.first + count)
+
+    def fresh_ids(self, block: int) -> np.ndarray:
+        endings = [fresh_word(number)[-2:] for number in range(26**2)]
+        stems = [fresh_word(number)[:-2] for number in range(block * FRESH_BLOCK, (block + 1) * FRESH_BLOCK, 26**2)]
+        if self.analyse(stems[0] + endings[0]) != [stems[0] + endings[0]]:
+            return np.full(FRESH_BLOCK, IGNORED, np.uint64)
+        return self.ids([stem + ending for stem in stems for ending in endings])
+
+    def word_by_word(self, texts: Sequence[str | None]) -> SparseRows:
+        """An entry for each distinct word of each text, with its count."""
+        places: dict[str, int] = {}
+        counted = [Counter(self.analyse(text or "")) for text in texts]
+        words = np.array([places.setdefault(word, len(places)) for counts in counted for word in counts], np.int64)
+        values = np.array([count for counts in counted for count in counts.values()], float)
+        rows = SparseRows(
+            indptr_of(np.array([len(counts) for counts in counted], int)), self.ids(list(places))[words], values
+        )
+        return keep_entries(rows, rows.ids != IGNORED)
+
+    def rows(self, texts: Sequence[str | None]) -> SparseRows:
+        rows = self.word_by_word(texts)
+        merged = summed(rows, int(rows.ids.max(initial=0)) + 1)
+        assert isinstance(merged, SparseRows)
+        return merged._replace(values=np.ones(len(merged.ids))) if self.vectorizer.binary else merged
+
+    def is_unsettled(self, text: str) -> bool:
+        """Whether an edit beside a capital sigma may turn its word into one with another feature.
+
+        Python lower-cases it to a final sigma or not by the next letter, even one past a full stop or an apostrophe.
+        """
+        if "Σ" not in text or not self.vectorizer.lowercase:
+            return False
+        # A word of any token pattern lies between spaces, so the text's other words do not matter.
+        for chunk in set(text.split()):
+            places = [at for at, letter in enumerate(chunk) if letter == "Σ" and _is_beside_skipped(chunk, at)]
+            if len(places) > _MOST_SIGMAS:
+                return True
+            if places and len(set(map(self._features, _with_either_sigma(chunk, places)))) > 1:
+                return True
+        return False
+
+    def _features(self, text: str) -> tuple[int, ...]:
+        return tuple(self.ids(self.analyse(text)).tolist())
+
+    def split(self, text: str) -> tuple[str, list[Word]]:
+        prepared = self.vectorizer.build_preprocessor()(text)
+        found = [match for match in re.finditer(self.vectorizer.token_pattern, prepared) if self.analyse(match[0])]
+        ids = self.ids([match[0] for match in found]).tolist()
+        words = [Word(match.start(), match.end(), match[0], key) for match, key in zip(found, ids, strict=True)]
+        # The words' places hold in the original text only if preparing it changed nothing but letter case.
+        return text if len(text) == len(prepared) and prepared in (text, text.lower()) else prepared, words
+
+
+def _is_beside_skipped(text: str, at: int) -> bool:
+    """Whether a neighbour of `text[at]` is a character that `str.lower` looks past to find the next letter."""
+    neighbours = text[max(at - 1, 0) : at] + text[at + 1 : at + 2]
+    return any(f"aΣ{other}".lower()[1] != f"aΣ{other}a".lower()[1] for other in neighbours)
+
+
+def _with_either_sigma(text: str, places: list[int]) -> Iterator[str]:
+    letters = list(text)
+    for sigmas in product("σς", repeat=len(places)):
+        for at, sigma in zip(places, sigmas, strict=True):
+            letters[at] = sigma
+        yield "".join(letters)

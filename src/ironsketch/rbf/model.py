@@ -1,0 +1,135 @@
+"""The RBF score that spectral and prototype classifiers share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ironsketch.blas import map_tiles
+from ironsketch.errors import InputError
+from ironsketch.rbf.checks import checked_rows
+
+_BLOCK_CELLS = 2**22
+_TILE_ROWS = 256
+
+
+def row_blocks(n_rows: int, cells_a_row: int) -> Iterator[slice]:
+    """Cut rows into blocks whose work arrays take tens of megabytes, yet keep matrix products efficient."""
+    block = max(_BLOCK_CELLS // max(cells_a_row, 1), 64)
+    return (slice(start, min(start + block, n_rows)) for start in range(0, n_rows, block))
+
+
+def squared_norms(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+class Frame:
+    """Float64 coordinates in which the centres have mean 0 and gamma is 1.
+
+    Centring keeps a large offset in the data from swamping the products.
+    """
+
+    def __init__(self, centres: np.ndarray, gamma: float) -> None:
+        """Take over `centres`, a float64 array, and change it in place."""
+        self.origin = centres.mean(axis=0)
+        self.zoom = float(np.sqrt(gamma))
+        centres -= self.origin
+        centres *= self.zoom
+        self.centres = centres
+        self.norms = squared_norms(centres)
+
+    def blocks(self, n_rows: int) -> Iterator[slice]:
+        return row_blocks(n_rows, max(self.centres.shape))
+
+    def place(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.origin) * self.zoom
+
+    def log_weights(self, X: np.ndarray) -> np.ndarray:
+        """The log of each centre's weight, shifted so that each row's largest is 0."""
+        logs = (2 * self.place(X)) @ self.centres.T
+        logs -= self.norms
+        logs -= logs.max(axis=1, keepdims=True)
+        return logs
+
+    def average(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """For each row, the mean of the centres' `values` under its weights."""
+        blocks = [X[block] for block in row_blocks(len(X), max(*self.centres.shape, _BLOCK_CELLS // _TILE_ROWS))]
+        each = map_tiles if len(blocks) > 1 else map
+        means = each(lambda rows: weighted_means(self.log_weights(rows), values), blocks)
+        return np.concatenate([np.empty((0, values.shape[1])), *means])
+
+
+def weighted_means(logs: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Average `values` under the weights `exp(logs)`, where each row's largest log is 0. Overwrites `logs`."""
+    # Denormal weights would slow the product tenfold, and are far below its rounding error.
+    weights = np.exp(np.maximum(logs, -600 if logs.dtype == np.float64 else -50, out=logs), out=logs)
+    return weights @ values / weights.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class RBFModel:
+    """Scores class c by the mean of `A[i, c]` over centres i, weighted by `exp(-gamma * |x - centre i|^2)`.
+
+    Attributes:
+        centres: (m, d) as stored. Centre i lies at `offset + scale * centres[i]`.
+        coefficients: the (m, C) matrix A; or, with `classes`, the (m,) positive entries of a one-hot A.
+        classes: empty, or the (m,) class code of each centre.
+        offset: one number, or one a column.
+    """
+
+    centres: np.ndarray
+    coefficients: np.ndarray
+    gamma: float
+    n_classes: int
+    classes: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
+    scale: float = 1.0
+    offset: np.ndarray = field(default_factory=lambda: np.zeros(1))
+
+    def __post_init__(self) -> None:
+        count = len(checked_rows(self.centres))
+        if self.one_hot:
+            fits = self.classes.shape == self.coefficients.shape == (count,) and self.classes.dtype.kind in "iu"
+            fits = fits and 0 <= self.classes.min() <= self.classes.max() < self.n_classes
+            fits = fits and self.coefficients.min() > 0
+        else:
+            fits = count > 0 and self.coefficients.shape == (count, self.n_classes)
+        if not fits or self.offset.shape not in {(1,), (self.width,)}:
+            raise InputError("The RBF model's centres, coefficients, classes and offset do not fit together.")
+        numbers = (self.coefficients, self.offset, self.scale, self.gamma)
+        if not (all(np.isfinite(part).all() for part in numbers) and self.gamma > 0):
+            raise InputError("An RBF model needs finite numbers and a positive gamma.")
+
+    @property
+    def one_hot(self) -> bool:
+        return self.classes.size > 0
+
+    @property
+    def width(self) -> int:
+        return self.centres.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        """The size of every number needed to predict, the three scalars included."""
+        return self.centres.nbytes + self.coefficients.nbytes + self.classes.nbytes + self.offset.nbytes + 3 * 8
+
+    def positions(self) -> np.ndarray:
+        """The centres in the units of the data, as a new float64 array."""
+        positions = self.centres.astype(np.float64, order="C")
+        positions *= self.scale
+        positions += self.offset
+        return positions
+
+    def votes(self) -> np.ndarray:
+        """The (m, C) matrix A in float64."""
+        if not self.one_hot:
+            return self.coefficients.astype(np.float64)
+        votes = np.zeros((len(self.centres), self.n_classes))
+        votes[np.arange(len(votes)), self.classes] = self.coefficients
+        return votes
+
+    def frame(self) -> Frame:
+        return Frame(self.positions(), self.gamma)
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """Return (n, C) float64 scores. The prediction is the class with the largest."""
+        return self.frame().average(checked_rows(X, self.width), self.votes())

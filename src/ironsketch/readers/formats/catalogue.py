@@ -1,0 +1,157 @@
+"""The formats that are read: the name of each, how it is recognised, and its reader.
+
+Each reader is imported when it is opened, so that no format pays for another's libraries.
+"""
+
+from collections.abc import Callable, Iterator, Set
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from ironsketch.readers.batch import Batch, Layout
+from ironsketch.readers.formats import signs
+from ironsketch.readers.formats.json_array import as_json_lines
+from ironsketch.readers.formats.source import Source, after_last_line
+from ironsketch.readers.formats.workbook import as_csv
+from ironsketch.readers.options import ReadOptions
+
+if TYPE_CHECKING:
+    from ironsketch.readers.formats.columns import ChosenColumns
+
+
+class Reader(NamedTuple):
+    """What the start of a file decided, kept for every pass over it."""
+
+    batches: Callable[[Source], Iterator[Batch]]
+    layout: Layout | None = None
+    text_columns: tuple[str, ...] = ()
+    path_count: int = 1  # IDX images may be followed by their labels
+    keys_met: Set[str] = frozenset()  # in JSON Lines; it grows as rows are read
+    names: Callable[[np.ndarray], dict[int, str]] = (
+        lambda ids: {}
+    )  # of features that the file names and the reader hashes
+
+
+class Format(NamedTuple):
+    """A format is known by its signature, or else its extension, or else by how its text starts."""
+
+    name: str
+    extensions: tuple[str, ...]
+    open: Callable[[Source, ReadOptions], Reader]
+    signature: Callable[[Source], object] | None = None
+    looks_like: Callable[[bytes, ReadOptions], object] | None = None
+    prepare: Callable[[Source], None] = Source.as_text  # runs before each pass
+
+
+class _TableFile(Protocol):
+    columns: "ChosenColumns"
+
+    def batches(self, source: Source) -> Iterator[Batch]: ...
+
+
+def _table(file: _TableFile) -> Reader:
+    return Reader(file.batches, file.columns.layout, file.columns.text)
+
+
+def _libsvm(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.libsvm import read_libsvm
+
+    return Reader(lambda source: read_libsvm(source, options.labelled))
+
+
+def _vowpal(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.vowpal import names_in, read_vowpal
+
+    names = partial(names_in, source.head[: after_last_line(source.head)])
+    return Reader(lambda source: read_vowpal(source, options.labelled), names=names)
+
+
+def _delimited(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.delimited import DelimitedFile
+
+    return _table(DelimitedFile(source, options))
+
+
+def _sheet(source: Source, options: ReadOptions) -> Reader:
+    return _delimited(source, replace(options, format="csv"))
+
+
+def _arff(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.arff import ArffFile
+
+    return _table(ArffFile(source, options))
+
+
+def _json_lines(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.json_lines import JsonLinesFile
+
+    file = JsonLinesFile(source, options)
+    return _table(file)._replace(keys_met=file.keys_met)
+
+
+def _parquet(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.parquet import ParquetFile
+
+    return _table(ParquetFile(source, options))
+
+
+def _feather(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.feather import FeatherFile
+
+    return _table(FeatherFile(source, options))
+
+
+def _npz(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.arrays import read_npz
+
+    return Reader(lambda source: read_npz(source, options.labelled))
+
+
+def _idx(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.arrays import is_idx_labels, read_idx
+
+    labels = source.next_path if source.next_path and is_idx_labels(source.next_path) else None
+    return Reader(lambda source: read_idx(source, options.labelled, labels), path_count=2 if labels else 1)
+
+
+def _fasttext(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.documents import FastTextFile
+
+    return _table(FastTextFile(source, options))
+
+
+def _folders(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.documents import ClassFolders
+
+    return _table(ClassFolders(source, options))
+
+
+def _plain_text(source: Source, options: ReadOptions) -> Reader:
+    from ironsketch.readers.formats.plain_text import PlainTextFile
+
+    return _table(PlainTextFile(source, options))
+
+
+def _binary(source: Source) -> None:
+    """Binary formats read the bytes as they are."""
+
+
+FORMATS = (
+    Format("csv", (".csv",), _delimited),
+    Format("tsv", (".tsv", ".tab"), _delimited),
+    Format("jsonl", (".jsonl", ".ndjson"), _json_lines, prepare=as_json_lines),
+    Format("json", (".json",), _json_lines, prepare=as_json_lines),
+    Format("parquet", (".parquet", ".pq"), _parquet, signs.starts_with(rb"PAR1\x15"), prepare=_binary),
+    Format("feather", (".feather", ".arrow"), _feather, signs.starts_with(rb"ARROW1\0|\xff{4}"), prepare=_binary),
+    Format("workbook", (".xlsx", ".xlsm", ".xlsb", ".ods"), _sheet, signs.is_workbook, prepare=as_csv),
+    Format("arff", (".arff",), _arff, looks_like=signs.looks_like_arff),
+    Format("fasttext", (), _fasttext, looks_like=signs.looks_like_fasttext),
+    Format("folders", (), _folders, signs.is_folder, prepare=_binary),
+    Format("text", (), _plain_text),
+    Format("libsvm", (".svm", ".libsvm", ".svmlight"), _libsvm),
+    Format("vw", (".vw",), _vowpal, looks_like=signs.looks_like_vowpal),
+    Format("npz", (".npz",), _npz, signs.is_npz, prepare=_binary),
+    Format("idx", (".idx",), _idx, signs.starts_with(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]"), prepare=_binary),
+)

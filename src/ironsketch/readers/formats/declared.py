@@ -1,0 +1,43 @@
+"""The columns of a file that stores an Arrow schema, read as those of the frame that it was written from."""
+
+import pyarrow as pa
+
+from ironsketch.readers.batch import ColumnType
+from ironsketch.readers.cells import Notation
+from ironsketch.readers.column_names import folded
+from ironsketch.readers.formats.columns import ChosenColumns
+from ironsketch.readers.formats.matching import choose_columns
+from ironsketch.readers.formats.multilabel import MULTI_LABEL
+from ironsketch.readers.formats.source import Source
+from ironsketch.readers.frames import declared_type, holds_undecided_strings
+from ironsketch.readers.inference import intended_type, notation_of
+from ironsketch.readers.options import ReadOptions
+
+
+def declared_columns(
+    source: Source, schema: pa.Schema, sample: pa.Table | None, options: ReadOptions
+) -> tuple[ChosenColumns, Notation]:
+    """`sample` has the first rows of at least the string columns, or is None if there are no rows."""
+    notes = schema.pandas_metadata or {}
+    categorical = {note.get("field_name") for note in notes.get("columns", ()) if note["pandas_type"] == "categorical"}
+    named = [options.label or "label", *options.text, *options.category, *options.ignore]
+    wanted = set(map(folded, [*named, *(options.layout.columns if options.layout else ())]))
+    # pandas stores its index among the columns. It is no feature unless it is asked for.
+    index = [
+        name for name in schema.names if name in notes.get("index_columns", ()) or name.startswith("__index_level_")
+    ]
+    names = ["" if name in index and folded(name) not in wanted else name for name in schema.names]
+
+    def type_at(position: int) -> ColumnType:
+        field = schema.field(position)
+        if field.name in categorical:
+            return "string"
+        if sample is not None and holds_undecided_strings(field):
+            return intended_type(field, sample[field.name])
+        return declared_type(field)
+
+    columns = choose_columns(source, names, type_at, options)
+    if columns.label is not None and pa.types.is_nested(schema.field(columns.label).type):
+        raise source.error(f"the label column can hold several labels a row; {MULTI_LABEL}")
+    types = {schema.names[position]: kind for position, kind in columns.types().items()}
+    return columns, Notation() if sample is None else notation_of(sample, types)

@@ -1,0 +1,133 @@
+"""Labelled documents that have no column names: fastText's lines, and a folder for each class."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ironsketch.readers.arrow import from_strings
+from ironsketch.readers.batch import Batch, Layout
+from ironsketch.readers.faults import RowError, quoted
+from ironsketch.readers.formats.columns import ChosenColumns
+from ironsketch.readers.formats.detect import only_text_column, refuse_unless_document
+from ironsketch.readers.formats.multilabel import several_labels
+from ironsketch.readers.formats.source import BLOCK_BYTES, HEAD_BYTES, LINE_TOO_LONG, MAX_LINE_BYTES, Source
+from ironsketch.readers.options import ReadOptions
+
+_PREFIX = "__label__"
+_LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S*)[ \t]?")
+_NOT_DOCUMENTS = re.compile(r"\..*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+_ABOUT_THE_DATA = re.compile(r"(README|LICEN[CS]E)(\.\w+)?", re.IGNORECASE)
+
+
+def _columns(source: Source, options: ReadOptions) -> ChosenColumns:
+    """The text goes to the model's one column, whatever that is called."""
+    if options.ignore:
+        raise source.error("--ignore goes with tables, and these documents have no columns")
+    name = only_text_column(options) if options.layout else "text"
+    if name is None:
+        raise source.error("these are documents, which suit only a model with one text column")
+    layout = options.layout or Layout({"label": "string", name: "string"}, "label", header=True)
+    return ChosenColumns(layout, {name: 0}, 1 if options.labelled else None, (name,))
+
+
+class FastTextFile:
+    """One document a line. A word that starts with `__label__` is its label, wherever it stands."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.columns, self._labelled = _columns(source, options), options.labelled
+        if not options.labelled and b"\n" not in source.head and source.head.count(b"\r") > 1:
+            raise source.error("it has carriage returns but no line feed; end each message with a line feed")
+
+    def batches(self, source: Source) -> Iterator[Batch]:
+        end = "\r" if self._labelled and b"\n" not in source.head else "\n"  # no message to be scored is ever split
+        for block, first_line in source.line_blocks(feeds_only=end == "\n"):
+            numbers, texts, labels = [], [], []
+            for number, line in enumerate(source.decode(block, first_line)[:-1].split(end), first_line):
+                text, found = _split(line.removesuffix("\r"))
+                if self._labelled and len(found) != 1:
+                    if not line.strip():
+                        continue
+                    lack = f"no word starts with {_PREFIX}, so the row has no label"
+                    raise source.error(several_labels(" ".join(found)) if found else lack, number)
+                numbers.append(number)
+                texts.append(text)
+                labels.append(found[0] if found else "")
+            try:
+                yield self.columns.batch({0: from_strings(texts), 1: from_strings(labels)})
+            except RowError as error:
+                raise source.error(error, numbers[error.index]) from None
+
+
+def _split(line: str) -> tuple[str, list[str]]:
+    """A line's text and its distinct labels."""
+    first, _, rest = line.partition(" ")
+    if first.startswith(_PREFIX) and first.isprintable() and _PREFIX not in rest:  # the usual line, without a search
+        return rest, [first.removeprefix(_PREFIX)]
+    parts = _LABEL.split(line)
+    return "".join(parts[::2]), list(dict.fromkeys(parts[1::2]))
+
+
+class ClassFolders:
+    """One document a file, in order of path. Its label is the name of the first folder on that path."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        if not source.is_folder:
+            raise source.error("this is not a folder")
+        self._encoding, self._labelled = options.encoding, options.labelled
+        next(self._documents(source), None)  # a folder of tables is refused as that, whatever the model
+        self.columns = _columns(source, options)
+
+    def batches(self, source: Source) -> Iterator[Batch]:
+        texts, labels, size = [], [], 0
+        for label, text in self._documents(source):
+            texts.append(text)
+            labels.append(label)
+            if (size := size + len(text) + 32) >= BLOCK_BYTES:
+                yield self._batch(source, texts, labels)
+                texts, labels, size = [], [], 0
+        yield self._batch(source, texts, labels)
+
+    def _batch(self, source: Source, texts: list[str], labels: list[str]) -> Batch:
+        try:
+            return self.columns.batch({0: from_strings(texts), 1: from_strings(labels)})
+        except RowError as error:
+            raise source.error(error) from None
+
+    def _documents(self, source: Source) -> Iterator[tuple[str, str]]:
+        for entry in _entries(source, source.path):
+            if entry.is_dir():
+                label = os.fsencode(entry.name).decode(errors="replace")
+                yield from ((label, self._text(source, path)) for path in _files(source, Path(entry)))
+            elif not _ABOUT_THE_DATA.fullmatch(entry.name):
+                text = self._text(source, Path(entry))
+                if self._labelled:
+                    raise source.error(
+                        f"{quoted(entry.name)} is in no class's folder. Keep documents in a folder for each class;"
+                        " if these are files of rows, name them in place of the folder"
+                    )
+                yield "", text
+
+    def _text(self, folder: Source, path: Path) -> str:
+        if not path.is_file():
+            raise folder.error(f"{path} is a broken link, or not a regular file")
+        with Source(path, self._encoding) as file:
+            refuse_unless_document(file, folder)
+            file.as_text()
+            content = file.read(MAX_LINE_BYTES + 1) if len(file.head) >= HEAD_BYTES else file.head
+            if len(content) > MAX_LINE_BYTES:
+                raise file.error(LINE_TOO_LONG)
+            return file.decode(content, first_line=1)
+
+
+def _files(source: Source, folder: Path) -> Iterator[Path]:
+    for entry in _entries(source, folder):
+        yield from _files(source, Path(entry)) if entry.is_dir(follow_symlinks=False) else [Path(entry)]
+
+
+def _entries(source: Source, folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted((each for each in entries if not _NOT_DOCUMENTS.fullmatch(each.name)), key=os.fspath)
+    except OSError as error:
+        raise source.error(f"cannot list {folder}: {error.strerror}") from None

@@ -1,0 +1,237 @@
+"""An online learner as plain data: a store, the loop's state, and the weights that they stand for."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ironsketch.errors import InputError
+from ironsketch.features.index import find_slots
+from ironsketch.features.matrices import row_lengths, rows_per_block, to_sparse
+from ironsketch.jit import kernel
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
+from ironsketch.sgd.active import ActiveSet, held_features, spare_slots, trimmed, with_room
+from ironsketch.sgd.loop import DECAY, Examples, PlainStep, SGDConfig, SGDState, run_steps
+from ironsketch.sgd.projection import Medians, Projector, projected_store
+from ironsketch.sgd.scaling import Scaler
+from ironsketch.sgd.sketch import Sketch, largest_weight
+from ironsketch.sgd.vector import Vector, memory_order
+from ironsketch.sgd.workspace import Workspace, workspace
+from ironsketch.threads import read_ahead
+
+Store: TypeAlias = Vector | Sketch | ActiveSet
+Chunk: TypeAlias = tuple[Examples, np.ndarray]  # rows, and the order to visit them in
+
+_WORK_PER_CALL = 2**23  # a kernel call cannot be interrupted, so each gets some milliseconds of work
+_STAGED_PER_CALL = 2**18
+_NEWCOMERS_PER_CALL = 2**16
+_LOOKUP_BLOCK = 512
+
+
+def array_bytes(record: tuple[Any, ...]) -> int:
+    """The bytes in a tuple's arrays, those of nested tuples included."""
+    return sum(array_bytes(part) if isinstance(part, tuple) else getattr(part, "nbytes", 0) for part in record)
+
+
+def all_finite(record: Any) -> bool:
+    """Whether all arrays in some nested tuples and dataclasses are finite."""
+    if is_dataclass(record):
+        record = tuple(getattr(record, field.name) for field in fields(record))
+    if isinstance(record, tuple):
+        return all(map(all_finite, record))
+    return not isinstance(record, np.ndarray) or record.dtype.kind != "f" or bool(np.isfinite(record).all())
+
+
+def fresh_state(outputs: int) -> SGDState:
+    return SGDState(np.zeros(outputs), np.ones(2), np.zeros(1, np.int64))
+
+
+@dataclass(eq=False)
+class Learner:
+    store: Store
+    state: SGDState
+    config: SGDConfig
+    scaler: Scaler
+    grows: bool = False  # the active set takes in every id that it meets
+
+    @property
+    def nbytes(self) -> int:
+        return array_bytes(self.store) + array_bytes(self.state) + self.scaler.nbytes
+
+    @property
+    def steps(self) -> int:
+        return int(self.state.steps[0])
+
+    @property
+    def scale(self) -> float:
+        """From stored weights to the weights of scaled columns."""
+        return float(self.state.scalars[DECAY]) * self.scaler.gain
+
+    @property
+    def sketch(self) -> Sketch | None:
+        store = self.store
+        return store.sketch if isinstance(store, ActiveSet) else store if isinstance(store, Sketch) else None
+
+    def learn(
+        self,
+        examples: Examples,
+        order: np.ndarray,
+        *,
+        last_step: int = 0,
+        adversary: Any = None,
+        width: int | None = None,
+        frugal: bool = False,
+    ) -> np.ndarray:
+        """Take one step on each scaled row in `order`, and return the class predicted just before each.
+
+        A sketch refuses ids from `width` on. Other stores trust them. With `frugal` a growing store first counts
+        its newcomers, which is slower, but leaves nothing to `trim` if there are none.
+        """
+        if adversary is None:  # an adversarial step reads all of an output's weights in a run
+            self._lay_out_for(examples.rows)
+        work = self._workspace(int(row_lengths(examples.rows).max(initial=0)))
+        gain = 1.0 if isinstance(self.store, Sketch) else self.scaler.gain  # projected rows hold theirs
+        predicted, done = np.empty(len(order), np.int32), 0
+        for part, visits in self._chunks(examples, order, self._rows_per_call(examples.rows, adversary), width):
+            store = self._store_for(part.rows, visits, frugal)
+            if not run_steps(
+                part,
+                visits,
+                store,
+                adversary or PlainStep(),
+                self.config,
+                self.state,
+                gain,
+                last_step,
+                work,
+                predicted[done:],
+            ):
+                raise self._divergence()
+            done += len(visits)
+        if not self.config.automatic and not all_finite(self.store):  # a last step can overflow unseen
+            raise self._divergence()
+        return predicted
+
+    def _lay_out_for(self, rows: Rows) -> None:
+        if isinstance(self.store, Vector):
+            self.store = Vector(np.asarray(self.store.weights, order=memory_order(rows)))
+        elif isinstance(self.store, Sketch):
+            self.store = self.store._replace(table=np.asfortranarray(self.store.table))  # projected rows are sparse
+
+    def _rows_per_call(self, rows: Rows, adversary: Any) -> int:
+        entries = _WORK_PER_CALL // len(self.state.intercept)
+        if self.sketch is not None:
+            staged = _NEWCOMERS_PER_CALL if self.grows else _STAGED_PER_CALL // max(len(self.sketch.keys), 1)
+            entries = min(entries, staged)
+        block = rows_per_block(rows, entries)
+        return block if adversary is None else min(block, adversary.rows_per_call)
+
+    def _chunks(self, examples: Examples, order: np.ndarray, block: int, width: int | None) -> Iterator[Chunk]:
+        """The pass in pieces, as the store takes them. Pieces that must be rewritten are made on another thread."""
+        rows, codes, weights = examples
+        pieces = (order[first : first + block] for first in range(0, len(order), block))
+        if isinstance(self.store, Sketch):
+            rewrite: Callable[[Rows, np.ndarray], SparseRows] = Projector(self.store, self.scaler.gain, width).project
+        elif isinstance(self.store, ActiveSet) and isinstance(rows, DenseRows):
+            rewrite = to_sparse
+        else:
+            return ((examples, piece) for piece in pieces)
+        chunks = (
+            (Examples(rewrite(rows, piece), codes[piece], weights[piece]), np.arange(len(piece))) for piece in pieces
+        )
+        return read_ahead(chunks) if len(order) > block else chunks
+
+    def _store_for(self, rows: Rows, visits: np.ndarray, frugal: bool) -> Store | Medians:
+        if self.grows and isinstance(self.store, ActiveSet):
+            newcomers = int(row_lengths(rows)[visits].sum())
+            if frugal and newcomers > spare_slots(self.store):
+                ids = to_sparse(rows, visits).ids
+                newcomers = len(np.unique(ids[find_slots(self.store.keys, ids) == 0]))
+            self.store = with_room(self.store, newcomers)
+        return projected_store(self.store) if isinstance(self.store, Sketch) else self.store
+
+    def _divergence(self) -> InputError:
+        advice = "A value is too large." if self.config.automatic else 'Lower learning_rate, or use "auto".'
+        return InputError(f"Training diverged by step {self.steps + 1:,}. {advice}")
+
+    def trim(self) -> None:
+        """Give back the room that a growing store has kept for newcomers."""
+        if self.grows and isinstance(self.store, ActiveSet):
+            self.store = trimmed(self.store)
+
+    def weights(self, ids: np.ndarray) -> np.ndarray:
+        """The weights that predict, in the input's units, by output and id."""
+        if isinstance(self.store, Vector):
+            weights = self.store.weights[:, ids] * self.scale
+        else:
+            weights = np.empty((len(self.state.intercept), len(ids)))
+            rows = SparseRows(np.zeros(1, np.int64), np.ascontiguousarray(ids, np.uint64), np.zeros(0, np.float32))
+            _look_up(self._predicting_store(), rows, self.scale, self._workspace(_LOOKUP_BLOCK), weights)
+        if len(self.scaler.ids):
+            weights *= self.scaler.of_ids(ids)[1]
+        return np.ascontiguousarray(weights)
+
+    @property
+    def intercept(self) -> np.ndarray:
+        if not len(self.scaler.ids):
+            return self.state.intercept.copy()
+        return self.state.intercept - self.weights(self.scaler.ids) @ self.scaler.offsets
+
+    def shifted(self, change: np.ndarray) -> Learner:
+        """A copy with `change` added to the intercept."""
+        moved = copy.deepcopy(self)
+        moved.state.intercept[:] += change
+        return moved
+
+    @property
+    def own_ids(self) -> np.ndarray:
+        """The ids that have a weight of their own."""
+        if isinstance(self.store, Vector):
+            return np.arange(self.store.weights.shape[1], dtype=np.uint64)
+        return held_features(self.store)[0] if isinstance(self.store, ActiveSet) else np.zeros(0, np.uint64)
+
+    def shared_bound(self, mixture: np.ndarray) -> float:
+        """A bound on `|mixture @ weights|` for any other word or category; 0 if no sketch predicts."""
+        store = self._predicting_store()
+        sketch = store.sketch if isinstance(store, ActiveSet) else store
+        if not isinstance(sketch, Sketch):
+            return 0.0
+        involved = np.flatnonzero(mixture)
+        tables = sketch.table[involved].astype(np.float64)
+        bound = largest_weight(sketch, mixture[involved] @ tables)
+        if len(sketch.keys) > 1:  # estimates are combined in float32
+            bound += 2**-22 * len(sketch.keys) * sum(largest_weight(sketch, table) for table in tables)
+        return bound * self.scale
+
+    @property
+    def shared_rarity(self) -> float:
+        """About one id in this many attains `shared_bound`: it must hit the worst cell and sign of every row."""
+        depth, size = (len(self.sketch.keys), self.sketch.table.shape[1]) if self.sketch else (0, 0)
+        return (2 * size / max(depth, 1)) ** min(depth, 30)
+
+    def _predicting_store(self) -> Store:
+        store = self.store
+        if isinstance(store, ActiveSet) and not store.sketch_predicts:
+            nothing = Sketch(np.zeros((len(store.weights), 0), np.float32), np.zeros((0, 2), np.uint32), True)
+            return store._replace(sketch=nothing)
+        return store
+
+    def _workspace(self, longest_row: int) -> Workspace:
+        sketch = self.sketch
+        if sketch is None:
+            return workspace(len(self.state.intercept), 0, 0)
+        return workspace(len(self.state.intercept), longest_row, len(sketch.keys))
+
+
+@kernel()
+def _look_up(store: Any, rows: SparseRows, scale: float, work: Workspace, weights: np.ndarray) -> None:
+    for first in range(0, len(rows.ids), _LOOKUP_BLOCK):
+        start, count = np.uint64(first), np.uint64(min(_LOOKUP_BLOCK, len(rows.ids) - first))
+        store.estimate(rows, start, count, work)
+        for output in range(len(weights)):
+            for at in range(count):
+                weights[output, start + at] = work.estimates[output, at] * scale

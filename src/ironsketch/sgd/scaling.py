@@ -1,0 +1,178 @@
+"""Bringing columns of unlike scales together, for training only: the scaler is folded into the weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ironsketch.features.index import KeyIndex, build_index, find_slots, select_features
+from ironsketch.features.matrices import (
+    id_counts,
+    keep_entries,
+    row_count,
+    row_lengths,
+    take,
+    to_dense,
+    to_sparse,
+)
+from ironsketch.jit import kernel
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
+
+_SAMPLE_ROWS = 2048
+_LEAST_SAMPLE_ROWS = 24
+_SAMPLE_ENTRIES = 2**19
+_MOST_SPARSE_COLUMNS = 1024
+_UNLIKE = 8.0  # columns this many times off the usual spread call for a scaler
+_COLUMN_BYTES = 12  # an offset and a factor
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Training sees `(x - offset) * factor * gain` in the listed columns, and `x * gain` in the others."""
+
+    gain: float = 1.0
+    ids: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint8))
+    offsets: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    factors: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+
+    @property
+    def nbytes(self) -> int:
+        return 8 + self.ids.nbytes + self.offsets.nbytes + self.factors.nbytes
+
+    def of_ids(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The offsets and factors of any ids."""
+        slots = find_slots(build_index(self.ids), ids)
+        return np.r_[0.0, self.offsets][slots], np.r_[1.0, self.factors][slots]
+
+    def apply(self, rows: Rows) -> Rows:
+        """Shift and scale the listed columns. The loop applies the gain."""
+        if not len(self.ids):
+            return rows
+        if isinstance(rows, DenseRows):
+            dense = np.empty_like(rows.values)
+            _scale_dense(rows.values, *self.of_ids(np.arange(dense.shape[1])), dense)
+            return DenseRows(dense)
+        centred = np.flatnonzero(self.offsets) + 1
+        room = len(rows.ids) + len(centred) * row_count(rows)
+        scaled = SparseRows(np.zeros_like(rows.indptr), np.empty(room, np.uint64), np.empty(room))
+        offsets, factors = np.r_[0.0, self.offsets], np.r_[1.0, self.factors]
+        _scale_sparse(rows, build_index(self.ids), offsets, factors, centred, np.zeros(len(offsets)), scaled)
+        return SparseRows(scaled.indptr, scaled.ids[: scaled.indptr[-1]], scaled.values[: scaled.indptr[-1]])
+
+
+def fit_scaler(rows: Rows, *, columns: int | None, centre: bool, nbytes: int | None = None) -> Scaler:
+    """Freeze a scaler from a sample of the rows.
+
+    Args:
+        columns: only ids below this are scaled one by one; None for all.
+        centre: columns may be shifted, which needs an intercept.
+        nbytes: the most that the columns may take; the most unlike ones are kept.
+    """
+    sample = _sample(rows)
+    scaler = Scaler()
+    ids = _frequent_ids(sample, columns)
+    if len(ids):
+        dense = to_dense(select_features(sample, ids), len(ids)).T.astype(np.float64)
+        offsets, spreads = _locations(dense, centre=centre and dense.shape[1] >= 10)
+        usual = 1.0 if columns is not None and _has_others(sample, columns) else float(np.median(spreads))
+        oddness = np.maximum(np.abs(np.log(spreads / usual)), np.log(np.maximum(3 * np.abs(offsets) / spreads, 1)))
+        if oddness.max() > np.log(_UNLIKE):
+            id_type = np.min_scalar_type(ids.max())
+            most = len(ids) if nbytes is None else nbytes // (_COLUMN_BYTES + id_type.itemsize)
+            kept = np.sort(np.argsort(-oddness, kind="stable")[:most])
+            factors = np.clip(usual / spreads[kept], 1e-37, 1e37).astype(np.float32)
+            scaler = Scaler(1.0, ids[kept].astype(id_type), offsets[kept], factors)
+    return Scaler(_gain(scaler.apply(_thinned(sample))), scaler.ids, scaler.offsets, scaler.factors)
+
+
+def _sample(rows: Rows) -> SparseRows:
+    """Evenly spaced rows with no explicit zeros, the same whether they came dense or sparse."""
+
+    def spaced(count: int) -> SparseRows:
+        last = row_count(rows) - 1
+        return to_sparse(rows, np.linspace(0, last, min(count, last + 1)).astype(np.int64))
+
+    few = spaced(8)
+    length = max(int(np.count_nonzero(few.values)) // row_count(few), 1)
+    sample = spaced(min(max(_SAMPLE_ENTRIES // length, _LEAST_SAMPLE_ROWS), _SAMPLE_ROWS))
+    return sample if sample.values.all() else keep_entries(sample, sample.values != 0)
+
+
+def _thinned(sample: SparseRows) -> Rows:
+    """A part of the sample that is enough to find the median row."""
+    step_size = min(len(sample.ids) * 8 // _SAMPLE_ENTRIES, row_count(sample) // 8)
+    return take(sample, np.arange(0, row_count(sample), step_size)) if step_size > 1 else sample
+
+
+def _has_others(sample: SparseRows, columns: int) -> bool:
+    return bool(sample.ids.max(initial=0) >= columns)
+
+
+def _frequent_ids(sample: SparseRows, columns: int | None) -> np.ndarray:
+    if columns == 0 or not len(sample.values) or sample.values.min() == sample.values.max():
+        return np.zeros(0, np.uint64)
+    ids, counts = id_counts(sample.ids if columns is None else sample.ids[sample.ids < columns])
+    frequent = np.argsort(-counts, kind="stable")[: max(_MOST_SPARSE_COLUMNS, row_lengths(sample).max())]
+    return np.sort(ids[frequent[counts[frequent] >= row_count(sample) / 100]])
+
+
+def _locations(columns: np.ndarray, *, centre: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's median, and the size of its usual departure from it. Neither moves with a few outliers."""
+    count = columns.shape[1]
+    # The median of a mostly empty column is 0, so centring keeps sparse rows sparse.
+    offsets = np.sort(columns, axis=1)[:, count // 2] if centre else np.zeros(len(columns))
+    departures = np.sort(np.abs(columns - offsets[:, None]), axis=1)
+    moved = np.count_nonzero(departures, axis=1)
+    caps = departures[np.arange(len(columns)), count - 1 - np.where(moved > 2, 1 + moved // 50, 0)]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        squares = (np.minimum(departures / caps[:, None], 1) ** 2).sum(axis=1)
+        # Between the spread over all rows, which blows up rare columns, and that over the rows that depart.
+        spreads = caps * np.sqrt(squares / np.sqrt(moved * count))
+    return offsets, np.where(moved > 0, spreads, np.abs(offsets))
+
+
+def _gain(rows: Rows) -> float:
+    """One over the median length of the rows that are not empty."""
+    sparse = to_sparse(rows)
+    sizes = np.abs(sparse.values, dtype=np.float64)
+    if not sizes.any():
+        return 1.0
+    unit = np.median(sizes[sizes > 0][:: len(sizes) // 4096 + 1])
+    owners = np.repeat(np.arange(row_count(sparse)), row_lengths(sparse))
+    squares = np.bincount(owners, np.minimum(sizes / unit, 1e100) ** 2)
+    return float(1 / (unit * np.sqrt(np.median(squares[squares > 0]))))
+
+
+@kernel()
+def _scale_dense(values: np.ndarray, offsets: np.ndarray, factors: np.ndarray, scaled: np.ndarray) -> None:
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            scaled[row, column] = (values[row, column] - offsets[column]) * factors[column]
+
+
+@kernel()
+def _scale_sparse(
+    rows: SparseRows,
+    index: KeyIndex,
+    offsets: np.ndarray,
+    factors: np.ndarray,
+    centred: np.ndarray,
+    gathered: np.ndarray,
+    scaled: SparseRows,
+) -> None:
+    end = 0
+    for row in range(len(rows.indptr) - 1):
+        start, count = rows.span(row)
+        for at in range(count):
+            slot = index.slot_of(rows.id_at(start, at))
+            if offsets[slot] != 0:
+                gathered[slot] += rows.value_at(start, at)
+            else:
+                scaled.ids[end], scaled.values[end] = rows.id_at(start, at), rows.value_at(start, at) * factors[slot]
+                end += 1
+        for slot in centred:  # these are present after the shift, whether or not they were before
+            scaled.ids[end], scaled.values[end] = index.ids[slot], (gathered[slot] - offsets[slot]) * factors[slot]
+            gathered[slot] = 0
+            end += 1
+        scaled.indptr[row + 1] = end

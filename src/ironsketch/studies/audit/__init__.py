@@ -1,0 +1,1 @@
+"""A whole audit: its figures, verdict, advice and page."""

@@ -1,0 +1,185 @@
+"""What to do about an audit's result."""
+
+from __future__ import annotations
+
+import math
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch.auditing.detection import LEAST_RECALL, Detection
+from ironsketch.auditing.problem import Target
+from ironsketch.compact.fitting import CompactSettings
+from ironsketch.features.featurizer import Tabular
+from ironsketch.features.labels import meaning
+from ironsketch.model.model import Model
+from ironsketch.model.rbf import RBFScore
+from ironsketch.sizes import parse_bytes
+from ironsketch.threats.catalogue import threat_from_dict
+from ironsketch.threats.parsing import threat_options
+from ironsketch.threats.text.words import Words
+from ironsketch.threats.threat import Threat
+
+_FEATURES = 2048  # that the advised budget has room for
+_KEY_BYTES = 3
+_RARE = 1 / 3  # of the rows
+_LIMITS = (0.01, 0.02, 0.05, 0.1)
+_ALARMS_NEEDED = 5  # expected among the training rows, to set a threshold by
+_USELESS_LIMIT = 0.1  # such a model's own rate says nothing about what its user accepts
+
+
+class Invocation(NamedTuple):
+    """What a user typed that neither the model nor the threat records."""
+
+    train: str | None = None  # the training file
+    reading: Mapping[str, Any] = {}  # options for reading it, by name
+    threat: Mapping[str, Any] = {}  # the options that spelled the threat
+    max_false_alarms: float | None = None
+
+
+class Advice(NamedTuple):
+    text: str = ""
+    command: str | None = None  # that trains a better model
+    python: str | None = None
+
+
+def advise(found: Detection, target: Target, threat: Threat, typed: Invocation) -> Advice:
+    """Training keeps the model's own settings, and is never advised if it would give the same model again."""
+    if found.status == "holds":
+        return Advice()
+    model, attacker = target.model, _likely_attacker(found, threat)
+    trained_on = threat_from_dict(model.settings.get("threat")) if model else None
+    estimator, settings = _recipe(found, target, attacker, typed.max_false_alarms)
+    limit = settings.get("max_false_alarms")
+    is_new_limit = limit != (model.settings.get("max_false_alarms") if model else None)
+
+    if attacker is not None:
+        flag = shlex.join(_options({"attackers": attacker}))
+        text = f"This threat lets every class attack. If only {attacker} does, train and audit with {flag}."
+    elif trained_on and trained_on.attacking(found.labels).all() and not found.attacking.all():
+        text = "It was trained as if every class attacked. Train with --attackers, then audit again."
+    elif found.status == "useless" and is_new_limit:
+        text = "Train for recall at a limit on false alarms, and on this threat's worst case. Then audit again."
+    elif _covers(trained_on, threat, found):
+        return Advice(f"It was trained on this threat already, so hardening would not help. {_other_ways(found)}")
+    elif found.status == "weak" and not len(found.harmed):
+        return Advice(f"The attack costs little, so hardening would not help. {_other_ways(found)}")
+    else:
+        text = "Train on this threat's worst case, then audit again."
+    if limit:
+        text += f" The advised command accepts {100 * limit:g}% false alarms; a higher limit catches more."
+
+    words = ["ironsketch", "train", typed.train or "TRAIN_DATA", *_options(_reading(model, typed.reading))]
+    words += _options(typed.threat) if typed.threat else shlex.split(threat_options(threat) or "--threat RULES.toml")
+    words += _options({"attackers": attacker} | (settings or {"model": "prototypes"}) | {"category": None})
+    spelled = "threat" if attacker is None else f"dataclasses.replace(threat, attackers=[{attacker!r}])"
+    arguments = "".join(f", {name}={value!r}" for name, value in settings.items())
+    python = f"isk.{estimator}(threat={spelled}{arguments}).fit(X_train, y_train)"
+    return Advice(text, shlex.join([*words, "-o", "hardened.isk"]), python)
+
+
+def _recipe(found: Detection, target: Target, attacker: str | None, limit: float | None) -> tuple[str, dict[str, Any]]:
+    """The estimator to train, and its settings besides the threat."""
+    if isinstance(target.score, RBFScore):
+        return "PrototypeClassifier", {}
+    settings: dict[str, Any] = _kept_settings(target.model) | {"budget": _budget(target)}
+    if len(found.alarms) == 1 and (attacker is not None or not found.attacking.all()):
+        limit = limit or settings.get("max_false_alarms") or _round_limit(found, target.model, attacker)
+        if limit and limit < 1:
+            settings = {"positive": found.labels.values.tolist()[found.alarms[0]]} | settings
+            settings["max_false_alarms"] = limit
+    return "CompactClassifier", settings
+
+
+def _other_ways(found: Detection) -> str:
+    way = "limit the" if found.is_noisy else "accept more"
+    threshold = f"{way} false alarms (`ironsketch threshold`), " * (len(found.alarms) == 1)
+    return f"To do better, {threshold}try a larger budget, or add rows or features that an attacker cannot change."
+
+
+def _likely_attacker(found: Detection, threat: Threat) -> str | None:
+    """The rare class of two, where letting both attack is the likely cause of the trouble."""
+    if not found.attacking.all() or len(found.labels) > 2:
+        return None
+    (code,), rows = found.alarms, found.tally.rows
+    # Words that resist one class's additions are the other's weapon, so no model resists both.
+    is_cause = found.clean_recall[code] < LEAST_RECALL or (isinstance(threat, Words) and threat.add > 0)
+    return found.labels.spellings[code] if is_cause and rows[code] < _RARE * rows.sum() else None
+
+
+def _covers(trained: Threat | None, threat: Threat, found: Detection) -> bool:
+    """Whether training was on this threat, at this size or a greater one."""
+    if trained is None or trained.budget < threat.budget:
+        return False
+    is_alike = replace(trained.with_budget(threat.budget), attackers=None) == replace(threat, attackers=None)
+    return is_alike and np.array_equal(trained.attacking(found.labels), found.attacking)
+
+
+def _kept_settings(model: Model | None) -> dict[str, Any]:
+    """The model's settings that a compact one takes too, where they are not the default."""
+    recorded = model.settings if model else {}
+    return {
+        field.name: recorded[field.name]
+        for field in fields(CompactSettings)
+        if field.name not in ("threat", "budget", "random_state")
+        and recorded.get(field.name) not in (None, [], field.default)
+    }
+
+
+def _budget(target: Target) -> int | str:
+    """The user's own budget; else room for enough features of every class, within the model's present size."""
+    model, nbytes = target.model, _FEATURES * (target.score.labels.outputs + _KEY_BYTES)
+    if model and model.settings.get("budget"):
+        nbytes = parse_bytes(model.settings["budget"])
+    elif model:
+        nbytes = min(nbytes, model.nbytes)
+    return nbytes if nbytes % 1024 else f"{nbytes // 1024}KB"
+
+
+def _round_limit(found: Detection, model: Model | None, attacker: str | None) -> float:
+    """A limit on false alarms that the model meets today and that training has enough rows to hold; 1 if none."""
+    if (alarms := found.false_alarms) is None:
+        return 1
+    trained_on = model.training.get("rows") if model else None
+    negatives = alarms.rows * (trained_on or found.tally.total) / found.tally.total
+    is_explained = attacker is not None and model is not None and bool(model.settings.get("threat"))
+    rate = _USELESS_LIMIT if found.status == "useless" and not is_explained else alarms.clean / alarms.rows
+    least = max(rate, _ALARMS_NEEDED / negatives)
+    return next((limit for limit in _LIMITS if limit >= least), math.ceil(20 * least) / 20)
+
+
+def _reading(model: Model | None, typed: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that make `train` read its file as it did for this model."""
+    options = {name: value for name, value in typed.items() if name in ("label", "format", "encoding")}
+    if model and (layout := model.layout):
+        named = layout.label if str(layout.label).casefold() != "label" else None
+        options |= {"label": options.get("label") or named, "ignore": layout.ignored, "no_header": not layout.header}
+    if model and isinstance(model.features, Tabular):
+        named_before = model.settings.get("category") or ()
+        options["category"] = [
+            one for one in model.features.categories if one in named_before or _needs_naming(model, one)
+        ]
+    return options
+
+
+def _needs_naming(model: Model, column: str) -> bool:
+    """Whether a column of categories could be taken for numbers or identifiers."""
+    values = (value for value in model.names.categories.get(column, ()) if value)
+    return column in model.names.unlisted or not any(isinstance(meaning(value), str) for value in values)
+
+
+def _options(settings: Mapping[str, Any]) -> Iterator[str]:
+    """Settings as the command line spells them."""
+    for name, value in settings.items():
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, Mapping):
+            yield from (flag, ",".join(f"{label}={weight:g}" for label, weight in value.items()))
+        elif isinstance(value, list | tuple):
+            yield from (word for entry in value for word in (flag, str(entry)))
+        elif isinstance(value, bool) and name != "positive":
+            yield from [flag] * value
+        elif value is not None:
+            yield from (flag, str(value))

@@ -1,0 +1,170 @@
+"""What the worst attack did: the features that it leaned on, and some rows before and after."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch.auditing.adversaries import Strategy, class_means
+from ironsketch.auditing.attacks import replay
+from ironsketch.auditing.problem import AuditProblem
+from ironsketch.features.featurizer import Tabular
+from ironsketch.features.index import select_features
+from ironsketch.features.inputs import Inputs, take_inputs
+from ironsketch.features.matrices import take, to_dense, to_sparse
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.weights import Listed
+from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.studies.audit.changes import Change, cell_change, image_change, is_square_image, text_change
+from ironsketch.studies.audit.collisions import collisions, lexicon_of
+from ironsketch.threats.norms.threat import Norm
+
+_MADE_UP = re.compile("zq[a-z]{6}")  # as `fresh_word` spells them
+_EXAMPLES = 6
+_LEANED_ON = 12
+_TRACED = 256  # the most harmful features, among which made-up words are traced to real ones
+
+
+class Example(NamedTuple):
+    row: int  # in the audited data, from 0
+    label: str
+    predicted: str
+    score_before: float  # the true label's score less its best rival's
+    score_after: float
+    change: Change
+
+
+class Lean(NamedTuple):
+    name: str
+    share: float  # of the harm
+    made_up: int = 0  # how many made-up strings reach this word's weight
+    negated: bool = False  # some get it with the opposite sign
+
+
+class Evidence(NamedTuple):
+    examples: list[Example]
+    leaned_on: list[Lean]
+    harm_by_pixel: np.ndarray | None
+
+
+def evidence_of(sample: AuditProblem, positions: np.ndarray, strategy: Strategy) -> Evidence:
+    attacked = _Attacked(sample, strategy)
+    return Evidence(attacked.examples(positions), attacked.leaned_on(), attacked.harm_by_pixel())
+
+
+class _Attacked:
+    def __init__(self, problem: AuditProblem, strategy: Strategy) -> None:
+        self.problem, self.strategy, features = problem, strategy, problem.score.features
+        self.moved, self.predicted = replay(problem, strategy)
+        self.moved_rows = features.encode(self.moved)
+        self.is_image = is_square_image(features.width) and isinstance(problem.threat, Norm)
+        ids = [
+            np.arange(rows.values.shape[1]) if isinstance(rows, DenseRows) else rows.ids
+            for rows in (problem.rows, self.moved_rows)
+        ]
+        self.ids = np.union1d(*(part.astype(np.uint64) for part in ids))
+        self.harm = self._harm()
+
+    def leaned_on(self) -> list[Lean]:
+        """The features that did most harm."""
+        top = np.argsort(-self.harm, kind="stable")[:_TRACED]
+        top, features = top[self.harm[top] > 0], self.problem.score.features
+        ids, shares = self.ids[top], (self.harm[top] / self.harm.clip(0).sum()).tolist()
+        if isinstance(features, Tabular) and features.texts:
+            leans = self._as_real_words(features, ids, shares)
+        else:
+            names = [f"feature {name}" if name.isdecimal() else name for name in self._names(ids)]
+            leans = list(map(Lean, names, shares))
+        return sorted(leans, key=lambda lean: -lean.share)[:_LEANED_ON]
+
+    def harm_by_pixel(self) -> np.ndarray | None:
+        if not self.is_image:
+            return None
+        harm = np.zeros(self.problem.score.features.width or 0)
+        harm[self.ids] = self.harm
+        return harm
+
+    def examples(self, positions: np.ndarray) -> list[Example]:
+        """Rows that were right and now are wrong, from each class in turn."""
+        problem, spellings = self.problem, self.problem.score.labels.spellings
+        flipped = np.flatnonzero((self.predicted != problem.codes) & (problem.predicted == problem.codes))
+        by_class = flipped[np.argsort(problem.codes[flipped], kind="stable")]
+        turn = np.arange(len(by_class)) - np.searchsorted(problem.codes[by_class], problem.codes[by_class])
+        return [
+            Example(
+                int(positions[row]),
+                spellings[problem.codes[row]],
+                spellings[self.predicted[row]],
+                self._margin(problem.rows, row),
+                self._margin(self.moved_rows, row),
+                self._change(row),
+            )
+            for row in by_class[np.argsort(turn, kind="stable")][:_EXAMPLES].tolist()
+        ]
+
+    def _margin(self, rows: Rows, row: int) -> float:
+        scores, code = self.problem.score.values(take(rows, slice(row, row + 1)))[0], self.problem.codes[row]
+        scores = np.r_[0, scores] if len(scores) == 1 else scores
+        return float(scores[code] - np.delete(scores, code).max())
+
+    def _harm(self) -> np.ndarray:
+        """For a linear score, the margin lost to each feature; else how far each moved."""
+        before, after = (select_features(rows, self.ids) for rows in (self.problem.rows, self.moved_rows))
+        if not isinstance(self.problem.score, LinearScore):
+            return np.abs(to_dense(after, len(self.ids)) - to_dense(before, len(self.ids))).sum(axis=0)
+        harm = np.zeros(len(self.ids))
+        for plan in self.strategy.plans:
+            old, new = (class_means(take(rows, plan.rows), 0 * plan.rows, 1, len(harm))[0] for rows in (before, after))
+            changed = np.flatnonzero(old != new)
+            harm[changed] += plan.pair.weights(self.ids[changed]) * (old - new)[changed] * len(plan.rows)
+        return harm
+
+    def _as_real_words(self, features: Tabular, ids: np.ndarray, shares: list[float]) -> list[Lean]:
+        """A made-up word's harm goes to the real word whose weight it takes."""
+        score = self.problem.score
+        assert isinstance(score, LinearScore)
+        named, written = score.names, lexicon_of(features, self.problem.inputs)
+        real = written.words | dict(zip(named.ids.tolist(), named.words, strict=True))
+        used = lexicon_of(features, take_inputs(self.moved, np.flatnonzero(self.problem.attacking))).words
+        made_up = [key for key in ids.tolist() if _MADE_UP.fullmatch(used.get(key, ""))]
+        counts = written.counts + Counter(dict(zip(named.ids.tolist(), named.counts.tolist(), strict=True)))
+        hits = collisions(self.problem, np.array([key for key in made_up if key not in real], np.uint64), counts)
+        leans: dict[str, Lean] = {}
+        for key, name, share in zip(ids.tolist(), self._names(ids), shares, strict=True):
+            word, negated = hits.get(key, (key, False))
+            name = real.get(word, "(a word that the model has no name for)" if key in made_up else used.get(key, name))
+            old = leans.get(name, Lean(name, 0))
+            leans[name] = Lean(name, old.share + share, old.made_up + (key in made_up), old.negated or negated)
+        return list(leans.values())
+
+    def _names(self, ids: np.ndarray) -> list[str]:
+        score = self.problem.score
+        if not isinstance(score, LinearScore):
+            score = LinearScore(score.features, score.labels, Listed(ids, np.zeros((1, len(ids))), np.zeros(1)))
+        return score.feature_names(ids)
+
+    def _change(self, row: int) -> Change:
+        features, one = self.problem.score.features, slice(row, row + 1)
+        before, after = take(self.problem.rows, one), take(self.moved_rows, one)
+        if self.is_image:
+            width = features.width or 0
+            return image_change(to_dense(before, width)[0], to_dense(after, width)[0])
+        old = self._cells(take_inputs(self.problem.inputs, one), before)
+        new = self._cells(take_inputs(self.moved, one), after)
+        pairs = {name: (old.get(name, 0.0), new.get(name, 0.0)) for name in old | new}
+        if not isinstance(features, Tabular):
+            return cell_change(pairs, dates=())
+        if (column := next((name for name in old if old[name] != new[name]), None)) in features.texts:
+            text, edited = old[column] or "", new[column] or ""
+            # Words are cut from the text as the model sees it, which a vectorizer may have rewritten.
+            return text_change(text if edited.startswith(text) else next(features.split(column, [text]))[0], edited)
+        return cell_change(pairs, [name for name, kind in features.types.items() if kind == "date"])
+
+    def _cells(self, inputs: Inputs, rows: Rows) -> dict[str, Any]:
+        features, sparse = self.problem.score.features, to_sparse(rows)
+        if isinstance(features, Tabular) and not isinstance(inputs, tuple):
+            return features.table(inputs).to_pylist()[0]
+        return dict(zip(self._names(sparse.ids.astype(np.uint64)), sparse.values.tolist(), strict=True))

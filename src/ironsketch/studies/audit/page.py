@@ -1,0 +1,63 @@
+"""The audit report."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
+from ironsketch.report.page import render
+from ironsketch.studies.audit.challenges import RecallCurves
+from ironsketch.studies.audit.evidence import Evidence
+
+_ALARM = "#b3261e"
+
+
+def audit_page(
+    summary: dict[str, Any], curves: RecallCurves, evidence: Evidence, *, model: str, is_linear: bool
+) -> str:
+    harm = evidence.harm_by_pixel
+    return render(
+        __package__,
+        summary=summary,
+        model=model,
+        is_linear=is_linear,
+        chart=_recall_chart(summary, curves),
+        examples=[(example, _pictures(*example.change.images)) for example in evidence.examples],
+        harm_picture=None if harm is None else picture(harm, 0, harm.max(), "magma"),
+    )
+
+
+def _pictures(before: np.ndarray | None = None, after: np.ndarray | None = None) -> dict[str, str]:
+    if before is None or after is None:
+        return {}
+    low, high, reach = min(before.min(), after.min()), max(before.max(), after.max()), np.abs(after - before).max()
+    change = picture(after - before, -reach, reach, "RdBu_r")
+    return {"before": picture(before, low, high), "change": change, "after": picture(after, low, high)}
+
+
+def _recall_chart(summary: dict[str, Any], curves: RecallCurves) -> Markup:
+    of_all_rows, alarms = summary["curve"], summary["false_alarms"]
+
+    def draw(panels: list[Axes]) -> None:
+        for panel, (group, record) in zip(panels, summary["attacking"].items(), strict=True):
+            if summary["sample"]["rows"] < summary["rows"]:
+                line = of_all_rows["budget"], of_all_rows["certified_recall"][group]
+                panel.plot(*line, "--", color=INK, linewidth=1, label="certified, all rows")
+            certified = curves.certified.budgets, np.array(curves.certified.recall[group], float)
+            panel.fill_between(*certified, color=INK, alpha=0.06, linewidth=0)
+            panel.plot(*certified, color=INK, linewidth=2.2, label="certified")
+            for (name, attack), colour, marker in zip(curves.attacks.items(), COLOURS, "ox^sDv", strict=False):
+                recall = np.array(attack.recall[group], float)
+                panel.plot(attack.budgets, recall, color=colour, marker=marker, markersize=5, linewidth=1, label=name)
+            if alarms and set(record["labels"]) <= set(alarms["labels"]):
+                panel.axhline(alarms["rate"], color=_ALARM, linestyle="-.", linewidth=1, label="false alarms")
+            panel.axvline(curves.budget, color="#777777", linestyle=":")
+            panel.set(title=f"Recall of {group[:40]}", xlabel=f"Budget: {curves.unit}")
+            panel.locator_params(axis="x", integer=all(budget % 1 == 0 for budget in curves.certified.budgets))
+            as_shares(panel, None)
+
+    return chart(draw, panels=len(summary["attacking"]), height=3.3)

@@ -1,0 +1,206 @@
+"""A whole audit: the certificate of every row, and every adversary on a sample."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ironsketch.atomic import PAGE, write_atomically
+from ironsketch.auditing.detection import Detection, Status
+from ironsketch.auditing.problem import AuditProblem, Target, check_some_known, user_problem
+from ironsketch.auditing.sampling import Sampler, sampler_for
+from ironsketch.auditing.tally import CertifiedCounts, tally_of
+from ironsketch.cluster.auditing import certify_partitions
+from ironsketch.cluster.connection import connected
+from ironsketch.cluster.partitions import Partitions, is_dask_frame, partitions_of
+from ironsketch.errors import InputError
+from ironsketch.features.inputs import check_inputs
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.model import own_model
+from ironsketch.sizes import format_bytes
+from ironsketch.studies.audit.advice import Advice, Invocation, advise
+from ironsketch.studies.audit.challenges import Challenges
+from ironsketch.studies.audit.evidence import Evidence, evidence_of
+from ironsketch.studies.audit.omissions import Omission, omissions
+from ironsketch.studies.audit.summary import attack_figures, certified_figures, evidence_figures
+from ironsketch.studies.audit.verdict import detail, headline, listed
+from ironsketch.threats.threat import Threat
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """The certified figures cover every row. The attacks run on a sample, when first asked for.
+
+    Attributes:
+        status: "holds", "weak", or "useless" if the model was no good before any attack.
+        clean_accuracy: the share of untouched rows that the model gets right.
+        certified_accuracy: the share that no allowed change can flip.
+        exact: an attack flips every row that is not certified.
+    """
+
+    tally: CertifiedCounts
+    sample: AuditProblem
+    positions: np.ndarray  # of the sample's rows in the data
+    train: tuple[Any, Any] | None = None
+    typed: Invocation = Invocation()  # noqa: RUF009
+
+    @property
+    def clean_accuracy(self) -> float:
+        return float(self.tally.correct.sum() / self.tally.total)
+
+    @property
+    def certified_accuracy(self) -> float:
+        return float(self.tally.robust.sum() / self.tally.total)
+
+    @property
+    def exact(self) -> bool:
+        return self.tally.exact
+
+    @property
+    def status(self) -> Status:
+        return self.detection.status
+
+    @cached_property
+    def detection(self) -> Detection:
+        labels, model = self.sample.score.labels, self.sample.target.model
+        positive = model.settings.get("positive") if model else None
+        code = None if positive is None else int(labels.codes_of([positive])[0])
+        return Detection(self.tally, labels, self.sample.threat.attacking(labels), code)
+
+    def verdict(self) -> str:
+        """The result in words, with what the threat leaves out."""
+        left_out = [omission.text for omission in self._omissions]
+        return " ".join([headline(self.detection), detail(self.detection, self.sample.threat), *left_out])
+
+    def hardening(self) -> dict[str, str]:
+        """The `command` and the `python` that train a better model; empty if training again would not help."""
+        command, python = self._advice.command, self._advice.python
+        return {"command": command, "python": python} if command and python else {}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as JSON values. Intervals are 95% Wilson intervals."""
+        return self._summary
+
+    def to_html(self, path: str | Path) -> None:
+        """Write the report: one file that needs no network."""
+        write_atomically(path, self._page, PAGE)
+
+    @cached_property
+    def _advice(self) -> Advice:
+        return advise(self.detection, self.sample.target, self.sample.threat, self.typed)
+
+    @cached_property
+    def _omissions(self) -> list[Omission]:
+        return omissions(self.sample, self.detection.groups[0])
+
+    @cached_property
+    def _challenges(self) -> Challenges:
+        return Challenges(self.sample, self.train)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return evidence_of(self.sample, self.positions, self._challenges.strategies["white-box"])
+
+    @cached_property
+    def _summary(self) -> dict[str, Any]:
+        found, threat = self.detection, self.sample.threat
+        words = {
+            "status": self.status,
+            "verdict": self.verdict(),
+            "headline": headline(found),
+            "detail": detail(found, threat),
+            "threat": threat.describe(),
+            "left_out": [omission._asdict() | {"columns": list(omission.columns)} for omission in self._omissions],
+            "advice": self._advice.text,
+            "hardening": self.hardening(),
+        }
+        figures = certified_figures(found) | attack_figures(found, self._challenges)
+        return words | figures | evidence_figures(self._evidence)
+
+    @cached_property
+    def _page(self) -> str:
+        from ironsketch.studies.audit.page import audit_page
+
+        model, is_linear = self.sample.target.model, isinstance(self.sample.score, LinearScore)
+        return audit_page(
+            self._summary,
+            self._challenges.curves(self.detection.groups, self.tally.budgets, steps=8 if is_linear else 4),
+            self._evidence,
+            model=f"{model.kind} model of {format_bytes(model.nbytes)}" if model else "scikit-learn model",
+            is_linear=is_linear,
+        )
+
+    def _repr_html_(self) -> str:
+        return f'<iframe sandbox srcdoc="{html.escape(self._page)}" style="width:100%;height:46em;border:0"></iframe>'
+
+    def __str__(self) -> str:
+        return self.verdict()
+
+    def __repr__(self) -> str:
+        shares = f"certified_accuracy={self.certified_accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}"
+        return f"Audit(status={self.status!r}, {shares}, exact={self.exact})"
+
+
+def audit(
+    model: Any, X: Any, y: Any, threat: Threat, *, train: tuple[Any, Any] | None = None, client: Any = None
+) -> Audit:
+    """Certify every row, and run every adversary that applies.
+
+    Args:
+        model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
+        X: rows in memory, files or a Dask data frame.
+        y: the labels of rows in memory. Otherwise the name of the label column; None means the one that the model
+            remembers, or "label".
+        threat: what the attacker may do.
+        train: `(X_train, y_train)`, which lets the transfer adversaries take part.
+        client: a `dask.distributed.Client` or a scheduler's address, to spread files or partitions over.
+
+    Examples:
+        >>> import ironsketch as isk
+        >>> X, y = [[-2.0], [-1.0], [1.0], [2.0]], ["ok", "ok", "fraud", "fraud"]
+        >>> model = isk.OnlineLinear(random_state=0).fit(X, y)
+        >>> isk.audit(model, X, y, isk.Linf(1.5, attackers=["fraud"])).status
+        'weak'
+    """
+    if train is not None and (not isinstance(train, tuple | list) or len(train) != 2):
+        raise InputError("train must be a pair, (X_train, y_train).")
+    train = train and (check_inputs(train[0]), train[1])
+    if is_dask_frame(X) or (isinstance(y, str | int | None) and not hasattr(X, "shape")):
+        layout = ours.file_layout if (ours := own_model(model)) else None
+        with connected(client) as opened:
+            return audit_partitions(opened, model, partitions_of(X, y, layout=layout), threat, train)
+    if client is not None:
+        raise InputError("client goes with files or a Dask data frame; rows in memory are audited where they are.")
+    return audit_batches([user_problem(model, X, y, threat)], train)
+
+
+def audit_partitions(
+    client: Any, model: Any, partitions: Partitions, threat: Threat, train: tuple[Any, Any] | None = None
+) -> Audit:
+    """Workers certify and sample the partitions. The attacks on the sample run here."""
+    return _audit_of(*certify_partitions(client, model, partitions, threat), train)
+
+
+def audit_batches(problems: Iterable[AuditProblem], train: tuple[Any, Any] | None = None) -> Audit:
+    """Audit batches of rows one at a time, in flat memory."""
+    sampler, tally = None, None
+    for problem in problems:
+        sampler = sampler or sampler_for(problem)
+        sampler.offer(problem.inputs, problem.codes)
+        tally = tally_of(problem).plus(tally)
+    assert sampler and tally
+    return _audit_of(tally, problem.target, sampler, train)
+
+
+def _audit_of(tally: CertifiedCounts, target: Target, sampler: Sampler, train: tuple[Any, Any] | None) -> Audit:
+    labels = target.score.labels
+    check_some_known(labels, tally.unseen, tally.total)
+    if not tally.rows[attacking := sampler.threat.attacking(labels)].any():
+        raise InputError(f"No row is labelled {listed(np.array(labels.spellings)[attacking])}, so nothing attacks.")
+    return Audit(tally, *sampler.drawn(target), train)

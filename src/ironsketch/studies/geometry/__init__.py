@@ -1,0 +1,1 @@
+"""How robust any model on a data set can be."""

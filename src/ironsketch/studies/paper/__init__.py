@@ -1,0 +1,1 @@
+"""The experiment of the sketched-classifier paper."""

@@ -1,0 +1,81 @@
+"""The page for the paper's experiment."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
+from ironsketch.report.page import render
+from ironsketch.studies.paper.curves import Curves
+
+if TYPE_CHECKING:
+    from ironsketch.studies.paper.reproduction import Reproduction
+
+
+def reproduction_page(run: Reproduction) -> str:
+    curves = Curves(run.results)
+    low, high = min(shown.row.min() for shown in run.illustrations), max(shown.row.max() for shown in run.illustrations)
+    middle = curves.nearest(0.2) if len(curves.deltas) > 1 else 0
+    adversaries = list(dict.fromkeys(result.adversary for result in run.results))
+    return render(
+        __package__,
+        run=run,
+        pictures=[(shown, picture(shown.row, low, high)) for shown in run.illustrations],
+        white_and_grey={
+            measure: _by_depth(run, measure, {"white-box": "--", "grey-box": "-"}) for measure in ("accuracy", "f1")
+        },
+        black={measure: _by_depth(run, measure, {"black-box": "-"}) for measure in ("accuracy", "f1")},
+        stronger=_by_size(curves, adversaries),
+        sizes=curves.sizes,
+        delta=curves.deltas[middle],
+        table={"no attack": curves.at("white-box", 0)} | {name: curves.at(name, middle) for name in adversaries},
+    )
+
+
+def _by_depth(run: Reproduction, measure: str, styles: dict[str, str]) -> Markup:
+    depths = sorted({result.depth for result in run.results} - {0})
+    sizes = sorted({result.size for result in run.results if result.depth})
+
+    def line(panel: Axes, size: int | None, depth: int, adversary: str, colour: str) -> None:
+        chosen = [r for r in run.results if (r.depth, r.adversary) == (depth, adversary) and size in (None, r.size)]
+        deltas, mean, spread = (
+            np.array([getattr(r, name) for r in chosen]) for name in ("delta", measure, f"{measure}_sd")
+        )
+        label = None if styles[adversary] != "-" else f"k = {size}" if size else f"uncompressed (k = {chosen[0].size})"
+        panel.plot(deltas, mean, styles[adversary], color=colour, label=label)
+        panel.fill_between(deltas, mean - spread, mean + spread, color=colour, alpha=0.13, linewidth=0)
+
+    def draw(panels: list[Axes]) -> None:
+        for panel, depth in zip(panels, depths, strict=True):
+            for at, size in enumerate(sizes):
+                for adversary in styles:
+                    line(panel, size, depth, adversary, COLOURS[at % len(COLOURS)])
+            if "black-box" in styles:
+                line(panel, None, 0, "black-box", INK)
+            panel.set(title=f"depth s = {depth}", xlabel="δ")
+        as_shares(panels[0], "F1" if measure == "f1" else measure)
+
+    return chart(draw, panels=len(depths))
+
+
+def _by_size(curves: Curves, adversaries: list[str]) -> Markup:
+    def draw(panels: list[Axes]) -> None:
+        for panel, size in zip(panels, curves.sizes, strict=True):
+            for adversary, colour in zip(adversaries, (INK, *COLOURS), strict=False):
+                style = {"white-box": "--", "label-query": ":"}.get(adversary, "-")
+                panel.plot(
+                    curves.deltas,
+                    curves.of(size, adversary),
+                    style,
+                    color=colour,
+                    label=adversary,
+                    linewidth=3 if style == ":" else 1.5,
+                )
+            panel.set(title=f"k = {size}", xlabel="δ")
+        as_shares(panels[0], "accuracy")
+
+    return chart(draw, panels=len(curves.sizes))

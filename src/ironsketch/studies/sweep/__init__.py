@@ -1,0 +1,1 @@
+"""Choosing a model among kinds and budgets."""

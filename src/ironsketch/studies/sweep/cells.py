@@ -1,0 +1,227 @@
+"""One cell of a sweep: a kind of model at a budget and a seed, trained, certified and kept."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch import __version__
+from ironsketch.auditing.certificate import certify_problem
+from ironsketch.auditing.detection import Detection, Group
+from ironsketch.auditing.problem import Target, audit_problem
+from ironsketch.auditing.tally import tally_of
+from ironsketch.compact.fitting import CompactSettings, fit_compact
+from ironsketch.compact.merit import merit
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.inputs import Inputs, Matrix
+from ironsketch.features.labels import Labels
+from ironsketch.model.file import load_model, save_model
+from ironsketch.model.model import Model
+from ironsketch.readers.batch import LabelColumn
+from ironsketch.studies.audit.verdict import headline, listed
+from ironsketch.threats.catalogue import threat_to_dict
+from ironsketch.threats.norms.threat import L2, Linf
+from ironsketch.threats.threat import Threat
+from ironsketch.training.online import fit_online
+from ironsketch.training.points import points
+from ironsketch.training.rbf import N_PROTOTYPES, fit_prototype_model
+from ironsketch.training.sample import with_fixed_widths
+from ironsketch.training.settings import OnlineSettings
+
+KINDS = ("wm", "awm", "hardened-awm", "compact", "prototypes")
+_PROTOTYPE_SCALARS = 32  # bytes
+
+
+class Split(NamedTuple):
+    inputs: Inputs
+    codes: np.ndarray
+
+
+class SweepCell(NamedTuple):
+    kind: str
+    budget: int
+    seed: int
+
+
+class Scores(NamedTuple):
+    """One model's figures on some rows."""
+
+    clean: float  # accuracy
+    certified: float
+    clean_recall: float  # of the watched classes
+    certified_recall: float
+    false_alarms: float | None  # under attack; None if no class raises an alarm
+    merit: float
+    exact: bool
+    status: str
+    headline: str
+
+
+class Trial(NamedTuple):
+    model: Model
+    validation: Scores
+    held_out: Scores
+
+
+@dataclass(frozen=True, eq=False)
+class SweepProblem:
+    """All that decides a cell's result, besides the cell."""
+
+    train: Split
+    validation: Split
+    test: Split
+    labels: Labels
+    threat: Threat
+    text: tuple[str, ...]
+    positive: int | None = None
+    max_false_alarms: float | None = None
+    category: tuple[str, ...] = ()
+
+    @property
+    def splits(self) -> tuple[Split, Split, Split]:
+        return self.train, self.validation, self.test
+
+    @cached_property
+    def watched(self) -> Group:
+        """The classes whose recall is reported: the positive one, or else those that attack."""
+        attacking = np.flatnonzero(self.threat.attacking(self.labels))
+        classes = attacking if self.positive is None else np.array([self.positive])
+        names = listed(self.labels.spellings[code] for code in classes)
+        return Group("the average class" if len(classes) == len(self.labels) else names, classes)
+
+    @cached_property
+    def digest(self) -> str:
+        facts = (
+            __version__,
+            threat_to_dict(self.threat),
+            (self.text, self.category),
+            self.labels.values,
+            self.labels.spellings,
+        )
+        aim = self.positive, self.max_false_alarms, Scores._fields
+        digest = hashlib.sha256(json.dumps([facts, aim], default=lambda value: np.asarray(value).tolist()).encode())
+        for inputs, codes in self.splits:
+            arrays = [codes, *inputs.rows] if isinstance(inputs, Matrix) else [codes, _table_bytes(inputs)]
+            digest.update(repr((getattr(inputs, "width", None), [(a.dtype.str, a.shape) for a in arrays])).encode())
+            for array in arrays:
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def _table_bytes(table: Inputs) -> np.ndarray:
+    import pyarrow as pa
+
+    assert isinstance(table, pa.Table)
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table.combine_chunks())
+    return np.frombuffer(sink.getvalue(), np.uint8)
+
+
+def run_cell(problem: SweepProblem, cell: SweepCell) -> Trial | str:
+    """The trial, or the reason why this kind does not suit the data, the threat or the budget."""
+    try:
+        model = _fit(problem, cell)
+        scores = [_scores(problem, model, split) for split in (problem.validation, problem.test)]
+    except InputError as reason:
+        return str(reason)
+    return Trial(replace(model), *scores)  # the copy leaves cached weights behind
+
+
+def _scores(problem: SweepProblem, model: Model, split: Split) -> Scores:
+    labels, threat = problem.labels, problem.threat
+    audited = audit_problem(
+        Target(model.score, model), split.inputs, LabelColumn(split.codes, list(labels.spellings)), threat
+    )
+    certificate = certify_problem(audited)
+    tally, limit = tally_of(audited, certificate), problem.max_false_alarms
+    found = Detection(tally, labels, threat.attacking(labels), problem.positive)
+    return Scores(
+        certificate.clean_accuracy,
+        certificate.accuracy,
+        float(problem.watched.recall(tally.correct, tally.rows)),
+        float(problem.watched.recall(tally.robust, tally.rows)),
+        alarms.worst / alarms.rows if (alarms := found.false_alarms) else None,
+        merit(audited.codes, audited.predicted, certificate.robust, positive=problem.positive, max_false_alarms=limit),
+        certificate.exact,
+        found.status,
+        headline(found),
+    )
+
+
+def _fit(problem: SweepProblem, cell: SweepCell) -> Model:
+    rows, (kind, budget, seed) = (problem.train.inputs, problem.labels, problem.train.codes), cell
+    if kind == "prototypes":
+        return _fit_prototypes(problem, budget, seed)
+    settings: dict[str, Any] = {
+        "random_state": seed,
+        "budget": budget,
+        "text": problem.text,
+        "category": problem.category,
+    }
+    settings["threat"] = None if kind in ("wm", "awm") else problem.threat
+    if problem.positive is not None and problem.max_false_alarms is not None:
+        settings["positive"] = problem.labels.values.tolist()[problem.positive]
+        settings["max_false_alarms"] = problem.max_false_alarms
+    if kind == "compact":
+        return fit_compact(CompactSettings(**settings), *rows)
+    return fit_online(OnlineSettings(kind=kind.removeprefix("hardened-"), **settings), *rows)
+
+
+def _fit_prototypes(problem: SweepProblem, budget: int, seed: int) -> Model:
+    if not isinstance(problem.threat, L2 | Linf) or problem.threat.step:
+        raise UnsupportedError("Prototypes have a proof for L2 and Linf only, with no grid.")
+    inputs, labels = with_fixed_widths([split.inputs for split in problem.splits])[0], problem.labels
+    X, features = points(inputs)
+    each = X.shape[1] + 5  # a byte a column, a coefficient and a class
+    count = min((budget - features.nbytes - _PROTOTYPE_SCALARS) // each, N_PROTOTYPES)
+    while count >= len(labels):
+        model = fit_prototype_model(
+            inputs,
+            labels,
+            problem.train.codes,
+            n_prototypes=count,
+            threat=problem.threat,
+            seed=seed,
+        )
+        if model.nbytes <= budget:
+            return model
+        # Only a fit shows whether the columns need offsets, or more than a byte.
+        count = count * budget // model.nbytes
+    raise InputError("The budget does not hold one prototype of each class.")
+
+
+class KeptCells:
+    """Finished cells as model files, named by a digest of everything that decided them."""
+
+    def __init__(self, folder: Path, problem: SweepProblem) -> None:
+        self._folder, self._digest = folder, problem.digest
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def load(self, cell: SweepCell) -> Trial | None:
+        try:
+            model = load_model(self._path(cell))
+        except (FileNotFoundError, InputError):  # a damaged cell is run again
+            return None
+        training = dict(model.training)
+        key, *scores = training.pop("sweep", [None])
+        if key != self._key(cell):
+            return None
+        return Trial(replace(model, training=training), *(Scores(*split) for split in scores))
+
+    def save(self, cell: SweepCell, trial: Trial) -> None:
+        note = {"sweep": [self._key(cell), trial.validation, trial.held_out]}
+        self._path(cell).unlink(missing_ok=True)  # a damaged cell would not pass for a model
+        save_model(replace(trial.model, training=trial.model.training | note), self._path(cell))
+
+    def _key(self, cell: SweepCell) -> str:
+        return hashlib.sha256(repr((self._digest, *cell)).encode()).hexdigest()
+
+    def _path(self, cell: SweepCell) -> Path:
+        return self._folder / f"{cell.kind}-{cell.budget}-{self._key(cell)[:24]}.isk"

@@ -1,0 +1,1 @@
+"""Changes of bounded size to numbers."""

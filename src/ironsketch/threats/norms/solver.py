@@ -1,0 +1,161 @@
+"""A norm threat applied to a batch of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.edits import with_numbers
+from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.index import select_features
+from ironsketch.features.inputs import Inputs, Matrix
+from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, stack, summed, take, to_dense
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
+from ironsketch.threads import map_blocks
+from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, LINF, Items, empty_items
+from ironsketch.threats.norms.tables import NormTables, fill_moved, fill_radii, norm_tables
+from ironsketch.threats.threat import Plan
+
+MOST_MOVED_ENTRIES = 2**28
+_FLOAT32_ROUNDING = 2.0**-23
+
+
+class Region(NamedTuple):
+    """The features that may move, in rising order of id, with their bounds."""
+
+    ids: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+class NormSolver:
+    def __init__(
+        self, norm: int, eps: float, step: float, region: Region, features: Featurizer, inputs: Inputs, rows: Rows
+    ) -> None:
+        self.norm, self.eps, self.step, self.region = norm, float(eps), step, region
+        self.features, self.inputs, self.rows = features, inputs, rows
+        # The best L2 move on a grid is a knapsack problem; the radius is that of free moves, rounded up to the grid.
+        self.exact = not (norm == L2 and step)
+        self.fills_rows = norm in (LINF, L2)
+        self.bounded = bool(np.isfinite(region.lower).any() or np.isfinite(region.upper).any())
+        if isinstance(rows, DenseRows) and region.ids.max(initial=0) >= rows.values.shape[1]:
+            raise InputError(f"The model has features up to id {region.ids.max()}, but X has fewer columns.")
+        self.movable = rows if len(region.ids) == features.width else select_features(rows, region.ids)
+        if not isinstance(inputs, Matrix):
+            self.movable = DenseRows(to_dense(self.movable, len(region.ids)))
+        if self.bounded:
+            self.movable = summed(self.movable, len(region.ids))
+            check_inside(region, self.movable, features)
+
+    def radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
+        # Without bounds a row's values do not matter, so every row may as well be empty.
+        nothing = SparseRows(np.zeros(row_count(self.rows) + 1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
+        rows = self.movable if self.bounded else nothing
+        tables, unit = self._tables(plan, rows)
+        radii, margins = np.empty(len(margins)), margins / unit
+
+        def solve(block: slice) -> None:
+            fill_radii(tables, rows, plan.rows[block], margins[block], *self._scratch(tables, rows), radii[block])
+
+        map_blocks(solve, len(margins), rows_per_block(rows, max(2**18, len(tables.gains))))
+        if self.norm == L0 or not self.step:
+            return radii
+        steps = np.sqrt(np.ceil((radii / self.step) ** 2)) if self.norm == L2 else np.ceil(radii / self.step)
+        return steps * self.step * (1 - 2 * GRID_TOLERANCE)
+
+    def attacked(self, plans: Sequence[Plan]) -> Inputs:
+        rows = summed(self.movable, len(self.region.ids))
+        parts = [self._moved(plan, rows) for plan in plans]
+        if isinstance(rows, DenseRows):
+            moved = DenseRows(rows.values.copy())
+            for plan, part in zip(plans, parts, strict=True):
+                moved.values[plan.rows] = part.values.reshape(len(plan.rows), -1)
+            return self.with_movable(moved)
+        planned = np.concatenate([np.zeros(0, np.int64), *(plan.rows for plan in plans)])
+        others = np.setdiff1d(np.arange(row_count(rows)), planned)
+        return self.with_movable(take(stack([*parts, take(rows, others)]), np.argsort(np.r_[planned, others])))
+
+    def distances(self, attacked: Inputs) -> np.ndarray:
+        """How far each row has moved, in this norm."""
+        import scipy.sparse
+
+        if not len(self.region.ids):
+            return np.zeros(row_count(self.rows))
+
+        def matrix(rows: Rows) -> Any:
+            if isinstance(rows, DenseRows):
+                return scipy.sparse.csr_array(rows.values, dtype=float)
+            parts = rows.values.astype(float), rows.ids.astype(np.int64), rows.indptr
+            return scipy.sparse.csr_array(parts, shape=(row_count(rows), len(self.region.ids)))
+
+        change = abs(matrix(select_features(self.features.encode(attacked), self.region.ids)) - matrix(self.movable))
+        if self.norm == LINF:
+            return change.max(axis=1).toarray().ravel()
+        return (
+            np.sqrt((change**2).sum(axis=1))
+            if self.norm == L2
+            else (change > 0 if self.norm == L0 else change).sum(axis=1)
+        )
+
+    def with_movable(self, movable: Rows) -> Inputs:
+        """The inputs with new values in the features that may move."""
+        return with_numbers(self.features, self.inputs, self.rows, self.region.ids, movable)
+
+    def _moved(self, plan: Plan, rows: Rows) -> SparseRows:
+        tables, unit = self._tables(plan, rows)
+        added = len(tables.order)
+        if self.norm in (L0, L1) and added:
+            spent = np.arange(added) if self.norm == L0 else np.cumsum(np.sort(tables.absent_rooms[tables.order]))
+            added = int(np.searchsorted(spent, self.eps)) + 1
+        if added * len(plan.rows) > MOST_MOVED_ENTRIES:
+            raise UnsupportedError(
+                f"The attack would set {added:,} absent features in each of {len(plan.rows):,} rows. "
+                "Attack fewer rows, or use a mask; certify needs no such rows."
+            )
+        margins = np.zeros(len(plan.rows))
+        if self.norm == L0:
+            margins = plan.pair.margin(plan.pair.score.values(take(self.rows, plan.rows))) / unit
+        lengths = row_lengths(rows)[plan.rows] + added
+
+        def move(block: slice) -> SparseRows:
+            which, room = plan.rows[block], int(lengths[block].sum()) + 1
+            indptr = np.zeros(len(which) + 1, np.int64)
+            moved = SparseRows(indptr, np.empty(room, np.uint32), np.empty(room, rows.values.dtype))
+            fill_moved(tables, rows, which, self.eps, margins[block], *self._scratch(tables, rows), moved)
+            return SparseRows(indptr, moved.ids[: indptr[-1]], moved.values[: indptr[-1]])
+
+        moved = stack(map_blocks(move, len(plan.rows), 2**20 // int(lengths.max(initial=1) + 1)))
+        assert isinstance(moved, SparseRows)
+        return moved
+
+    def _tables(self, plan: Plan, rows: Rows) -> tuple[NormTables, float]:
+        ids, lower, upper = self.region
+        return norm_tables(
+            self.norm, self.step, plan.pair.weights(ids), lower, upper, sparse=isinstance(rows, SparseRows)
+        )
+
+    @staticmethod
+    def _scratch(tables: NormTables, rows: Rows) -> tuple[Items, np.ndarray, np.ndarray]:
+        width = len(tables.gains)
+        return empty_items(width), np.empty(width + 1, np.int64), np.zeros(width, bool)
+
+
+def check_inside(region: Region, rows: Rows, features: Featurizer) -> None:
+    """Refuse rows, whose columns are the region's features, if a value lies outside its bounds."""
+    ids, lower, upper = region
+    if isinstance(rows, DenseRows):
+        columns = np.tile(np.arange(len(ids)), 2)
+        values = np.r_[rows.values.min(axis=0), rows.values.max(axis=0)]
+    else:
+        gaps = np.flatnonzero(np.bincount(rows.ids.astype(np.int64), minlength=len(ids)) < row_count(rows))
+        columns, values = np.r_[rows.ids.astype(np.int64), gaps], np.r_[rows.values, np.zeros(len(gaps))]
+    # A value that is the bound rounded to float32 is inside.
+    low, high = lower - np.abs(lower) * _FLOAT32_ROUNDING, upper + np.abs(upper) * _FLOAT32_ROUNDING
+    outside = (values < low[columns]) | (values > high[columns])
+    if outside.any():
+        column, value = columns[outside.argmax()], values[outside.argmax()]
+        name = repr(features.numbers[ids[column]]) if isinstance(features, Tabular) else ids[column]
+        raise InputError(f"Feature {name} holds {value:g}, outside the bounds [{lower[column]:g}, {upper[column]:g}].")
