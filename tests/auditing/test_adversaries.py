@@ -16,7 +16,9 @@ def queries(monkeypatch):
     """Every batch of rows that the model is asked to label."""
     asked, predict = [], LinearScore.predict
     monkeypatch.setattr(
-        LinearScore, "predict", lambda score, inputs: asked.append(inputs.rows.values) or predict(score, inputs)
+        LinearScore,
+        "predict",
+        lambda score, inputs, *known: asked.append(inputs.rows.values) or predict(score, inputs, *known),
     )
     return asked
 

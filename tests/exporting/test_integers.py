@@ -9,8 +9,8 @@ import pytest
 import ironsketch as isk
 from ironsketch.features.featurizer import Positional
 from ironsketch.features.labels import Labels
-from ironsketch.model.linear import decide
 from ironsketch.model.model import Model
+from ironsketch.model.score import decide
 from ironsketch.model.weights import Quantised
 from tests.exporting import compiled
 from tests.exporting.compiled import c_predictions, needs_gcc, object_file, python_predictions

@@ -9,8 +9,8 @@ COUNT = 60_000
 
 @pytest.mark.parametrize("stride", [1, 2, 7, 1024, 2**16, 2**32, 2**45 + 1])
 @pytest.mark.parametrize("width", [8, 13])
-def test_rows_are_balanced_and_independent(step_size, width):
-    ids = np.arange(COUNT, dtype=np.uint64) * np.uint64(step_size)
+def test_rows_are_balanced_and_independent(stride, width):
+    ids = np.arange(COUNT, dtype=np.uint64) * np.uint64(stride)
     for seed in range(3):
         cells, signs = cells_and_signs(empty_sketch(1, 3 * width, 3, seed, median=False), ids)
         outcomes = (cells.astype(int) % width) * 2 + (signs > 0)

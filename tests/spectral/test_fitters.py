@@ -109,6 +109,7 @@ def test_gradient_matches_finite_differences():
 def test_imports_stay_light():
     script = (
         "import sys, ironsketch.rbf.model; assert not {'scipy', 'numba'} & set(sys.modules);"
-        "from ironsketch.spectral import classifier, descent, geometry, prototypes; assert 'sklearn' not in sys.modules"
+        "from ironsketch.spectral import classifier, geometry; from ironsketch.rbf import descent, prototypes;"
+        "assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

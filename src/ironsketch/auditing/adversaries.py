@@ -9,22 +9,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.certificate import class_pairs
 from ironsketch.auditing.problem import AuditProblem
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, check_inputs, input_count
-from ironsketch.features.matrices import row_lengths, to_dense
+from ironsketch.features.matrices import row_lengths
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
 from ironsketch.model.names import Names
-from ironsketch.model.rbf import RBFScore
 from ironsketch.model.weights import Listed
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.sgd.loop import Examples
 from ironsketch.threads import ordered_map
-from ironsketch.threats.norms.solver import NormSolver
-from ironsketch.threats.norms.threat import Norm, ball_of
-from ironsketch.threats.threat import Plan
+from ironsketch.threats.solver import Plan
 from ironsketch.training.naming import names_from
 from ironsketch.training.online import learner_of, run_epochs
 from ironsketch.training.settings import OnlineSettings
@@ -41,7 +37,7 @@ class Strategy(NamedTuple):
 
 
 def following(plans: list[Plan], queries: int = 0) -> Strategy:
-    return Strategy(lambda problem: problem.solver.attacked(plans), queries, tuple(plans))
+    return Strategy(lambda problem: problem.linear_solver.attacked(plans), queries, tuple(plans))
 
 
 class Adversary(ABC):
@@ -60,37 +56,9 @@ class WhiteBox(Adversary):
     name, knows = "white-box", "the whole model"
 
     def strategy(self, problem: AuditProblem) -> Strategy:
-        score = problem.score
-        return Strategy(_descend) if isinstance(score, RBFScore) else following(plans_under(score, problem))
-
-
-def _descend(problem: AuditProblem) -> Inputs:
-    from ironsketch.rbf.descent import attack_rows
-
-    score, solver, threat = problem.score, problem.solver, problem.threat
-    assert isinstance(score, RBFScore) and isinstance(solver, NormSolver) and isinstance(threat, Norm)
-    X = to_dense(problem.rows, score.rbf.width).astype(np.float64)  # rounding to float32 could leave the ball
-    if problem.attacking.any():
-        rows = problem.attacking
-        X[rows] = attack_rows(score.rbf, X[rows], problem.codes[rows], ball_of(threat, score.features), 0)
-    return solver.with_movable(select_features(DenseRows(X), solver.region.ids))
-
-
-def plans_under(belief: LinearScore, problem: AuditProblem) -> list[Plan]:
-    """Send each attacking row towards the rival that the belief puts within the smallest budget."""
-    plans = list(class_pairs(belief, problem.codes, problem.attacking))
-    if len(belief.labels) == 2:
-        return plans
-    values, rivals = belief.values(problem.rows), np.zeros(len(problem.codes), int)
-    nearest, least_margin = np.full(len(rivals), np.inf), np.full(len(rivals), np.inf)
-    for plan in plans:
-        margins = plan.pair.margin(values[plan.rows])
-        radii = np.where(margins > 0, problem.solver.radii(plan, np.maximum(margins, 1e-300)), 0)
-        better = (radii < nearest[plan.rows]) | ((radii == nearest[plan.rows]) & (margins < least_margin[plan.rows]))
-        rows = plan.rows[better]
-        nearest[rows], least_margin[rows], rivals[rows] = radii[better], margins[better], plan.pair.rival
-    chosen = (Plan(plan.rows[rivals[plan.rows] == plan.pair.rival], plan.pair) for plan in plans)
-    return [plan for plan in chosen if len(plan.rows)]
+        if plans := problem.solver.plans(problem.attacking):
+            return following(plans)
+        return Strategy(lambda problem: problem.solver.worst_case(problem.attacking))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,11 +78,12 @@ class Transfer(Adversary):
         ids = np.arange(width or 0, dtype=np.uint64) if is_listable else np.unique(getattr(rows, "ids", ()))
         weights = self.surrogate(problem, rows, codes, ids.astype(np.uint64))
         # A pipeline's vocabulary is a list of the training rows' words, which this attacker holds.
-        if problem.target.model is None and isinstance(score, LinearScore):
-            names = score.names
+        if score.features.has_vocabulary:
+            names = problem.model.names
         else:
             names = names_from(Names(), score.features, weights, inputs)
-        return following(plans_under(LinearScore(score.features, score.labels, weights, names), problem))
+        belief = LinearScore(score.features, score.labels, weights, names)
+        return following(problem.linear_solver.plans(problem.attacking, belief))
 
     @abstractmethod
     def surrogate(self, problem: AuditProblem, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed: ...
@@ -184,8 +153,8 @@ def class_means(rows: Rows, codes: np.ndarray, classes: int, width: int) -> np.n
 
 
 def _online_settings(problem: AuditProblem) -> OnlineSettings | None:
-    model = problem.target.model
-    return OnlineSettings.from_dict(model.settings) if model and model.kind in ("linear", "wm", "awm") else None
+    model = problem.model
+    return OnlineSettings.from_dict(model.settings) if model.kind in ("linear", "wm", "awm") else None
 
 
 def _trained(problem: AuditProblem, settings: OnlineSettings, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:

@@ -13,7 +13,6 @@ from ironsketch.auditing.certificate import certify_problem
 from ironsketch.auditing.problem import AuditProblem, check_some_known, user_problem
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import Inputs, restore_kind
-from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.threat import Threat
 
 
@@ -46,8 +45,7 @@ class Attack:
     @cached_property
     def distance(self) -> np.ndarray | None:
         """How far each row moved, under a norm threat."""
-        solver = self._problem.solver
-        return solver.distances(self._moved) if isinstance(solver, NormSolver) else None
+        return self._problem.solver.distances(self._moved)
 
     def __repr__(self) -> str:
         return f"Attack(accuracy={self.accuracy:.4f}, queries={self.queries})"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,11 +9,7 @@ import numpy as np
 
 from ironsketch.auditing.problem import AuditProblem, check_some_known, user_problem
 from ironsketch.features.labels import Labels
-from ironsketch.features.matrices import to_dense
-from ironsketch.model.linear import LinearScore
-from ironsketch.model.rbf import RBFScore
-from ironsketch.threats.norms.threat import Norm, ball_of
-from ironsketch.threats.threat import ClassPair, Plan, Threat
+from ironsketch.threats.threat import Threat
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,41 +85,13 @@ def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
 
 def certify_problem(problem: AuditProblem) -> Certificate:
     radius, correct = flipping_budgets(problem)
-    exact = isinstance(problem.score, LinearScore) and problem.solver.exact
+    exact = problem.solver.exact
     return Certificate(radius, correct, problem.codes, problem.score.labels, problem.threat, exact, problem.unseen)
 
 
 def flipping_budgets(problem: AuditProblem) -> tuple[np.ndarray, np.ndarray]:
     """Each row's radius, and whether it is classified rightly as it stands."""
-    score, values = problem.score, problem.values
     correct = problem.predicted == problem.codes
-    radius, at_risk, solver = np.where(correct, np.inf, 0.0), correct & problem.attacking, problem.solver
-    if isinstance(score, RBFScore):
-        from ironsketch.rbf.certificate import certified_radius
-
-        assert isinstance(problem.threat, Norm)
-        if at_risk.any():
-            X = to_dense(problem.rows, score.rbf.width)[at_risk]
-            radius[at_risk] = certified_radius(
-                score.rbf, X, problem.codes[at_risk], ball_of(problem.threat, score.features)
-            )
-        return radius, correct
-
-    sizes, share = score.rounding(problem.rows)
-    for plan in class_pairs(score, problem.codes, at_risk):
-        margin = plan.pair.margin(values[plan.rows])
-        # Rounding, ours or the predictor's, may use up this much of a margin. So a tie is never certified.
-        slack = share * (sizes[plan.rows] @ np.abs(plan.pair.mixture) + np.abs(margin))
-        safe = margin > slack
-        radii = np.zeros(len(margin))
-        if safe.any():
-            radii[safe] = solver.radii(Plan(plan.rows[safe], plan.pair), (margin - slack)[safe])
-        radius[plan.rows] = np.minimum(radius[plan.rows], radii)
+    radius, at_risk = np.where(correct, np.inf, 0.0), correct & problem.attacking
+    radius[at_risk] = problem.solver.radii(at_risk)
     return radius, correct
-
-
-def class_pairs(score: LinearScore, codes: np.ndarray, chosen: np.ndarray) -> Iterator[Plan]:
-    """Each class's chosen rows against each rival."""
-    for own in np.unique(codes[chosen]).tolist():
-        rows = np.flatnonzero(chosen & (codes == own))
-        yield from (Plan(rows, ClassPair(score, own, rival)) for rival in range(len(score.labels)) if rival != own)

@@ -17,7 +17,8 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.model.weights import Listed
 from ironsketch.readers.rows import DenseRows
 from ironsketch.threats.moves import LINF
-from ironsketch.threats.threat import ClassPair, Limits, Plan
+from ironsketch.threats.solver import ClassPair, Plan
+from ironsketch.threats.threat import Limits
 from ironsketch.validation import check_count
 
 MOST_FEATURES = 2**13

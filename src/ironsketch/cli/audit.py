@@ -52,7 +52,7 @@ def audit(
             several. A share alone holds for every attacking class.
         max_false_alarms: Exit with status 1 if more than this share of the other rows raise an alarm, such as 0.01.
     """
-    from ironsketch.auditing.problem import AuditProblem, Target, audit_problem
+    from ironsketch.auditing.problem import AuditProblem, audit_problem
     from ironsketch.cluster.connection import connected
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
@@ -71,7 +71,7 @@ def audit(
 
         def problems() -> Iterator[AuditProblem]:
             for batch in read_ahead(reading.open(data, loaded.file_layout).batches()):
-                problem = audit_problem(Target(loaded.score, loaded), check_inputs(batch.X), batch.labels, threat)
+                problem = audit_problem(loaded, check_inputs(batch.X), batch.labels, threat)
                 yield problem
                 advance(len(problem.codes))
 

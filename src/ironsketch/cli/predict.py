@@ -38,7 +38,7 @@ def predict(
 
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
-    from ironsketch.model.linear import decide
+    from ironsketch.model.score import decide
     from ironsketch.model.watch import ColumnWatch
     from ironsketch.threads import read_ahead
 

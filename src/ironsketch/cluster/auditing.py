@@ -6,13 +6,14 @@ import copy
 import itertools
 from typing import Any, NamedTuple
 
-from ironsketch.auditing.problem import Target, true_codes, user_problem
+from ironsketch.auditing.problem import true_codes, user_problem
 from ironsketch.auditing.sampling import Sampler, join_samplers, sampler_for
 from ironsketch.auditing.tally import CertifiedCounts, tally_of
 from ironsketch.cluster.partitions import Partition, Partitions
 from ironsketch.cluster.tasks import folded, result, results, shared, task
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
+from ironsketch.model.model import Model
 from ironsketch.threats.threat import Threat
 
 
@@ -23,7 +24,7 @@ class _Job(NamedTuple):
 
 def certify_partitions(
     client: Any, model: Any, partitions: Partitions, threat: Threat
-) -> tuple[CertifiedCounts, Target, Sampler]:
+) -> tuple[CertifiedCounts, Model, Sampler]:
     """The tally of all rows, and the sample that a serial audit would draw."""
     job = shared(_Job(model, threat))
     tallies = results(client, [task(_tally, job, part) for part in partitions.parts])
@@ -37,10 +38,10 @@ def certify_partitions(
         raise InputError("The data has no rows.")
 
     # Rows are sampled by their position in the whole data, which only the first pass could tell.
-    target, blank = result(client, task(_first_look, job, parts[0]))
+    audited, blank = result(client, task(_first_look, job, parts[0]))
     empty, starts = shared(blank), itertools.accumulate(sizes, initial=0)
     samples = [task(_sample, empty, part, start) for part, start in zip(parts, starts, strict=False)]
-    return total, target, result(client, folded(join_samplers, samples))
+    return total, audited, result(client, folded(join_samplers, samples))
 
 
 def _tally(job: _Job, partition: Partition) -> CertifiedCounts | None:
@@ -50,9 +51,9 @@ def _tally(job: _Job, partition: Partition) -> CertifiedCounts | None:
     return tally
 
 
-def _first_look(job: _Job, partition: Partition) -> tuple[Target, Sampler]:
+def _first_look(job: _Job, partition: Partition) -> tuple[Model, Sampler]:
     problem = user_problem(job.model, *next(partition.batches()), job.threat)
-    return problem.target, sampler_for(problem)
+    return problem.model, sampler_for(problem)
 
 
 def _sample(blank: Sampler, partition: Partition, start: int) -> Sampler:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ironsketch.auditing.certificate import flipping_budgets
-from ironsketch.auditing.problem import AuditProblem, Target, check_threat
+from ironsketch.auditing.problem import AuditProblem
 from ironsketch.compact.merit import merit
 from ironsketch.compact.pruning import Pool, Recipe, column_moments, pruned_weights
 from ironsketch.compact.quantising import features_within, quantise
@@ -20,10 +20,10 @@ from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import id_counts, summed, take
 from ironsketch.model.calibration import Calibration, fit_calibration
-from ironsketch.model.linear import decide
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
+from ironsketch.model.score import decide
 from ironsketch.model.weights import Quantised
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.sgd.losses import LOGISTIC, SMOOTHED_HINGE
@@ -189,9 +189,8 @@ class _Job:
         predicted = decide(self.scores(model, rows))
         robust = predicted == codes
         if self.threat is not None:
-            check_threat(model.score, self.threat)
-            inputs, target = take_inputs(self.inputs, rows), Target(model.score, model)
-            radius, _ = flipping_budgets(AuditProblem(target, inputs, take(self.rows, rows), codes, self.threat))
+            inputs = take_inputs(self.inputs, rows)
+            radius, _ = flipping_budgets(AuditProblem(model, inputs, take(self.rows, rows), codes, self.threat))
             robust = radius > self.threat.budget
         return merit(codes, predicted, robust, positive=self.positive, max_false_alarms=self.limit)
 

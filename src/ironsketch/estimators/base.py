@@ -18,8 +18,9 @@ from ironsketch.features.featurizer import ID_ADVICE, Tabular
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count, is_sparse
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.model.file import save_model
-from ironsketch.model.linear import Feature, LinearScore, decide
+from ironsketch.model.linear import Feature, LinearScore
 from ironsketch.model.model import Model
+from ironsketch.model.score import decide
 from ironsketch.model.watch import watched
 from ironsketch.readers.rows import DenseRows
 from ironsketch.training.label_checks import check_classes

@@ -13,8 +13,8 @@ from ironsketch.evaluation.result import Evaluation
 from ironsketch.evaluation.tally import Answers, Tally, given_labels
 from ironsketch.features.inputs import check_inputs, is_texts
 from ironsketch.features.labels import Labels
-from ironsketch.model.linear import decide
 from ironsketch.model.model import Model, own_model
+from ironsketch.model.score import decide
 from ironsketch.model.watch import ColumnWatch
 from ironsketch.readers.batch import Batch
 

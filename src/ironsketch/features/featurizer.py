@@ -37,6 +37,7 @@ class Positional:
 
     width: int | None
     nbytes = 0
+    has_vocabulary = False
 
     def encode(self, inputs: Inputs) -> Rows:
         if not isinstance(inputs, Matrix):
@@ -68,6 +69,8 @@ class Tabular:
     kept_apart: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by column, spellings that stay as written
     notation: tuple[str | None, bool | None] = (".", None)  # of numbers and dates that a frame holds as strings
     left_out: tuple[str, ...] = ()  # identifier columns that training dropped
+
+    has_vocabulary = False  # words are looked up or hashed by another library, and come with their names
 
     @property
     def numbers(self) -> list[str]:

@@ -55,6 +55,7 @@ class PipelineFeatures(Tabular):
 
     encoders: dict[str, Categories] = field(default_factory=dict)
     vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
+    has_vocabulary = True
 
     def table(self, inputs: Inputs) -> pa.Table:
         if isinstance(inputs, Matrix) and isinstance(inputs.rows, DenseRows) and inputs.width == len(self.types):

@@ -20,7 +20,9 @@ from ironsketch.features.matrices import row_lengths, to_dense
 from ironsketch.interop.affine import name_of, of_classifier, pull_back, refuse
 from ironsketch.interop.columns import Unwinder, flat_steps, reads_columns
 from ironsketch.model.linear import LinearScore
+from ironsketch.model.model import Model
 from ironsketch.model.names import Names
+from ironsketch.model.score import Score
 from ironsketch.model.weights import Listed
 from ironsketch.readers.inference import intended_types
 from ironsketch.readers.rows import Rows
@@ -36,7 +38,7 @@ class ForeignScore(LinearScore):
     terms: int
     roundoff: float
 
-    def predict(self, inputs: Inputs) -> np.ndarray:
+    def predict(self, inputs: Inputs, values: np.ndarray | None = None) -> np.ndarray:
         return self.labels.codes(self.estimator.predict(self._native(inputs)))
 
     def rounding(self, rows: Rows) -> tuple[np.ndarray, float]:
@@ -67,6 +69,24 @@ class ForeignScore(LinearScore):
         frame = restore_kind(inputs, self.like)
         fitted = [str(name) for name in getattr(self.estimator, "feature_names_in_", ())]
         return frame if not fitted else frame.select(fitted) if isinstance(frame, pa.Table) else frame[fitted]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ForeignModel(Model):
+    """A scikit-learn model, as audits see it. Its settings and size are not known."""
+
+    foreign: Score
+    nbytes = 0
+    description = "scikit-learn model"
+
+    @property
+    def score(self) -> Score:
+        return self.foreign
+
+
+def foreign_model(estimator: Any, X: Any, inputs: Inputs) -> ForeignModel:
+    score = foreign_score(estimator, X, inputs)
+    return ForeignModel("scikit-learn", score.features, score.labels, estimator, {}, score.names, foreign=score)
 
 
 def foreign_score(estimator: Any, X: Any, inputs: Inputs) -> ForeignScore:

@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.featurizer import Featurizer, Tabular, number_count
-from ironsketch.features.inputs import Inputs
-from ironsketch.features.labels import Labels
+from ironsketch.features.featurizer import Tabular, number_count
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, take
 from ironsketch.model.names import Names
+from ironsketch.model.score import Score
 from ironsketch.model.sums import add_up, add_up_columns
-from ironsketch.model.weights import Weights
+from ironsketch.model.weights import Listed, Weights
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
 
@@ -36,9 +35,7 @@ class RankedFeature(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class LinearScore:
-    features: Featurizer
-    labels: Labels
+class LinearScore(Score):
     weights: Weights
     names: Names = field(default_factory=Names)
 
@@ -55,7 +52,6 @@ class LinearScore:
         return self.weights.weights(np.arange(width, dtype=np.uint64))
 
     def values(self, rows: Rows) -> np.ndarray:
-        """The scores, by row and output."""
         scores = self.weighted_sums(rows) + self.intercept
         if not np.isfinite(scores).all():
             raise InputError("X holds values so large that the score overflows.")
@@ -110,9 +106,6 @@ class LinearScore:
         sums += self.intercept
         return sums
 
-    def predict(self, inputs: Inputs) -> np.ndarray:
-        return decide(self.values(self.features.encode(inputs)))
-
     def named_ids(self) -> np.ndarray:
         """The ids worth listing: fixed columns, held features and named ones."""
         features = self.features
@@ -163,14 +156,16 @@ class LinearScore:
         return [Feature(feature.name, feature.weight) for feature in self.ranked_features(count)]
 
 
-def decide(scores: np.ndarray) -> np.ndarray:
-    """The class codes. A tie goes to the earlier class."""
-    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
-
-
 def probabilities(scores: np.ndarray) -> np.ndarray:
     if scores.shape[1] == 1:  # NumPy is slow to reduce rows of two
         with np.errstate(over="ignore"):
             return 1 / (1 + np.exp(np.column_stack([scores, -scores])))
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+def weightless_score(score: Score, names: Names | None = None) -> LinearScore:
+    """A linear score that reads rows as `score` does. It lets linear attacks and names serve any model."""
+    outputs = score.labels.outputs
+    nothing = Listed(np.zeros(0, np.uint64), np.zeros((outputs, 0)), np.zeros(outputs))
+    return LinearScore(score.features, score.labels, nothing, names or Names())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from ironsketch.model.calibration import Calibration
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.names import Names
 from ironsketch.model.rbf import RBFScore
+from ironsketch.model.score import Score
 from ironsketch.model.weights import Quantised
 from ironsketch.rbf.model import RBFModel
 from ironsketch.readers.batch import Layout
 from ironsketch.sgd.learner import Learner
-
-Score: TypeAlias = LinearScore | RBFScore
+from ironsketch.sizes import format_bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,10 @@ class Model:
     @property
     def nbytes(self) -> int:
         return self.predictor.nbytes + self.features.nbytes
+
+    @property
+    def description(self) -> str:
+        return f"{self.kind} model of {format_bytes(self.nbytes)}"
 
     @property
     def file_layout(self) -> Layout | None:

@@ -5,61 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.inputs import Inputs
 from ironsketch.features.labels import Labels
-from ironsketch.model.linear import LinearScore
-from ironsketch.model.model import Score
-from ironsketch.readers.rows import Rows
-
-
-class ClassPair(NamedTuple):
-    """A linear score's margin for one class over a rival, which the attacker wants to wipe out."""
-
-    score: LinearScore
-    own: int
-    rival: int
-
-    @property
-    def mixture(self) -> np.ndarray:
-        """The margin, as a combination of the score's outputs."""
-        mixture = np.zeros(len(self.score.labels))
-        mixture[self.own], mixture[self.rival] = 1, -1
-        return mixture[-self.score.labels.outputs :]
-
-    def weights(self, ids: np.ndarray) -> np.ndarray:
-        return self.margin(self.score.weights.weights(ids).T)
-
-    def margin(self, by_output: np.ndarray) -> np.ndarray:
-        if by_output.shape[1] == 1:
-            return by_output[:, 0] if self.own else -by_output[:, 0]
-        return by_output[:, self.own] - by_output[:, self.rival]
-
-
-class Plan(NamedTuple):
-    """Rows to move, and the class pair that the attacker believes in."""
-
-    rows: np.ndarray
-    pair: ClassPair
-
-
-class Solver(Protocol):
-    """A threat applied to one model and one batch of rows."""
-
-    @property
-    def exact(self) -> bool:
-        """Whether an attack attains every radius returned so far."""
-
-    def radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
-        """The smallest budget that takes each row's margin away."""
-
-    def attacked(self, plans: Sequence[Plan]) -> Inputs:
-        """All the rows, with those in the plans moved as far against their class pair as the threat allows."""
 
 
 class Limits(NamedTuple):
@@ -97,9 +49,6 @@ class Threat(ABC):
     @abstractmethod
     def with_budget(self, budget: float) -> Self:
         """The same threat at another size."""
-
-    @abstractmethod
-    def solver(self, score: Score, inputs: Inputs, rows: Rows) -> Solver: ...
 
     @abstractmethod
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits: ...

@@ -12,8 +12,8 @@ import numpy as np
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.labels import Labels
 from ironsketch.model.calibration import fit_calibration
-from ironsketch.model.linear import decide
 from ironsketch.model.model import Model
+from ironsketch.model.score import decide
 from ironsketch.model.weights import Shiftable
 
 _CONFIDENCE = 0.95  # that the true rate is under the limit

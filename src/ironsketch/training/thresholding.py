@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.model.linear import decide
 from ironsketch.model.model import Model
+from ironsketch.model.score import decide
 from ironsketch.readers.dataset import Dataset
 from ironsketch.training.held_out import rows_wanted
 from ironsketch.training.operating_point import check_rate, shift_between, shiftable, with_threshold

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ironsketch.auditing.detection import LEAST_RECALL, Detection
-from ironsketch.auditing.problem import Target
 from ironsketch.compact.fitting import CompactSettings
 from ironsketch.features.featurizer import Tabular
 from ironsketch.features.labels import meaning
@@ -46,15 +45,15 @@ class Advice(NamedTuple):
     python: str | None = None
 
 
-def advise(found: Detection, target: Target, threat: Threat, typed: Invocation) -> Advice:
+def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) -> Advice:
     """Training keeps the model's own settings, and is never advised if it would give the same model again."""
     if found.status == "holds":
         return Advice()
-    model, attacker = target.model, _likely_attacker(found, threat)
-    trained_on = threat_from_dict(model.settings.get("threat")) if model else None
-    estimator, settings = _recipe(found, target, attacker, typed.max_false_alarms)
+    attacker = _likely_attacker(found, threat)
+    trained_on = threat_from_dict(model.settings.get("threat"))
+    estimator, settings = _recipe(found, model, attacker, typed.max_false_alarms)
     limit = settings.get("max_false_alarms")
-    is_new_limit = limit != (model.settings.get("max_false_alarms") if model else None)
+    is_new_limit = limit != model.settings.get("max_false_alarms")
 
     if attacker is not None:
         flag = shlex.join(_options({"attackers": attacker}))
@@ -81,13 +80,13 @@ def advise(found: Detection, target: Target, threat: Threat, typed: Invocation) 
     return Advice(text, shlex.join([*words, "-o", "hardened.isk"]), python)
 
 
-def _recipe(found: Detection, target: Target, attacker: str | None, limit: float | None) -> tuple[str, dict[str, Any]]:
+def _recipe(found: Detection, model: Model, attacker: str | None, limit: float | None) -> tuple[str, dict[str, Any]]:
     """The estimator to train, and its settings besides the threat."""
-    if isinstance(target.score, RBFScore):
+    if isinstance(model.score, RBFScore):
         return "PrototypeClassifier", {}
-    settings: dict[str, Any] = _kept_settings(target.model) | {"budget": _budget(target)}
+    settings: dict[str, Any] = _kept_settings(model) | {"budget": _budget(model)}
     if len(found.alarms) == 1 and (attacker is not None or not found.attacking.all()):
-        limit = limit or settings.get("max_false_alarms") or _round_limit(found, target.model, attacker)
+        limit = limit or settings.get("max_false_alarms") or _round_limit(found, model, attacker)
         if limit and limit < 1:
             settings = {"positive": found.labels.values.tolist()[found.alarms[0]]} | settings
             settings["max_false_alarms"] = limit
@@ -118,9 +117,9 @@ def _covers(trained: Threat | None, threat: Threat, found: Detection) -> bool:
     return is_alike and np.array_equal(trained.attacking(found.labels), found.attacking)
 
 
-def _kept_settings(model: Model | None) -> dict[str, Any]:
+def _kept_settings(model: Model) -> dict[str, Any]:
     """The model's settings that a compact one takes too, where they are not the default."""
-    recorded = model.settings if model else {}
+    recorded = model.settings
     return {
         field.name: recorded[field.name]
         for field in fields(CompactSettings)
@@ -129,35 +128,35 @@ def _kept_settings(model: Model | None) -> dict[str, Any]:
     }
 
 
-def _budget(target: Target) -> int | str:
+def _budget(model: Model) -> int | str:
     """The user's own budget; else room for enough features of every class, within the model's present size."""
-    model, nbytes = target.model, _FEATURES * (target.score.labels.outputs + _KEY_BYTES)
-    if model and model.settings.get("budget"):
+    nbytes = _FEATURES * (model.labels.outputs + _KEY_BYTES)
+    if model.settings.get("budget"):
         nbytes = parse_bytes(model.settings["budget"])
-    elif model:
+    elif model.nbytes:
         nbytes = min(nbytes, model.nbytes)
     return nbytes if nbytes % 1024 else f"{nbytes // 1024}KB"
 
 
-def _round_limit(found: Detection, model: Model | None, attacker: str | None) -> float:
+def _round_limit(found: Detection, model: Model, attacker: str | None) -> float:
     """A limit on false alarms that the model meets today and that training has enough rows to hold; 1 if none."""
     if (alarms := found.false_alarms) is None:
         return 1
-    trained_on = model.training.get("rows") if model else None
+    trained_on = model.training.get("rows")
     negatives = alarms.rows * (trained_on or found.tally.total) / found.tally.total
-    is_explained = attacker is not None and model is not None and bool(model.settings.get("threat"))
+    is_explained = attacker is not None and bool(model.settings.get("threat"))
     rate = _USELESS_LIMIT if found.status == "useless" and not is_explained else alarms.clean / alarms.rows
     least = max(rate, _ALARMS_NEEDED / negatives)
     return next((limit for limit in _LIMITS if limit >= least), math.ceil(20 * least) / 20)
 
 
-def _reading(model: Model | None, typed: Mapping[str, Any]) -> dict[str, Any]:
+def _reading(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
     """The options that make `train` read its file as it did for this model."""
     options = {name: value for name, value in typed.items() if name in ("label", "format", "encoding")}
-    if model and (layout := model.layout):
+    if layout := model.layout:
         named = layout.label if str(layout.label).casefold() != "label" else None
         options |= {"label": options.get("label") or named, "ignore": layout.ignored, "no_header": not layout.header}
-    if model and isinstance(model.features, Tabular):
+    if isinstance(model.features, Tabular):
         named_before = model.settings.get("category") or ()
         options["category"] = [
             one for one in model.features.categories if one in named_before or _needs_naming(model, one)

@@ -48,7 +48,7 @@ def collisions(problem: AuditProblem, made_up: np.ndarray, real: Counter[int]) -
     if isinstance(weights, Learner) and weights.sketch is not None:
         ids = ids[~np.isin(ids, weights.own_ids)]
         theirs, ours = (cells_and_signs(weights.sketch, part)[0] for part in (made_up, ids))
-    elif problem.target.model is None:  # a hashing vectorizer's buckets show only in the size of their weights
+    elif score.features.has_vocabulary:  # a hashing vectorizer's buckets show only in the size of their weights
         theirs, ours = (np.abs(weights.weights(part)).sum(axis=0, keepdims=True) for part in (made_up, ids))
     else:
         return {}

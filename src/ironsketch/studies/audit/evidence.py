@@ -16,7 +16,6 @@ from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.features.matrices import take, to_dense, to_sparse
 from ironsketch.model.linear import LinearScore
-from ironsketch.model.weights import Listed
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.studies.audit.changes import Change, cell_change, image_change, is_square_image, text_change
 from ironsketch.studies.audit.collisions import collisions, lexicon_of
@@ -113,7 +112,7 @@ class _Attacked:
     def _harm(self) -> np.ndarray:
         """For a linear score, the margin lost to each feature; else how far each moved."""
         before, after = (select_features(rows, self.ids) for rows in (self.problem.rows, self.moved_rows))
-        if not isinstance(self.problem.score, LinearScore):
+        if not self.strategy.plans:
             return np.abs(to_dense(after, len(self.ids)) - to_dense(before, len(self.ids))).sum(axis=0)
         harm = np.zeros(len(self.ids))
         for plan in self.strategy.plans:
@@ -141,10 +140,7 @@ class _Attacked:
         return list(leans.values())
 
     def _names(self, ids: np.ndarray) -> list[str]:
-        score = self.problem.score
-        if not isinstance(score, LinearScore):
-            score = LinearScore(score.features, score.labels, Listed(ids, np.zeros((1, len(ids))), np.zeros(1)))
-        return score.feature_names(ids)
+        return self.problem.linear_solver.score.feature_names(ids)
 
     def _change(self, row: int) -> Change:
         features, one = self.problem.score.features, slice(row, row + 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ironsketch.atomic import PAGE, write_atomically
 from ironsketch.auditing.detection import Detection, Status
-from ironsketch.auditing.problem import AuditProblem, Target, check_some_known, user_problem
+from ironsketch.auditing.problem import AuditProblem, check_some_known, user_problem
 from ironsketch.auditing.sampling import Sampler, sampler_for
 from ironsketch.auditing.tally import CertifiedCounts, tally_of
 from ironsketch.cluster.auditing import certify_partitions
@@ -22,8 +22,7 @@ from ironsketch.cluster.partitions import Partitions, is_dask_frame, partitions_
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
 from ironsketch.model.linear import LinearScore
-from ironsketch.model.model import own_model
-from ironsketch.sizes import format_bytes
+from ironsketch.model.model import Model, own_model
 from ironsketch.studies.audit.advice import Advice, Invocation, advise
 from ironsketch.studies.audit.challenges import Challenges
 from ironsketch.studies.audit.evidence import Evidence, evidence_of
@@ -68,8 +67,8 @@ class Audit:
 
     @cached_property
     def detection(self) -> Detection:
-        labels, model = self.sample.score.labels, self.sample.target.model
-        positive = model.settings.get("positive") if model else None
+        labels, model = self.sample.score.labels, self.sample.model
+        positive = model.settings.get("positive")
         code = None if positive is None else int(labels.codes_of([positive])[0])
         return Detection(self.tally, labels, self.sample.threat.attacking(labels), code)
 
@@ -93,7 +92,7 @@ class Audit:
 
     @cached_property
     def _advice(self) -> Advice:
-        return advise(self.detection, self.sample.target, self.sample.threat, self.typed)
+        return advise(self.detection, self.sample.model, self.sample.threat, self.typed)
 
     @cached_property
     def _omissions(self) -> list[Omission]:
@@ -127,12 +126,12 @@ class Audit:
     def _page(self) -> str:
         from ironsketch.studies.audit.page import audit_page
 
-        model, is_linear = self.sample.target.model, isinstance(self.sample.score, LinearScore)
+        model, is_linear = self.sample.model, isinstance(self.sample.score, LinearScore)
         return audit_page(
             self._summary,
             self._challenges.curves(self.detection.groups, self.tally.budgets, steps=8 if is_linear else 4),
             self._evidence,
-            model=f"{model.kind} model of {format_bytes(model.nbytes)}" if model else "scikit-learn model",
+            model=model.description,
             is_linear=is_linear,
         )
 
@@ -195,12 +194,12 @@ def audit_batches(problems: Iterable[AuditProblem], train: tuple[Any, Any] | Non
         sampler.offer(problem.inputs, problem.codes)
         tally = tally_of(problem).plus(tally)
     assert sampler and tally
-    return _audit_of(tally, problem.target, sampler, train)
+    return _audit_of(tally, problem.model, sampler, train)
 
 
-def _audit_of(tally: CertifiedCounts, target: Target, sampler: Sampler, train: tuple[Any, Any] | None) -> Audit:
-    labels = target.score.labels
+def _audit_of(tally: CertifiedCounts, model: Model, sampler: Sampler, train: tuple[Any, Any] | None) -> Audit:
+    labels = model.labels
     check_some_known(labels, tally.unseen, tally.total)
     if not tally.rows[attacking := sampler.threat.attacking(labels)].any():
         raise InputError(f"No row is labelled {listed(np.array(labels.spellings)[attacking])}, so nothing attacks.")
-    return Audit(tally, *sampler.drawn(target), train)
+    return Audit(tally, *sampler.drawn(model), train)

@@ -14,7 +14,7 @@ import numpy as np
 from ironsketch import __version__
 from ironsketch.auditing.certificate import certify_problem
 from ironsketch.auditing.detection import Detection, Group
-from ironsketch.auditing.problem import Target, audit_problem
+from ironsketch.auditing.problem import audit_problem
 from ironsketch.auditing.tally import tally_of
 from ironsketch.compact.fitting import CompactSettings, fit_compact
 from ironsketch.compact.merit import merit
@@ -136,9 +136,7 @@ def run_cell(problem: SweepProblem, cell: SweepCell) -> Trial | str:
 
 def _scores(problem: SweepProblem, model: Model, split: Split) -> Scores:
     labels, threat = problem.labels, problem.threat
-    audited = audit_problem(
-        Target(model.score, model), split.inputs, LabelColumn(split.codes, list(labels.spellings)), threat
-    )
+    audited = audit_problem(model, split.inputs, LabelColumn(split.codes, list(labels.spellings)), threat)
     certificate = certify_problem(audited)
     tally, limit = tally_of(audited, certificate), problem.max_false_alarms
     found = Detection(tally, labels, threat.attacking(labels), problem.positive)

@@ -8,34 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.features.edits import with_numbers, with_strings
-from ironsketch.features.featurizer import Featurizer, Tabular, number_matrix
+from ironsketch.features.featurizer import Tabular, number_matrix
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import take, to_dense
 from ironsketch.jit import inline, kernel
+from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.threads import map_blocks
+from ironsketch.threats.columns.threat import Columns, Swaps
 from ironsketch.threats.moves import GRID_TOLERANCE, ROOM_TOLERANCE, on_grid
-from ironsketch.threats.threat import Plan
-
-
-class NumberRules(NamedTuple):
-    ids: np.ndarray
-    down: np.ndarray
-    up: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    step: np.ndarray
-
-
-class Swaps(NamedTuple):
-    """A column's allowed changes: from a category's id (None for all) to some values and their ids.
-
-    Any further ids are of values that an attack cannot write, such as None among gaps that are NaN.
-    """
-
-    column: str
-    choices: dict[int | None, tuple[Sequence[str], np.ndarray]]
+from ironsketch.threats.solver import LinearSolver, Plan
 
 
 class Options(NamedTuple):
@@ -49,13 +32,15 @@ class Options(NamedTuple):
     missing: np.ndarray
 
 
-class ColumnSolver:
-    def __init__(
-        self, scale: float, rules: NumberRules, swaps: list[Swaps], features: Featurizer, inputs: Inputs, rows: Rows
-    ) -> None:
-        self.scale, self.rules, self.swaps = float(scale), rules, swaps
-        self.features, self.inputs, self.rows = features, inputs, rows
-        self.exact = all(len(names) == len(ids) for swap in swaps for names, ids in swap.choices.values())
+class ColumnSolver(LinearSolver[Columns]):
+    def __init__(self, score: LinearScore, threat: Columns, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
+        super().__init__(score, threat, inputs, rows, codes)
+        features, swaps, rules = (
+            score.features,
+            threat.swaps(score.features, score.names),
+            threat.number_rules(score.features),
+        )
+        self.scale, self.rules, self.swaps = float(threat.scale), rules, swaps
         self.values = to_dense(select_features(rows, rules.ids), len(rules.ids)).astype(np.float64)
         self.missing = np.zeros(self.values.shape, bool)
         self.current: dict[str, np.ndarray] = {}
@@ -64,7 +49,11 @@ class ColumnSolver:
             self.missing = np.isnan(number_matrix(table, [names[key] for key in rules.ids]))
             self.current = {column: features.category_ids(column, table[column]) for column, _ in swaps}
 
-    def radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
+    @property
+    def exact(self) -> bool:
+        return all(len(names) == len(ids) for swap in self.swaps for names, ids in swap.choices.values())
+
+    def pair_radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
         options, radii = self._options(plan), np.empty(len(margins))
         jumps = sum((self._best_swaps(plan, swaps)[0] for swaps in self.swaps), np.zeros(len(margins)))
         map_blocks(

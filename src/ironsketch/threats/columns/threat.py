@@ -5,18 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Tabular, column_named, number_ids
-from ironsketch.features.inputs import Inputs
 from ironsketch.features.labels import value_of
-from ironsketch.model.linear import LinearScore
-from ironsketch.model.model import Score
-from ironsketch.readers.rows import Rows
-from ironsketch.threats.columns.solver import ColumnSolver, NumberRules, Swaps
+from ironsketch.model.names import Names
 from ironsketch.threats.moves import GRID_TOLERANCE, LINF, on_grid
 from ironsketch.threats.threat import Limits, Threat
 from ironsketch.validation import check_amount
@@ -123,6 +119,25 @@ def _likeness(features: Tabular, column: str, category: str | None) -> float | s
     return value_of(features.plain_spellings(column, [category or ""])[0])
 
 
+class NumberRules(NamedTuple):
+    ids: np.ndarray
+    down: np.ndarray
+    up: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    step: np.ndarray
+
+
+class Swaps(NamedTuple):
+    """A column's allowed changes: from a category's id (None for all) to some values and their ids.
+
+    Any further ids are of values that an attack cannot write, such as None among gaps that are NaN.
+    """
+
+    column: str
+    choices: dict[int | None, tuple[Sequence[str], np.ndarray]]
+
+
 @dataclass(frozen=True)
 class Columns(Threat):
     """Each named column may change under its own rule, all at once. Other columns are frozen.
@@ -170,26 +185,24 @@ class Columns(Threat):
         keys = [key for key, rule in self.rules.items() if rule.reach != (0, 0) or (rule.to and self.scale >= 1)]
         return [column_named(features, key) if isinstance(features, Tabular) else str(int(key)) for key in keys]
 
-    def solver(self, score: Score, inputs: Inputs, rows: Rows) -> ColumnSolver:
-        assert isinstance(score, LinearScore)
-        names = score.names
-        for column, to in self._category_rules(score.features).items() if isinstance(score.features, Tabular) else ():
+    def swaps(self, features: Featurizer, names: Names) -> list[Swaps]:
+        """The changes of category that the rules allow, refused where the names cannot settle them."""
+        for column, to in self._category_rules(features).items() if isinstance(features, Tabular) else ():
             if to == "any" and column in names.unlisted:
                 raise UnsupportedError(
                     f'{column!r} has too many categories for to="any", or the model does not name them all; '
                     "list the ones allowed."
                 )
-            assert isinstance(score.features, Tabular)
-            likeness = partial(_likeness, score.features, column)
+            assert isinstance(features, Tabular)
+            likeness = partial(_likeness, features, column)
             known = set(map(likeness, names.categories.get(column, ())))
             strangers = [old for old in to if likeness(old) not in known] if isinstance(to, Mapping) else []
-            strangers = [old for old in strangers if not names.is_weightless(score.features, column, old or "")]
+            strangers = [old for old in strangers if not names.is_weightless(features, column, old or "")]
             if strangers and column not in names.unlisted:  # a misspelt category would silently be frozen
                 raise InputError(
                     f"{column!r} had no category {strangers[0]!r} in training. To cover all, make `to` a list."
                 )
-        swaps = self._swaps(score.features, score.names.categories)
-        return ColumnSolver(self.scale, self.number_rules(score.features), swaps, score.features, inputs, rows)
+        return self._swaps(features, names.categories)
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
         rules = self.number_rules(features)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,33 +13,23 @@ from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, stack, summed, take, to_dense
+from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
 from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, LINF, Items, empty_items
 from ironsketch.threats.norms.tables import NormTables, fill_moved, fill_radii, norm_tables
-from ironsketch.threats.threat import Plan
+from ironsketch.threats.norms.threat import Norm, Region
+from ironsketch.threats.solver import SAMPLE_ENTRIES, SAMPLE_ROWS, LinearSolver, Plan
 
 MOST_MOVED_ENTRIES = 2**28
 _FLOAT32_ROUNDING = 2.0**-23
 
 
-class Region(NamedTuple):
-    """The features that may move, in rising order of id, with their bounds."""
-
-    ids: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-
-
-class NormSolver:
-    def __init__(
-        self, norm: int, eps: float, step: float, region: Region, features: Featurizer, inputs: Inputs, rows: Rows
-    ) -> None:
-        self.norm, self.eps, self.step, self.region = norm, float(eps), step, region
-        self.features, self.inputs, self.rows = features, inputs, rows
-        # The best L2 move on a grid is a knapsack problem; the radius is that of free moves, rounded up to the grid.
-        self.exact = not (norm == L2 and step)
-        self.fills_rows = norm in (LINF, L2)
+class NormSolver(LinearSolver[Norm]):
+    def __init__(self, score: LinearScore, threat: Norm, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
+        super().__init__(score, threat, inputs, rows, codes)
+        features, region = score.features, threat.region(score)
+        self.norm, self.eps, self.step, self.region = threat.code, float(threat.eps), float(threat.step or 0), region
         self.bounded = bool(np.isfinite(region.lower).any() or np.isfinite(region.upper).any())
         if isinstance(rows, DenseRows) and region.ids.max(initial=0) >= rows.values.shape[1]:
             raise InputError(f"The model has features up to id {region.ids.max()}, but X has fewer columns.")
@@ -50,7 +40,17 @@ class NormSolver:
             self.movable = summed(self.movable, len(region.ids))
             check_inside(region, self.movable, features)
 
-    def radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
+    @property
+    def exact(self) -> bool:
+        # The best L2 move on a grid is a knapsack problem; the radius is that of free moves, rounded up to the grid.
+        return not (self.norm == L2 and self.step)
+
+    @property
+    def sample_rows(self) -> int:
+        filled = len(self.region.ids) if self.norm in (LINF, L2) else 1  # an attack fills in sparse rows
+        return min(SAMPLE_ROWS, max(SAMPLE_ENTRIES // max(filled, 1), 10))
+
+    def pair_radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
         # Without bounds a row's values do not matter, so every row may as well be empty.
         nothing = SparseRows(np.zeros(row_count(self.rows) + 1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
         rows = self.movable if self.bounded else nothing
@@ -79,7 +79,6 @@ class NormSolver:
         return self.with_movable(take(stack([*parts, take(rows, others)]), np.argsort(np.r_[planned, others])))
 
     def distances(self, attacked: Inputs) -> np.ndarray:
-        """How far each row has moved, in this norm."""
         import scipy.sparse
 
         if not len(self.region.ids):

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Tabular, number_count, number_ids
-from ironsketch.features.inputs import Inputs
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
-from ironsketch.model.model import Score
 from ironsketch.rbf.ball import Ball
-from ironsketch.readers.rows import Rows
 from ironsketch.threats import moves
-from ironsketch.threats.norms.solver import NormSolver, Region
 from ironsketch.threats.threat import Limits, Threat, whole_budgets
 from ironsketch.validation import check_amount
+
+
+class Region(NamedTuple):
+    """The features that may move, in rising order of id, with their bounds."""
+
+    ids: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -83,17 +87,13 @@ class Norm(Threat):
             return features.numbers if ids is None else np.array(features.numbers, object)[ids].tolist()
         return None if ids is None else list(map(str, ids.tolist()))
 
-    def solver(self, score: Score, inputs: Inputs, rows: Rows) -> NormSolver:
-        return NormSolver(self.code, self.eps, float(self.step or 0), self.region(score), score.features, inputs, rows)
-
-    def region(self, score: Score) -> Region:
+    def region(self, score: LinearScore) -> Region:
         """The features that may move, and their bounds."""
         ids = self._masked_ids(score.features)
         count = number_count(score.features)
         if ids is None and count is not None and count <= MOST_LISTED_WEIGHTS // 4:
             ids = np.arange(count, dtype=np.uint64)
         elif ids is None:
-            assert isinstance(score, LinearScore)
             if any(score.weights.shared_bound(output) for output in np.eye(score.labels.outputs)):
                 raise UnsupportedError(
                     "This sketch gives a weight to every possible id, and the attacker may set absent features, so "

@@ -11,7 +11,7 @@ from ironsketch.features.featurizer import Tabular
 from ironsketch.features.words import FRESH_BLOCK, fresh_word
 from ironsketch.model.linear import LinearScore
 from ironsketch.threads import ordered_map
-from ironsketch.threats.threat import ClassPair
+from ironsketch.threats.solver import ClassPair
 
 MOST_TRIES = 2**27
 _HOPELESS_BLOCKS = 2  # where the best word is out of reach, a short search still finds harmful ones

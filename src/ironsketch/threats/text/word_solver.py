@@ -16,16 +16,18 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import Rows, SparseRows
 from ironsketch.threads import map_blocks
 from ironsketch.threats.moves import Items, build_heap, empty_items, pop_largest
+from ironsketch.threats.solver import ClassPair, LinearSolver, Plan
 from ironsketch.threats.text.candidates import MOST_TRIES, TOLERANCE, Addition, candidates_for
-from ironsketch.threats.threat import ClassPair, Plan
+from ironsketch.threats.text.words import Words
 
 
-class WordSolver:
-    def __init__(
-        self, add: int, remove: int, features: Tabular, column: str, score: LinearScore, inputs: Inputs, rows: Rows
-    ) -> None:
-        self.add, self.remove, self.features, self.column = add, remove, features, column
-        self.score, self.inputs = score, inputs
+class WordSolver(LinearSolver[Words]):
+    features: Tabular
+
+    def __init__(self, score: LinearScore, threat: Words, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
+        super().__init__(score, threat, inputs, rows, codes)
+        features, column = threat.text_column(score.features)
+        self.add, self.remove, self.column = threat.add, threat.remove, column
         self.cells = features.table(inputs)[column]
         self.words = (
             rows
@@ -53,7 +55,7 @@ class WordSolver:
                 return False
         return True
 
-    def radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
+    def pair_radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
         radii, listed, repeated = self._solve(plan, margins)
         self._demands.append((plan.pair, listed, repeated))
         return np.where(np.isin(plan.rows, self._unsettled), np.minimum(radii, 1), radii)  # one edit may flip these

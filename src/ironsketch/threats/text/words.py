@@ -9,12 +9,7 @@ import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Tabular, column_named
-from ironsketch.features.inputs import Inputs
-from ironsketch.model.linear import LinearScore
-from ironsketch.model.model import Score
-from ironsketch.readers.rows import Rows
 from ironsketch.threats.moves import WORDS
-from ironsketch.threats.text.word_solver import WordSolver
 from ironsketch.threats.threat import Limits, Threat, whole_budgets
 from ironsketch.validation import check_amount
 
@@ -66,20 +61,16 @@ class Words(Threat):
         return " and ".join(parts) or "change no word"
 
     def free_columns(self, features: Featurizer) -> list[str]:
-        return [self._text_column(features)[1]]
-
-    def solver(self, score: Score, inputs: Inputs, rows: Rows) -> WordSolver:
-        assert isinstance(score, LinearScore)
-        return WordSolver(self.add, self.remove, *self._text_column(score.features), score, inputs, rows)
+        return [self.text_column(features)[1]]
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
-        table, _ = self._text_column(features)
+        table, _ = self.text_column(features)
         reach = np.where(ids >= len(table.numbers), np.inf, 0)
         upper = np.full(len(ids), np.inf if table.word_counts else 1.0)
         no_groups = np.full(len(ids), -1), np.zeros(len(ids), bool), np.zeros(0, bool)
         return Limits(WORDS, float(self.add), float(self.remove), np.zeros(len(ids)), upper, reach, reach, *no_groups)
 
-    def _text_column(self, features: Featurizer) -> tuple[Tabular, str]:
+    def text_column(self, features: Featurizer) -> tuple[Tabular, str]:
         if not isinstance(features, Tabular) or not features.texts:
             raise UnsupportedError("Words changes text, and this model reads none. Try Linf, L2 or Columns.")
         if features.word_pairs:

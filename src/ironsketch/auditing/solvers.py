@@ -1,0 +1,35 @@
+"""The one table that says which scores are certified against which threats, and by what."""
+
+from typing import Any
+
+from ironsketch.errors import UnsupportedError
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.rbf import RBFScore
+from ironsketch.model.score import Score
+from ironsketch.threats.columns.solver import ColumnSolver
+from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.norms.rbf_solver import RBFSolver
+from ironsketch.threats.norms.solver import NormSolver
+from ironsketch.threats.norms.threat import L0, L1, L2, Linf
+from ironsketch.threats.solver import Solver
+from ironsketch.threats.text.word_solver import WordSolver
+from ironsketch.threats.text.words import Words
+from ironsketch.threats.threat import Threat
+
+SOLVERS: dict[type[Score], dict[type[Threat], type[Solver[Any, Any]]]] = {
+    LinearScore: {**dict.fromkeys((Linf, L2, L1, L0), NormSolver), Columns: ColumnSolver, Words: WordSolver},
+    RBFScore: {L2: RBFSolver, Linf: RBFSolver},
+}
+
+
+def solver_type(score: Score, threat: Threat) -> type[Solver[Any, Any]]:
+    """The solver listed for the score's class, or for the nearest one that it extends."""
+    by_threat = next(SOLVERS[kind] for kind in type(score).__mro__ if kind in SOLVERS)
+    for kind, solver in by_threat.items():
+        if isinstance(threat, kind):
+            return solver
+    *others, last = (kind.__name__ for kind in by_threat)
+    covered = " and ".join(filter(None, [", ".join(others), last]))
+    raise UnsupportedError(
+        f"This model cannot be audited under {type(threat).__name__}: it has a proof for {covered} only."
+    )

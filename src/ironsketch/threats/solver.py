@@ -1,0 +1,140 @@
+"""The worst that a threat can do to a score. `auditing/solvers.py` says which solver serves which pair."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from ironsketch.features.inputs import Inputs
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.score import Score
+from ironsketch.readers.rows import Rows
+from ironsketch.threats.threat import Threat
+
+SAMPLE_ROWS = 2500
+SAMPLE_ENTRIES = 2**22
+AnyScore = TypeVar("AnyScore", bound=Score)
+AnyThreat = TypeVar("AnyThreat", bound=Threat)
+
+
+class ClassPair(NamedTuple):
+    """A linear score's margin for one class over a rival, which the attacker wants to wipe out."""
+
+    score: LinearScore
+    own: int
+    rival: int
+
+    @property
+    def mixture(self) -> np.ndarray:
+        """The margin, as a combination of the score's outputs."""
+        mixture = np.zeros(len(self.score.labels))
+        mixture[self.own], mixture[self.rival] = 1, -1
+        return mixture[-self.score.labels.outputs :]
+
+    def weights(self, ids: np.ndarray) -> np.ndarray:
+        return self.margin(self.score.weights.weights(ids).T)
+
+    def margin(self, by_output: np.ndarray) -> np.ndarray:
+        if by_output.shape[1] == 1:
+            return by_output[:, 0] if self.own else -by_output[:, 0]
+        return by_output[:, self.own] - by_output[:, self.rival]
+
+
+class Plan(NamedTuple):
+    """Rows to move, and the class pair that the attacker believes in."""
+
+    rows: np.ndarray
+    pair: ClassPair
+
+
+class Solver(ABC, Generic[AnyScore, AnyThreat]):
+    """One score under one threat, on one batch of labelled rows. `chosen` marks the rows that attack."""
+
+    def __init__(self, score: AnyScore, threat: AnyThreat, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
+        self.score, self.threat, self.inputs, self.rows, self.codes = score, threat, inputs, rows, codes
+        self.features = score.features
+
+    @property
+    @abstractmethod
+    def exact(self) -> bool:
+        """Whether an attack attains every radius returned so far."""
+
+    @abstractmethod
+    def radii(self, chosen: np.ndarray) -> np.ndarray:
+        """For each chosen row, a budget below which it keeps its class. They are all classified rightly."""
+
+    @abstractmethod
+    def worst_case(self, chosen: np.ndarray) -> Inputs:
+        """All the rows, with the chosen ones changed as an attacker who knows the model would."""
+
+    def plans(self, chosen: np.ndarray) -> list[Plan]:
+        """The linear margins that the worst case works against, if any. They hold at every budget."""
+        return []
+
+    def distances(self, attacked: Inputs) -> np.ndarray | None:
+        """How far each row has moved, if the threat measures that."""
+        return None
+
+    @property
+    def sample_rows(self) -> int:
+        """How many rows an audit can afford to attack."""
+        return SAMPLE_ROWS
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        return self.score.values(self.rows)
+
+
+class LinearSolver(Solver[LinearScore, AnyThreat]):
+    """A linear score is attacked through one pair of classes at a time."""
+
+    @abstractmethod
+    def pair_radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
+        """The smallest budget that takes each row's margin away."""
+
+    @abstractmethod
+    def attacked(self, plans: Sequence[Plan]) -> Inputs:
+        """All the rows, with those in the plans moved as far against their pair as the threat allows."""
+
+    def radii(self, chosen: np.ndarray) -> np.ndarray:
+        radius = np.full(len(chosen), np.inf)
+        sizes, share = self.score.rounding(self.rows)
+        for plan in self._every_pair(self.score, chosen):
+            margin = plan.pair.margin(self.scores[plan.rows])
+            # Rounding, ours or the predictor's, may use up this much of a margin. So a tie is never certified.
+            slack = share * (sizes[plan.rows] @ np.abs(plan.pair.mixture) + np.abs(margin))
+            safe, radii = margin > slack, np.zeros(len(margin))
+            if safe.any():
+                radii[safe] = self.pair_radii(Plan(plan.rows[safe], plan.pair), (margin - slack)[safe])
+            radius[plan.rows] = np.minimum(radius[plan.rows], radii)
+        return radius[chosen]
+
+    def worst_case(self, chosen: np.ndarray) -> Inputs:
+        return self.attacked(self.plans(chosen))
+
+    def plans(self, chosen: np.ndarray, belief: LinearScore | None = None) -> list[Plan]:
+        """Send each row towards the rival that the score, or the attacker's `belief`, puts within the least budget."""
+        belief = belief or self.score
+        plans = list(self._every_pair(belief, chosen))
+        if len(belief.labels) == 2:
+            return plans
+        values, rivals = belief.values(self.rows), np.zeros(len(chosen), int)
+        nearest, least = np.full(len(rivals), np.inf), np.full(len(rivals), np.inf)
+        for plan in plans:
+            margins = plan.pair.margin(values[plan.rows])
+            radii = np.where(margins > 0, self.pair_radii(plan, np.maximum(margins, 1e-300)), 0)
+            better = (radii < nearest[plan.rows]) | ((radii == nearest[plan.rows]) & (margins < least[plan.rows]))
+            rows = plan.rows[better]
+            nearest[rows], least[rows], rivals[rows] = radii[better], margins[better], plan.pair.rival
+        aimed = (Plan(plan.rows[rivals[plan.rows] == plan.pair.rival], plan.pair) for plan in plans)
+        return [plan for plan in aimed if len(plan.rows)]
+
+    def _every_pair(self, score: LinearScore, chosen: np.ndarray) -> Iterator[Plan]:
+        """Each class's chosen rows against each rival."""
+        for own in np.unique(self.codes[chosen]).tolist():
+            rows = np.flatnonzero(chosen & (self.codes == own))
+            yield from (Plan(rows, ClassPair(score, own, rival)) for rival in range(len(score.labels)) if rival != own)
