@@ -30,7 +30,10 @@ _PLAIN_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A scikit-learn face for a model. X is an array, a sparse matrix, a data frame or a sequence of strings."""
+    """A scikit-learn face for a model. X is an array, a sparse matrix, a data frame or a sequence of strings.
+
+    Estimators are dataclasses. To add a parameter, give a subclass the same decorator and one more field.
+    """
 
     kind: ClassVar[str]
     random_state: int | None
@@ -68,6 +71,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns."""
         features = self._model.features
         count = len(features.types) if isinstance(features, Tabular) else features.width
         if count is None:
@@ -76,6 +80,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """The names of the columns, for a model trained on a frame."""
         features = self._model.features
         if not isinstance(features, Tabular):
             raise AttributeError("The model was not trained on named columns.")
@@ -99,10 +104,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 lists its features as unknown, and `Rule(to="any")` is refused.
         """
         save_model(self._model, path, names=names)
-
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Store the constructor's arguments untouched, as scikit-learn asks."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _scores(self, X: Any) -> np.ndarray:
         model = self._model
@@ -141,6 +142,7 @@ class LinearClassifier(Classifier):
 
     @property
     def intercept_(self) -> np.ndarray:
+        """The intercept for each row of `coef_`."""
         return _read_only(self._score.intercept)
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from ironsketch.compact.fitting import CompactSettings, fit_compact
@@ -11,6 +12,7 @@ from ironsketch.threats.threat import Threat
 from ironsketch.validation import draw_seed
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CompactClassifier(LinearClassifier):
     """The best linear model that fits `budget` bytes: a few chosen features with one-byte weights.
 
@@ -30,38 +32,31 @@ class CompactClassifier(LinearClassifier):
         word_counts: a word counts as often as it occurs, not once.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
 
-    Attributes:
-        classes_: the labels, sorted.
-        nbytes_: the model's size.
-        seed_: the seed that was used.
+    Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `coef_`, `intercept_`,
+    `names_nbytes_`.
 
-    Example:
-        >>> model = CompactClassifier(budget=16, random_state=0).fit([[0.0], [1.0]] * 20, ["ham", "spam"] * 20)
-        >>> model.predict([[0.9]]).tolist()
+    Examples:
+        >>> CompactClassifier(budget=16).fit([[0.0], [1.0]] * 20, ["ham", "spam"] * 20).predict([[0.9]]).tolist()
         ['spam']
     """
 
     kind = "compact"
 
-    def __init__(
-        self,
-        *,
-        budget: int | str = 2048,
-        threat: Threat | None = None,
-        positive: Any = None,
-        max_false_alarms: float | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        text: str | Sequence[str] = (),
-        category: str | Sequence[str] = (),
-        word_pairs: bool = False,
-        word_counts: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    budget: int | str = 2048
+    threat: Threat | None = None
+    positive: Any = None
+    max_false_alarms: float | None = None
+    class_weight: Mapping[Any, float] | str | None = None
+    text: str | Sequence[str] = ()
+    category: str | Sequence[str] = ()
+    word_pairs: bool = False
+    word_counts: bool = False
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from scratch. A row of weight 2 counts as two rows, except in the limit on false alarms."""
-        settings = CompactSettings(**self.get_params(deep=False) | {"random_state": draw_seed(self.random_state)})
+        given = {field.name: getattr(self, field.name) for field in fields(CompactClassifier)}
+        settings = CompactSettings(**given | {"random_state": draw_seed(self.random_state)})
         inputs, labels, codes = check_training(X, y)
         self.model_ = fit_compact(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
         return self

@@ -31,6 +31,7 @@ def fit_distributed(
     With a `random_state`, the model is the same on any number of workers.
 
     Args:
+        estimator: the estimator to fit, in place.
         data: files that every worker can read under the same paths, or a Dask data frame.
         label: the label column; by default the one named "label". For a frame, also a Dask series.
         ignore: columns to leave out, such as identifiers.
@@ -39,6 +40,10 @@ def fit_distributed(
             every 65,536 steps, from 2 to 256.
         scratch: a folder that all workers share, used only if the partitions must be mixed by class. By default
             the system's temporary folder, which serves for workers on this machine.
+
+    Examples:
+        >>> fit_distributed(WMSketch(), "rows.csv", label="label").classes_.tolist()
+        ['ham', 'spam']
     """
     if isinstance(estimator, Classifier):
         check_averageable(estimator.kind)

@@ -17,7 +17,16 @@ _BY_KIND = {
 
 
 def load(path: str | Path) -> Classifier:
-    """Read a model that `save` or `ironsketch train` wrote. A damaged file is refused, and no code is run."""
+    """Read a model that `save` or `ironsketch train` wrote. A damaged file is refused, and no code is run.
+
+    Args:
+        path: the model file. One saved by a subclass opens as the estimator that it extends.
+
+    Examples:
+        >>> model.save("model.isk")
+        >>> load("model.isk").classes_.tolist()
+        ['ham', 'spam']
+    """
     return estimator_for(load_model(path))
 
 
@@ -26,6 +35,6 @@ def estimator_for(model: Model) -> Classifier:
     settings = model.settings | {"threat": threat_from_dict(model.settings.get("threat"))}
     if settings.get("budget") is not None:  # format 1 kept default sizes beside the budget that overruled them
         settings |= {"size": None, "active": None}
-    estimator._keep({name: settings[name] for name in vars(estimator) if settings.get(name) is not None})
+    estimator.set_params(**{name: settings[name] for name in vars(estimator) if settings.get(name) is not None})
     estimator.model_ = model
     return estimator

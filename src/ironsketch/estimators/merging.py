@@ -15,10 +15,15 @@ def merge(models: Iterable[Classifier], *, weights: Sequence[float] | None = Non
     Each should have learned from all classes. Missing cells are filled as the first model fills them.
 
     Args:
+        models: the fitted estimators.
         weights: how much each model counts. By default, by the rows that it learned from.
 
     Raises:
         InputError: the models differ in a setting, which the message names, or their kind cannot be averaged.
+
+    Examples:
+        >>> merge([OnlineLinear().fit(X[:100], y[:100]), OnlineLinear().fit(X[100:], y[100:])]).score(X, y)
+        1.0
     """
     fitted = []
     for model in [models] if isinstance(models, Classifier) else models:

@@ -7,6 +7,7 @@ import math
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -28,9 +29,27 @@ from ironsketch.validation import draw_seed
 _training_locks: weakref.WeakKeyDictionary[OnlineClassifier, threading.Lock] = weakref.WeakKeyDictionary()
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class OnlineClassifier(LinearClassifier):
-    _warm_up: WarmUp | None = None
-    _learned_under: dict[str, Any] | None = None  # the parameters at the last partial_fit
+    """The parameters and training that the online classifiers share."""
+
+    loss: str = "logistic"
+    learning_rate: float | str = "auto"
+    l2: float = 1e-6
+    fit_intercept: bool = True
+    epochs: int | str = "auto"
+    shuffle: bool = True
+    class_weight: Mapping[Any, float] | str | None = None
+    positive: Any = None
+    max_false_alarms: float | None = None
+    text: str | Sequence[str] = ()
+    category: str | Sequence[str] = ()
+    word_pairs: bool = False
+    word_counts: bool = False
+    random_state: int | None = None
+
+    _warm_up: WarmUp | None = field(default=None, init=False)
+    _learned_under: dict[str, Any] | None = field(default=None, init=False)  # the parameters at the last partial_fit
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from scratch. If that fails, an earlier fit stays as it was."""
@@ -84,8 +103,7 @@ class OnlineClassifier(LinearClassifier):
         return self._model.training["mistakes"] / self._model.training["rows"]
 
     def _will_be_calibrated(self) -> bool:
-        given = vars(self)
-        return given["max_false_alarms"] is not None or (given["loss"] == "logistic" and given.get("threat") is None)
+        return self.max_false_alarms is not None or (self.loss == "logistic" and getattr(self, "threat", None) is None)
 
     def _parameters(self) -> dict[str, Any]:
         """As `get_params`, which is too slow to call for every few rows."""
@@ -120,83 +138,69 @@ class OnlineLinear(OnlineClassifier):
 
     Args:
         loss: "logistic", "smoothed_hinge" or "squared_hinge".
-        learning_rate: "auto" works at any feature scale and shrugs off outliers. A number is eta_0 in
-            `eta_t = eta_0 / (1 + eta_0 * l2 * t)`, applied to the rows as given.
+        learning_rate: "auto" suits any feature scale. A number is eta_0 in `eta_0 / (1 + eta_0 * l2 * t)`, on raw rows.
         l2: the weight of the L2 penalty.
         fit_intercept: learn an intercept, which is not penalised.
         epochs: passes over the rows. "auto" takes about 60,000 steps, in 1 to 100 passes.
         shuffle: visit the rows in a random order.
         class_weight: "balanced", or a weight for each label. It moves predictions, and not probabilities.
         positive: the label that raises an alarm, such as "spam".
-        max_false_alarms: the largest share of other rows that may be given that label. Up to a quarter of the rows
-            are held out to find the threshold.
+        max_false_alarms: the largest share of other rows that may raise one. It holds out up to a quarter of the rows.
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
         word_counts: a word counts as often as it occurs, not once.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
+
+    Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `coef_`, `intercept_`,
+    `names_nbytes_`, `progressive_error_`.
+
+    Examples:
+        >>> OnlineLinear().fit([[0.0], [1.0]] * 20, ["ham", "spam"] * 20).predict([[0.9]]).tolist()
+        ['spam']
     """
 
     kind = "linear"
 
-    def __init__(
-        self,
-        *,
-        loss: str = "logistic",
-        learning_rate: float | str = "auto",
-        l2: float = 1e-6,
-        fit_intercept: bool = True,
-        epochs: int | str = "auto",
-        shuffle: bool = True,
-        class_weight: Mapping[Any, float] | str | None = None,
-        positive: Any = None,
-        max_false_alarms: float | None = None,
-        text: str | Sequence[str] = (),
-        category: str | Sequence[str] = (),
-        word_pairs: bool = False,
-        word_counts: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self._keep(locals())
 
-
+@dataclass(kw_only=True, eq=False, repr=False)
 class WMSketch(OnlineClassifier):
     """The Weight-Median Sketch: a linear classifier whose weights share `size` cells through hashing.
-
-    Other settings are those of `OnlineLinear`.
 
     Args:
         size: the number of cells (for each class, beyond two classes). By default 2**18.
         depth: the number of hash rows, which must divide `size`.
         mode: "projection" scores with the mean over the rows; "recovery" with the median.
         budget: bytes, or a size such as "8KB". It decides `size`, so that `nbytes_` stays within it.
+        loss: "logistic", "smoothed_hinge" or "squared_hinge".
+        learning_rate: "auto" suits any feature scale. A number is eta_0 in `eta_0 / (1 + eta_0 * l2 * t)`, on raw rows.
+        l2: the weight of the L2 penalty.
+        fit_intercept: learn an intercept, which is not penalised.
+        epochs: passes over the rows. "auto" takes about 60,000 steps, in 1 to 100 passes.
+        shuffle: visit the rows in a random order.
+        class_weight: "balanced", or a weight for each label. It moves predictions, and not probabilities.
+        positive: the label that raises an alarm, such as "spam".
+        max_false_alarms: the largest share of other rows that may raise one. It holds out up to a quarter of the rows.
+        text: columns of a frame to read as text, even if they look like categories.
+        category: columns of a frame to read as categories, even if they look like numbers or identifiers.
+        word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
+        word_counts: a word counts as often as it occurs, not once.
+        random_state: the seed. None draws a fresh one, kept in `seed_`.
+
+    Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `coef_`, `intercept_`,
+    `names_nbytes_`, `progressive_error_`, `sketch_`.
+
+    Examples:
+        >>> WMSketch(budget="8KB").fit([[0.0], [1.0]] * 20, ["ham", "spam"] * 20).predict([[0.9]]).tolist()
+        ['spam']
     """
 
     kind = "wm"
 
-    def __init__(
-        self,
-        *,
-        size: int | None = None,
-        depth: int = 1,
-        mode: str = "projection",
-        budget: int | str | None = None,
-        loss: str = "logistic",
-        learning_rate: float | str = "auto",
-        l2: float = 1e-6,
-        fit_intercept: bool = True,
-        epochs: int | str = "auto",
-        shuffle: bool = True,
-        class_weight: Mapping[Any, float] | str | None = None,
-        positive: Any = None,
-        max_false_alarms: float | None = None,
-        text: str | Sequence[str] = (),
-        category: str | Sequence[str] = (),
-        word_pairs: bool = False,
-        word_counts: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    size: int | None = None
+    depth: int = 1
+    mode: str = "projection"
+    budget: int | str | None = None
 
     @property
     def sketch_(self) -> np.ndarray:
@@ -223,10 +227,9 @@ class WMSketch(OnlineClassifier):
         return sketch
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AWMSketch(OnlineClassifier):
     """The active-set Weight-Median Sketch: the `active` largest weights are exact, and the rest share a sketch.
-
-    Other settings are those of `OnlineLinear`.
 
     Args:
         size: the number of cells in the sketch, by default 2,048. 0 keeps the active set alone.
@@ -235,31 +238,33 @@ class AWMSketch(OnlineClassifier):
         threat: train on this threat's worst case. Only the active set then predicts, and the sketch gathers
             evidence on which features to promote.
         budget: bytes, or a size such as "8KB". It decides `size` and `active`, so that `nbytes_` stays within it.
+        loss: "logistic", "smoothed_hinge" or "squared_hinge".
+        learning_rate: "auto" suits any feature scale. A number is eta_0 in `eta_0 / (1 + eta_0 * l2 * t)`, on raw rows.
+        l2: the weight of the L2 penalty.
+        fit_intercept: learn an intercept, which is not penalised.
+        epochs: passes over the rows. "auto" takes about 60,000 steps, in 1 to 100 passes.
+        shuffle: visit the rows in a random order.
+        class_weight: "balanced", or a weight for each label. It moves predictions, and not probabilities.
+        positive: the label that raises an alarm, such as "spam".
+        max_false_alarms: the largest share of other rows that may raise one. It holds out up to a quarter of the rows.
+        text: columns of a frame to read as text, even if they look like categories.
+        category: columns of a frame to read as categories, even if they look like numbers or identifiers.
+        word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
+        word_counts: a word counts as often as it occurs, not once.
+        random_state: the seed. None draws a fresh one, kept in `seed_`.
+
+    Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `coef_`, `intercept_`,
+    `names_nbytes_`, `progressive_error_`.
+
+    Examples:
+        >>> AWMSketch(budget="8KB").fit([[0.0], [1.0]] * 20, ["ham", "spam"] * 20).predict([[0.9]]).tolist()
+        ['spam']
     """
 
     kind = "awm"
 
-    def __init__(
-        self,
-        *,
-        size: int | None = None,
-        depth: int = 1,
-        active: int | None = None,
-        threat: Threat | None = None,
-        budget: int | str | None = None,
-        loss: str = "logistic",
-        learning_rate: float | str = "auto",
-        l2: float = 1e-6,
-        fit_intercept: bool = True,
-        epochs: int | str = "auto",
-        shuffle: bool = True,
-        class_weight: Mapping[Any, float] | str | None = None,
-        positive: Any = None,
-        max_false_alarms: float | None = None,
-        text: str | Sequence[str] = (),
-        category: str | Sequence[str] = (),
-        word_pairs: bool = False,
-        word_counts: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    size: int | None = None
+    depth: int = 1
+    active: int | None = None
+    threat: Threat | None = None
+    budget: int | str | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 from ironsketch.estimators.base import Classifier, check_training
@@ -18,36 +19,42 @@ from ironsketch.training.rbf import (
 from ironsketch.validation import draw_seed
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SpectralClassifier(Classifier):
     """A linear head on spectral features, which also learns from unlabelled rows.
-
-    The graph's settings are those of `SpectralFeatures`.
 
     Args:
         n_components: how many eigenvectors.
         n_landmarks: keep this many means of the rows, in place of all rows.
+        graph: "knn", "gaussian" or "threshold".
+        laplacian: "normalized" or "unnormalized".
+        n_neighbors: for "knn"; a row counts as its own first neighbour.
+        threshold: for "threshold", the largest distance that is joined. None picks one from the data.
+        gamma: for "gaussian", whose weights are `exp(-gamma * distance^2)`.
+        extension_gamma: the same for the weights that extend the features to new rows.
+        metric: "l2", "linf" or "l1"; choose the one to be robust in.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
+
+    Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`.
+
+    Examples:
+        >>> model = SpectralClassifier(n_components=2).fit([[x] for x in range(30)], ["ham"] * 15 + ["spam"] * 15)
+        >>> model.predict([[25]]).tolist()
+        ['spam']
     """
 
     kind = "spectral"
-    n_components: int
-    n_landmarks: int | None
 
-    def __init__(
-        self,
-        *,
-        n_components: int = N_COMPONENTS,
-        n_landmarks: int | None = None,
-        graph: str = "knn",
-        laplacian: str = "normalized",
-        n_neighbors: int = 10,
-        threshold: float | None = None,
-        gamma: float | str = "auto",
-        extension_gamma: float | str = "auto",
-        metric: str = "l2",
-        random_state: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_components: int = N_COMPONENTS
+    n_landmarks: int | None = None
+    graph: str = "knn"
+    laplacian: str = "normalized"
+    n_neighbors: int = 10
+    threshold: float | None = None
+    gamma: float | str = "auto"
+    extension_gamma: float | str = "auto"
+    metric: str = "l2"
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Any, X_unlabelled: Any = None) -> Self:
         """Build the graph on `X` and `X_unlabelled`, and fit the head on the labelled rows."""
@@ -62,6 +69,7 @@ class SpectralClassifier(Classifier):
         return self
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PrototypeClassifier(Classifier):
     """Prototypes of each class, trained so that as many rows as possible are certified.
 
@@ -70,24 +78,23 @@ class PrototypeClassifier(Classifier):
         threat: an `L2` or `Linf` threat to withstand. None trains for clean accuracy.
         epochs: passes over the rows; small data sets get more.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
+
+    Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`.
+
+    Examples:
+        >>> PrototypeClassifier(n_prototypes=2).fit([[0.0], [1.0]] * 20, ["ham", "spam"] * 20).predict([[0.9]]).tolist()
+        ['spam']
     """
 
     kind = "prototypes"
-    n_prototypes: int
-    threat: Threat | None
-    epochs: int
 
-    def __init__(
-        self,
-        *,
-        n_prototypes: int = N_PROTOTYPES,
-        threat: Threat | None = None,
-        epochs: int = PROTOTYPE_EPOCHS,
-        random_state: int | None = None,
-    ) -> None:
-        self._keep(locals())
+    n_prototypes: int = N_PROTOTYPES
+    threat: Threat | None = None
+    epochs: int = PROTOTYPE_EPOCHS
+    random_state: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Train from scratch."""
         seed = draw_seed(self.random_state)
         self.model_ = fit_prototype_model(
             *check_training(X, y), n_prototypes=self.n_prototypes, threat=self.threat, epochs=self.epochs, seed=seed

@@ -1,5 +1,6 @@
 """Spectral features as a scikit-learn transformer."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from ironsketch.spectral.settings import GraphSettings, check_graph_fits, memory
 from ironsketch.validation import draw_seed
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Eigenvectors of a similarity graph's Laplacian, extended to new rows.
 
@@ -34,31 +36,24 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     Attributes:
         embedding_: (n, k) features of the training rows, each with a mean square of 1.
         eigenvalues_: (k,) eigenvalues of the Laplacian, from the second on.
-        threshold_, gamma_, extension_gamma_: the scales in force.
+
+    It also keeps the training `rows_`, `n_features_in_`, and the `seed_`, `threshold_`, `gamma_` and
+    `extension_gamma_` that were used.
+
+    Examples:
+        >>> SpectralFeatures(n_components=2).fit_transform([[x] for x in range(30)]).shape
+        (30, 2)
     """
 
-    def __init__(
-        self,
-        *,
-        n_components: int = 20,
-        graph: str = "knn",
-        laplacian: str = "normalized",
-        n_neighbors: int = 10,
-        threshold: float | None = None,
-        gamma: float | Literal["auto"] = "auto",
-        extension_gamma: float | Literal["auto"] = "auto",
-        metric: str = "l2",
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.graph = graph
-        self.laplacian = laplacian
-        self.n_neighbors = n_neighbors
-        self.threshold = threshold
-        self.gamma = gamma
-        self.extension_gamma = extension_gamma
-        self.metric = metric
-        self.random_state = random_state
+    n_components: int = 20
+    graph: str = "knn"
+    laplacian: str = "normalized"
+    n_neighbors: int = 10
+    threshold: float | None = None
+    gamma: float | Literal["auto"] = "auto"
+    extension_gamma: float | Literal["auto"] = "auto"
+    metric: str = "l2"
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Build the graph on `X` and solve for its features. `y` is ignored."""

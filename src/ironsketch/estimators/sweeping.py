@@ -62,6 +62,10 @@ def sweep(
         random_state: decides the split and all seeds. None draws a fresh one, and so reuses no cells.
         threads: how many cores to use. The result is the same for any number.
         client: a `dask.distributed.Client` or a scheduler's address, in place of threads. The result is the same.
+
+    Examples:
+        >>> sweep(X, y, Linf(0.1), budgets=["1KB"], models=["wm"], n_seeds=1).best.score(X, y)
+        1.0
     """
     if test is not None and (not isinstance(test, tuple | list) or len(test) != 2):
         raise InputError("test must be a pair, (X_test, y_test).")
