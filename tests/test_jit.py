@@ -10,7 +10,7 @@ import pytest
 import ironsketch
 from ironsketch import kernel_cache
 from ironsketch.jit import compiled_methods
-from ironsketch.sgd import projection
+from ironsketch.sgd import sketch
 
 PROBE = """
 import numpy as np
@@ -46,9 +46,9 @@ def test_a_second_record_of_the_same_name_is_refused():
 
 
 def test_a_constant_in_another_file_is_in_the_digest(monkeypatch):
-    before = kernel_cache.digest([projection.Medians])
-    monkeypatch.setattr(projection, "LANES", projection.LANES * 2)
-    assert kernel_cache.digest([projection.Medians]) != before
+    before = kernel_cache.digest([sketch.Medians])
+    monkeypatch.setattr(sketch, "LANES", sketch.LANES * 2)
+    assert kernel_cache.digest([sketch.Medians]) != before
 
 
 @pytest.mark.parametrize("damage", [lambda content: content[:-9], lambda content: b"", lambda content: content + b"x"])

@@ -48,7 +48,7 @@ class LabelQuery(Adversary):
 
     def strategy(self, problem: AuditProblem) -> Strategy:
         score, width = problem.score, _query_width(problem)
-        if not isinstance(score, LinearScore) or width is None or width > MOST_FEATURES:
+        if not score.is_linear or width is None or width > MOST_FEATURES:
             raise UnsupportedError(
                 f"LabelQuery reads the weights of a linear model of up to {MOST_FEATURES:,} numeric columns."
             )

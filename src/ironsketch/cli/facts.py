@@ -14,20 +14,16 @@ _POOR_RECALL = 0.6
 
 def describe(model: "Model") -> dict[str, Any]:
     from ironsketch.features.featurizer import Tabular
-    from ironsketch.sgd.learner import Learner
     from ironsketch.training.recall import class_figures
 
-    features, training, predictor = model.features, model.training, model.predictor
+    features, training = model.features, model.training
     facts: dict[str, Any] = {"model": model.kind, "classes": list(model.labels.spellings)}
     if isinstance(features, Tabular):
         facts |= {"numbers": features.numbers, "categories": features.categories, "text": list(features.texts)}
         facts["left_out"] = list(features.left_out)
     else:
         facts["features"] = features.width or "open-ended ids"
-    if isinstance(predictor, Learner) and model.kind != "linear" and predictor.sketch is not None:
-        facts |= {"size": predictor.sketch.table.shape[1], "depth": model.settings["depth"]}
-    if model.kind in ("awm", "compact"):
-        facts["exact_weights"] = len(predictor.own_ids)  # type: ignore[union-attr]
+    facts |= model.predictor.facts(model.settings)
     if model.settings.get("threat"):
         from ironsketch.threats.catalogue import threat_from_dict
 

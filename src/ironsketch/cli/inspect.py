@@ -15,11 +15,9 @@ def inspect(model: ModelPath, /, *, top: int = 20, json: Json = False) -> None:
         top: How many features to list.
     """
     from ironsketch.model.file import load_model
-    from ironsketch.model.linear import LinearScore
 
     loaded = load_model(model)
-    facts, score = describe(loaded), loaded.score
-    features = score.ranked_features(top) if isinstance(score, LinearScore) else []
+    facts, features = describe(loaded), loaded.score.ranked_features(top)
     rows = [("feature", "weight", "effect", "favours")]
     rows += [
         (name, f"{weight:+.4g}", "unknown" if effect is None else f"{effect:.3g}", favours)

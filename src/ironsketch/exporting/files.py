@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,14 @@ from ironsketch.exporting.onnx_graph import onnx_model
 from ironsketch.exporting.summary import Exported
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model, own_model
+
+
+def _write_linear(model: Any, kind: FileKind, stem: str, *inputs: Any) -> tuple[str | bytes, Exported]:
+    convention = choose_convention(model.score, *inputs)
+    return c_header(model, convention, stem) if kind is HEADER else onnx_model(model.score, convention)
+
+
+WRITERS: dict[type, Callable[..., tuple[str | bytes, Exported]]] = {LinearScore: _write_linear}  # by score
 
 
 def export(
@@ -34,12 +43,11 @@ def export(
     """
     path, ours = Path(path), _model_of(model)
     check_output(path, kind := _kind_of(path))
-    if not isinstance(ours.score, LinearScore):
+    if type(ours.score) not in WRITERS:
         raise UnsupportedError(
             f"Only linear models can be exported. A {ours.kind} model compares each row with stored points."
         )
-    convention = choose_convention(ours.score, input, scale, features)
-    content, summary = c_header(ours, convention, path.stem) if kind is HEADER else onnx_model(ours.score, convention)
+    content, summary = WRITERS[type(ours.score)](ours, kind, path.stem, input, scale, features)
     write_atomically(path, content, kind)
     return summary
 

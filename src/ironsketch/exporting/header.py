@@ -22,8 +22,6 @@ from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.folding import MOST_MARKS
 from ironsketch.features.unicode import FOLD_APPEARANCE
 from ironsketch.model.model import Model
-from ironsketch.model.weights import Quantised
-from ironsketch.sgd.learner import Learner
 from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.threats.norms.threat import Linf
 
@@ -44,11 +42,9 @@ class StringColumn(NamedTuple):
 
 
 def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Exported]:
-    predictor, features, name = model.predictor, model.features, c_syntax.prefix_for(stem)
-    assert isinstance(predictor, Learner | Quantised)
-    compact = isinstance(predictor, Quantised)
-    tables = tables_of(predictor, features, convention.count)
-    in_integers = compact and (convention.whole or not convention.count)
+    features, name = model.features, c_syntax.prefix_for(stem)
+    tables = tables_of(model.predictor, isinstance(features, Tabular) and bool(features.strings), convention.count)
+    in_integers = tables.whole and (convention.whole or not convention.count)
     integers = plan_integers(tables, features, convention) if in_integers else None
     fills = fills_of(features)
     tokenizer = tokenizer_members(features)
@@ -82,7 +78,7 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
         "stored": [member.name for member in members],
         "is_one_text": is_one_text,
         "number_slots": int(np.count_nonzero(tables.weights.keys < convention.count)),
-        "uses_bitmap": tables.sketch is None and (compact or len(tables.weights) <= _MOST_BITMAP_KEYS),
+        "uses_bitmap": tables.sketch is None and (tables.whole or len(tables.weights) <= _MOST_BITMAP_KEYS),
     }
     body = _templates().get_template("body.h.j2").render(values)
     # With the digest in the guard, two models of one name clash loudly; a plain guard would hide the second.

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from functools import singledispatch
 
 import numpy as np
 
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.model.weights import Quantised, key_bytes
-from ironsketch.sgd.active import ActiveSet
 from ironsketch.sgd.learner import Learner, array_bytes
 from ironsketch.sgd.sketch import Sketch
 
@@ -61,13 +61,21 @@ class Tables:
     sketch: SketchTables | None = None
     sketch_unit: float = 1.0
 
+    @property
+    def whole(self) -> bool:
+        return self.weights.rows.dtype.kind == "i"
 
-def tables_of(predictor: Learner | Quantised, features: Featurizer, numbers: int) -> Tables:
-    hashes = isinstance(features, Tabular) and bool(features.strings)
-    if isinstance(predictor, Quantised):
-        return _compact_tables(predictor, hashes)
-    sketch = _predicting_sketch(predictor)
-    if sketch is None:
+
+@singledispatch
+def tables_of(predictor: object, hashes: bool, numbers: int) -> Tables:
+    """The tables of a linear predictor that reads so many numbers, and with `hashes` strings too."""
+    raise NotImplementedError(type(predictor))
+
+
+@tables_of.register
+def _learner_tables(predictor: Learner, hashes: bool, numbers: int) -> Tables:
+    sketch = predictor.store.predicting.sketch
+    if sketch is None or not array_bytes(sketch):
         return _listed_tables(predictor, np.sort(predictor.own_ids), hashes)
     # A scaled column's weight is more than the sketch's estimate, so it is listed. So is an active weight of 0.
     ids = np.union1d(predictor.own_ids, predictor.scaler.ids.astype(np.uint64))
@@ -88,7 +96,8 @@ def fills_of(features: Featurizer) -> Lookup:
     return Lookup(np.array(list(fills), np.uint64), np.array(list(fills.values()), np.float32))
 
 
-def _compact_tables(model: Quantised, hashes: bool) -> Tables:
+@tables_of.register
+def _compact_tables(model: Quantised, hashes: bool, numbers: int) -> Tables:
     # The scale is left out: it is positive and multiplies every score, so it never changes the class.
     order = np.argsort(model.own_ids)
     levels, outputs = model.levels.T[order], len(model.levels)
@@ -124,13 +133,6 @@ def _without_zeros(keys: np.ndarray, rows: np.ndarray, *, keyed: bool = False) -
     dense = np.zeros((count, rows.shape[1]), rows.dtype)
     dense[sparse.keys] = sparse.rows
     return Lookup(np.arange(count, dtype=np.uint64), dense, keyed=False)
-
-
-def _predicting_sketch(learner: Learner) -> Sketch | None:
-    sketch, store = learner.sketch, learner.store
-    if sketch is None or not array_bytes(sketch) or (isinstance(store, ActiveSet) and not store.sketch_predicts):
-        return None
-    return sketch
 
 
 def _sketch_tables(sketch: Sketch) -> SketchTables:

@@ -12,7 +12,7 @@ from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Tabular, number_count
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, take
 from ironsketch.model.names import Names
-from ironsketch.model.score import Score
+from ironsketch.model.score import RankedFeature, Score
 from ironsketch.model.sums import add_up, add_up_columns
 from ironsketch.model.weights import Listed, Weights
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
@@ -27,17 +27,11 @@ class Feature(NamedTuple):
     weight: float
 
 
-class RankedFeature(NamedTuple):
-    name: str
-    weight: float
-    effect: float | None  # the standard deviation, over the training rows, of what it adds to the score
-    favours: str
-
-
 @dataclass(frozen=True, eq=False)
 class LinearScore(Score):
     weights: Weights
     names: Names = field(default_factory=Names)
+    is_linear = True
 
     @cached_property
     def intercept(self) -> np.ndarray:
@@ -56,6 +50,9 @@ class LinearScore(Score):
         if not np.isfinite(scores).all():
             raise InputError("X holds values so large that the score overflows.")
         return scores
+
+    def depends_on(self, ids: np.ndarray) -> np.ndarray:
+        return np.count_nonzero(self.weights.weights(ids), axis=0) > 0
 
     def weighted_sums(self, rows: Rows, *, absolute: bool = False) -> np.ndarray:
         """`w.x`, or with `absolute` the `|w|.|x|` that bounds its rounding error."""

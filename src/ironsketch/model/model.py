@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -22,6 +23,22 @@ from ironsketch.readers.batch import Layout
 from ironsketch.sgd.learner import Learner
 from ironsketch.sizes import format_bytes
 
+# Each kind of predictor, and the score that is made of it from (features, labels, predictor, names).
+SCORES: dict[type, Callable[..., Score]] = {Learner: LinearScore, Quantised: LinearScore, RBFModel: RBFScore}
+
+
+class Predictor(Protocol):
+    """The numbers that training leaves. A new kind is listed in `SCORES` and in `records.py`."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def is_consistent(self, outputs: int, width: int | None) -> bool:
+        """Whether its arrays fit each other, the classes and the featurizer's width."""
+
+    def facts(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """What `inspect` says of it, besides its size."""
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -30,7 +47,7 @@ class Model:
     kind: str  # linear, wm, awm, compact, spectral or prototypes
     features: Featurizer
     labels: Labels
-    predictor: Learner | Quantised | RBFModel
+    predictor: Predictor
     settings: dict[str, Any]  # the estimator's, as JSON values, with the seed that was used
     names: Names = field(default_factory=Names)
     layout: Layout | None = None  # of the table file that it was trained on
@@ -56,13 +73,11 @@ class Model:
 
     @cached_property
     def score(self) -> Score:
-        if isinstance(self.predictor, RBFModel):
-            return RBFScore(self.features, self.labels, self.predictor)
-        return LinearScore(self.features, self.labels, self.predictor, self.names)
+        return SCORES[type(self.predictor)](self.features, self.labels, self.predictor, self.names)
 
     @property
     def has_probabilities(self) -> bool:
-        return self.calibration is not None and not isinstance(self.predictor, RBFModel)
+        return self.calibration is not None and self.score.is_log_odds
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray | None:
         """By row and class, given scores by row and output. None if the model has no calibrated probabilities."""

@@ -9,10 +9,9 @@ from itertools import compress
 import numpy as np
 
 from ironsketch.features.featurizer import Tabular, column_named
-from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model
 from ironsketch.model.names import COMMON, Names
-from ironsketch.sgd.learner import Learner
+from ironsketch.model.score import Score
 
 _MOST_RARE = 16  # a column with more rare values than this is no fixed set of categories
 _ADDRESS = re.compile(r"\w@\w")
@@ -33,10 +32,10 @@ def as_saved(model: Model, *, names: bool = True) -> Model:
         return replace(model, names=Names(unlisted=unlisted, id_range=model.names.id_range), training=training)
     if not isinstance(features, Tabular):
         return replace(model, names=_without_personal_features(model.names))
-    if not isinstance(score, LinearScore):
+    if not model.names.nbytes:
         return model
-    kept = _without_personal_categories(_with_telling_words(score), _free_columns(model, features))
-    if not isinstance(model.predictor, Learner):  # a learner may yet give any category a weight
+    kept = _without_personal_categories(_with_telling_words(model.names, score), _free_columns(model, features))
+    if not hasattr(model.predictor, "learn"):  # a learner may yet give any category a weight
         kept = _without_weightless_categories(kept, features, score)
     return replace(model, names=kept.with_usage_of_named(features))
 
@@ -53,15 +52,14 @@ def _without_personal_features(names: Names) -> Names:
     return replace(names, words=tuple("" if is_personal(word, count) else word for word, count in counted))
 
 
-def _with_telling_words(score: LinearScore) -> Names:
-    names = score.names
+def _with_telling_words(names: Names, score: Score) -> Names:
     if not names.words:
         return names
     personal = [
         bool(_SENTENCE.search(word) or (count < COMMON and _CODE.search(word)))
         for word, count in zip(names.words, names.counts.tolist(), strict=True)
     ]
-    kept = score.weights.weights(names.ids).any(axis=0) & ~np.array(personal)
+    kept = score.depends_on(names.ids) & ~np.array(personal)
     words = tuple(compress(names.words, kept))
     return replace(names, ids=names.ids[kept], counts=names.counts[kept], columns=names.columns[kept], words=words)
 
@@ -81,12 +79,12 @@ def _without_personal_categories(names: Names, free: set[str]) -> Names:
     return replace(names, categories=categories, unlisted=tuple(sorted(unlisted)), rare={})
 
 
-def _without_weightless_categories(names: Names, features: Tabular, score: LinearScore) -> Names:
+def _without_weightless_categories(names: Names, features: Tabular, score: Score) -> Names:
     """Categories with no weight all score alike, so one of them can stand for the rest in `Rule(to="any")`."""
     categories, dropped = {}, names.weightless.tolist()
     for column, values in names.categories.items():
         ids = features.ids_of_categories(column, values)
-        kept = np.count_nonzero(score.weights.weights(ids), axis=0) > 0
+        kept = score.depends_on(ids)
         kept[np.flatnonzero(~kept)[:1]] = True
         categories[column] = tuple(compress(values, kept))
         dropped += ids[~kept].tolist()

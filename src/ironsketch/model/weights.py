@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from ironsketch.features.index import KeyIndex, build_index, find_slots
+from ironsketch.sgd.sketch import Sketch
 
 
 class Weights(Protocol):
@@ -19,6 +20,14 @@ class Weights(Protocol):
     @property
     def own_ids(self) -> np.ndarray:
         """The ids that have a weight of their own."""
+
+    @property
+    def holds_ids(self) -> bool:
+        """Whether any id can have a weight of its own."""
+
+    @property
+    def sketch(self) -> Sketch | None:
+        """Where the other ids share their weights, if they do."""
 
     @property
     def shared_rarity(self) -> float:
@@ -43,14 +52,20 @@ class Shiftable(Protocol):
         """A copy with `change` added to the intercept, as nearly as it can be stored."""
 
 
-@dataclass(frozen=True, eq=False)
-class Listed:
-    """Weights for some ids; all others weigh nothing."""
+class _Unshared:
+    """Ids without a weight of their own weigh nothing."""
 
+    sketch, shared_rarity, holds_ids = None, 1.0, True
+
+    def shared_bound(self, mixture: np.ndarray) -> float:
+        return 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Listed(_Unshared):
     own_ids: np.ndarray
     values: np.ndarray
     intercept: np.ndarray
-    shared_rarity = 1.0
 
     @cached_property
     def _table(self) -> tuple[KeyIndex, np.ndarray]:
@@ -59,9 +74,6 @@ class Listed:
     def weights(self, ids: np.ndarray) -> np.ndarray:
         index, padded = self._table
         return np.take(padded, find_slots(index, ids), axis=1)
-
-    def shared_bound(self, mixture: np.ndarray) -> float:
-        return 0.0
 
 
 def untied(bias: np.ndarray) -> np.ndarray:
@@ -77,7 +89,7 @@ def key_bytes(largest_id: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Quantised:
+class Quantised(_Unshared):
     """A compact model, which scores `scale * (sum of levels * 2**shifts * x, plus bias)`."""
 
     keys: np.ndarray  # sorted ids; empty when the features are simply 0, 1, 2, ...
@@ -85,7 +97,6 @@ class Quantised:
     shifts: np.ndarray  # uint8 by feature, for columns of unlike scales; else empty
     bias: np.ndarray  # float32, by output
     scale: float  # a float32; it sets the size of the scores and never the class
-    shared_rarity = 1.0
 
     @property
     def nbytes(self) -> int:
@@ -100,6 +111,12 @@ class Quantised:
     def intercept(self) -> np.ndarray:
         return self.bias.astype(np.float64) * self.scale
 
+    def is_consistent(self, outputs: int, width: int | None) -> bool:
+        return self.levels.shape == (outputs, len(self.own_ids)) and self.bias.shape == (outputs,)
+
+    def facts(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"exact_weights": len(self.own_ids)}
+
     def shifted(self, change: np.ndarray) -> Self:
         bias = self.bias + change / self.scale
         avoids_ties = np.array_equal(self.bias, untied(self.bias))
@@ -112,6 +129,3 @@ class Quantised:
 
     def weights(self, ids: np.ndarray) -> np.ndarray:
         return self._listed.weights(ids)
-
-    def shared_bound(self, mixture: np.ndarray) -> float:
-        return 0.0

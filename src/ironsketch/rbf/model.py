@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -111,6 +112,12 @@ class RBFModel:
     def nbytes(self) -> int:
         """The size of every number needed to predict, the three scalars included."""
         return self.centres.nbytes + self.coefficients.nbytes + self.classes.nbytes + self.offset.nbytes + 3 * 8
+
+    def is_consistent(self, outputs: int, width: int | None) -> bool:
+        return self.width == width
+
+    def facts(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {}
 
     def positions(self) -> np.ndarray:
         """The centres in the units of the data, as a new float64 array."""

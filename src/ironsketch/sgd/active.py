@@ -1,14 +1,18 @@
 """The AWM-Sketch store: the largest weights held exactly, and the rest in a sketch."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.features.index import KeyIndex, build_index
+from ironsketch.features.index import KeyIndex, build_index, find_slots
+from ironsketch.features.matrices import row_lengths, to_sparse
 from ironsketch.jit import Integer, compiled_methods, inline
-from ironsketch.readers.rows import Rows
+from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.sgd.sketch import Sketch
+from ironsketch.sgd.store import Rewrite, Store, uncompiled
 from ironsketch.sgd.vector import multiply
 from ironsketch.sgd.workspace import Workspace
 
@@ -42,10 +46,7 @@ def _score_estimates(count: np.uint64, work: Workspace) -> None:
         work.scores[output] = total
 
 
-@compiled_methods
-class ActiveSet(NamedTuple):
-    """With no sketch and room to spare, this is also the exact store for open-ended ids."""
-
+class _Fields(NamedTuple):
     weights: np.ndarray  # float32, by output and slot; slot 0 stays zero
     keys: KeyIndex
     # A lower bound on the weight sizes in each block of slots. Unlike a heap, it costs almost nothing to keep up,
@@ -55,6 +56,53 @@ class ActiveSet(NamedTuple):
     used: np.ndarray  # one number: the slots taken
     sketch: Sketch
     sketch_predicts: bool  # under a threat the sketch only gathers evidence for promotion
+
+
+@compiled_methods
+class ActiveSet(_Fields, Store):
+    """With no sketch and room to spare, this is also the exact store for open-ended ids."""
+
+    @property
+    def own_ids(self) -> np.ndarray:
+        return self.keys.ids[1 : int(self.used[0]) + 1].astype(np.uint64)
+
+    @property
+    def predicting(self) -> ActiveSet:
+        if self.sketch_predicts:
+            return self
+        nothing = Sketch(np.zeros((len(self.weights), 0), np.float32), np.zeros((0, 2), np.uint32), True)
+        return self._replace(sketch=nothing)
+
+    @uncompiled
+    def is_consistent(self, outputs: int, width: int | None) -> bool:
+        slots, blocks = len(self.keys.ids), (len(self.keys.ids) - 1 >> self.block_bits) + 1
+        fits = (self.weights.shape, len(self.floors), self.used.shape) == ((outputs, slots), blocks, (1,))
+        return fits and self.used[0] < slots and self.sketch.is_consistent(outputs, width, least_depth=0)
+
+    @uncompiled
+    def holding(self, ids: np.ndarray, weights: np.ndarray) -> ActiveSet:
+        return active_set(ids, weights, len(ids) + 1, self.sketch, predicts=True)
+
+    @uncompiled
+    def rewrite_for(self, rows: Rows, gain: float, width: int | None) -> Rewrite | None:
+        return to_sparse if isinstance(rows, DenseRows) else None
+
+    @uncompiled
+    def with_room_for(self, rows: Rows, visits: np.ndarray, frugal: bool) -> ActiveSet:
+        used, capacity = int(self.used[0]), self.weights.shape[1] - 1
+        needed = used + int(row_lengths(rows)[visits].sum())
+        if frugal and needed > capacity:
+            ids = to_sparse(rows, visits).ids
+            needed = used + len(np.unique(ids[find_slots(self.keys, ids) == 0]))
+        return self if needed <= capacity else self._resized(needed + needed // 2)
+
+    @uncompiled
+    def trimmed(self) -> ActiveSet:
+        return self._resized(int(self.used[0]))
+
+    def _resized(self, capacity: int) -> ActiveSet:
+        held = self.weights[:, 1 : int(self.used[0]) + 1]
+        return active_set(self.own_ids, held, capacity, self.sketch, predicts=self.sketch_predicts)
 
     def estimate(self, rows: Rows, start: np.uint64, count: np.uint64, work: Workspace) -> None:
         self.sketch.estimate(rows, start, count, work)
@@ -192,26 +240,3 @@ def active_set(ids: np.ndarray, weights: np.ndarray, capacity: int, sketch: Sket
     floors = np.zeros((capacity >> block_bits) + 1, np.float32)
     used = np.array([len(ids)], np.uint64)
     return ActiveSet(slots, build_index(ids, capacity, ids.dtype), floors, block_bits, used, sketch, predicts)
-
-
-def held_features(store: ActiveSet) -> tuple[np.ndarray, np.ndarray]:
-    """The active ids and their stored weights."""
-    taken = slice(1, int(store.used[0]) + 1)
-    return store.keys.ids[taken].astype(np.uint64), store.weights[:, taken]
-
-
-def trimmed(store: ActiveSet) -> ActiveSet:
-    """The store with no spare slots."""
-    return active_set(*held_features(store), int(store.used[0]), store.sketch, predicts=store.sketch_predicts)
-
-
-def spare_slots(store: ActiveSet) -> int:
-    return store.weights.shape[1] - 1 - int(store.used[0])
-
-
-def with_room(store: ActiveSet, newcomers: int) -> ActiveSet:
-    """The store, grown if that many more features would force an eviction."""
-    if newcomers <= spare_slots(store):
-        return store
-    needed = int(store.used[0]) + newcomers
-    return active_set(*held_features(store), needed + needed // 2, store.sketch, predicts=store.sketch_predicts)

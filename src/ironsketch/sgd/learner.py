@@ -3,36 +3,30 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.index import find_slots
-from ironsketch.features.matrices import row_lengths, rows_per_block, to_sparse
-from ironsketch.jit import kernel
-from ironsketch.readers.rows import DenseRows, Rows, SparseRows
-from ironsketch.sgd.active import ActiveSet, held_features, spare_slots, trimmed, with_room
+from ironsketch.features.matrices import row_lengths, rows_per_block
+from ironsketch.readers.rows import Rows
 from ironsketch.sgd.loop import DECAY, Examples, PlainStep, SGDConfig, SGDState, run_steps
-from ironsketch.sgd.projection import Medians, Projector, projected_store
+from ironsketch.sgd.losses import LOSSES
 from ironsketch.sgd.scaling import Scaler
 from ironsketch.sgd.sketch import Sketch, largest_weight
-from ironsketch.sgd.vector import Vector, memory_order
-from ironsketch.sgd.workspace import Workspace, workspace
+from ironsketch.sgd.store import Store
 from ironsketch.threads import read_ahead
 
-Store: TypeAlias = Vector | Sketch | ActiveSet
 Chunk: TypeAlias = tuple[Examples, np.ndarray]  # rows, and the order to visit them in
 
 _WORK_PER_CALL = 2**23  # a kernel call cannot be interrupted, so each gets some milliseconds of work
 _STAGED_PER_CALL = 2**18
 _NEWCOMERS_PER_CALL = 2**16
-_LOOKUP_BLOCK = 512
 
 
-def array_bytes(record: tuple[Any, ...]) -> int:
+def array_bytes(record: Any) -> int:
     """The bytes in a tuple's arrays, those of nested tuples included."""
     return sum(array_bytes(part) if isinstance(part, tuple) else getattr(part, "nbytes", 0) for part in record)
 
@@ -73,8 +67,25 @@ class Learner:
 
     @property
     def sketch(self) -> Sketch | None:
-        store = self.store
-        return store.sketch if isinstance(store, ActiveSet) else store if isinstance(store, Sketch) else None
+        return self.store.sketch
+
+    @property
+    def holds_ids(self) -> bool:
+        return self.store.holds_ids
+
+    def is_consistent(self, outputs: int, width: int | None) -> bool:
+        return (
+            [part.shape for part in self.state] == [(outputs,), (2,), (1,)]
+            and self.config.loss in LOSSES.values()
+            and len(self.scaler.ids) == len(self.scaler.offsets) == len(self.scaler.factors)
+            and self.store.is_consistent(outputs, width)
+        )
+
+    def facts(self, settings: dict[str, Any]) -> dict[str, Any]:
+        if self.sketch is None or self.grows:
+            return {}
+        exact = {"exact_weights": len(self.own_ids)} if self.holds_ids else {}
+        return {"size": self.sketch.table.shape[1], "depth": settings["depth"], **exact}
 
     def learn(
         self,
@@ -92,35 +103,20 @@ class Learner:
         its newcomers, which is slower, but leaves nothing to `trim` if there are none.
         """
         if adversary is None:  # an adversarial step reads all of an output's weights in a run
-            self._lay_out_for(examples.rows)
-        work = self._workspace(int(row_lengths(examples.rows).max(initial=0)))
-        gain = 1.0 if isinstance(self.store, Sketch) else self.scaler.gain  # projected rows hold theirs
+            self.store = self.store.laid_out_for(examples.rows)
+        work = self.store.workspace(len(self.state.intercept), int(row_lengths(examples.rows).max(initial=0)))
         predicted, done = np.empty(len(order), np.int32), 0
         for part, visits in self._chunks(examples, order, self._rows_per_call(examples.rows, adversary), width):
-            store = self._store_for(part.rows, visits, frugal)
-            if not run_steps(
-                part,
-                visits,
-                store,
-                adversary or PlainStep(),
-                self.config,
-                self.state,
-                gain,
-                last_step,
-                work,
-                predicted[done:],
-            ):
+            if self.grows:
+                self.store = self.store.with_room_for(part.rows, visits, frugal)
+            store, gain = self.store.for_loop(self.scaler.gain)
+            step, answers = adversary or PlainStep(), predicted[done:]
+            if not run_steps(part, visits, store, step, self.config, self.state, gain, last_step, work, answers):
                 raise self._divergence()
             done += len(visits)
         if not self.config.automatic and not all_finite(self.store):  # a last step can overflow unseen
             raise self._divergence()
         return predicted
-
-    def _lay_out_for(self, rows: Rows) -> None:
-        if isinstance(self.store, Vector):
-            self.store = Vector(np.asarray(self.store.weights, order=memory_order(rows)))
-        elif isinstance(self.store, Sketch):
-            self.store = self.store._replace(table=np.asfortranarray(self.store.table))  # projected rows are sparse
 
     def _rows_per_call(self, rows: Rows, adversary: Any) -> int:
         entries = _WORK_PER_CALL // len(self.state.intercept)
@@ -134,25 +130,12 @@ class Learner:
         """The pass in pieces, as the store takes them. Pieces that must be rewritten are made on another thread."""
         rows, codes, weights = examples
         pieces = (order[first : first + block] for first in range(0, len(order), block))
-        if isinstance(self.store, Sketch):
-            rewrite: Callable[[Rows, np.ndarray], SparseRows] = Projector(self.store, self.scaler.gain, width).project
-        elif isinstance(self.store, ActiveSet) and isinstance(rows, DenseRows):
-            rewrite = to_sparse
-        else:
+        if (rewrite := self.store.rewrite_for(rows, self.scaler.gain, width)) is None:
             return ((examples, piece) for piece in pieces)
         chunks = (
             (Examples(rewrite(rows, piece), codes[piece], weights[piece]), np.arange(len(piece))) for piece in pieces
         )
         return read_ahead(chunks) if len(order) > block else chunks
-
-    def _store_for(self, rows: Rows, visits: np.ndarray, frugal: bool) -> Store | Medians:
-        if self.grows and isinstance(self.store, ActiveSet):
-            newcomers = int(row_lengths(rows)[visits].sum())
-            if frugal and newcomers > spare_slots(self.store):
-                ids = to_sparse(rows, visits).ids
-                newcomers = len(np.unique(ids[find_slots(self.store.keys, ids) == 0]))
-            self.store = with_room(self.store, newcomers)
-        return projected_store(self.store) if isinstance(self.store, Sketch) else self.store
 
     def _divergence(self) -> InputError:
         advice = "A value is too large." if self.config.automatic else 'Lower learning_rate, or use "auto".'
@@ -160,17 +143,12 @@ class Learner:
 
     def trim(self) -> None:
         """Give back the room that a growing store has kept for newcomers."""
-        if self.grows and isinstance(self.store, ActiveSet):
-            self.store = trimmed(self.store)
+        if self.grows:
+            self.store = self.store.trimmed()
 
     def weights(self, ids: np.ndarray) -> np.ndarray:
         """The weights that predict, in the input's units, by output and id."""
-        if isinstance(self.store, Vector):
-            weights = self.store.weights[:, ids] * self.scale
-        else:
-            weights = np.empty((len(self.state.intercept), len(ids)))
-            rows = SparseRows(np.zeros(1, np.int64), np.ascontiguousarray(ids, np.uint64), np.zeros(0, np.float32))
-            _look_up(self._predicting_store(), rows, self.scale, self._workspace(_LOOKUP_BLOCK), weights)
+        weights = self.store.look_up(ids, len(self.state.intercept), self.scale)
         if len(self.scaler.ids):
             weights *= self.scaler.of_ids(ids)[1]
         return np.ascontiguousarray(weights)
@@ -190,15 +168,11 @@ class Learner:
     @property
     def own_ids(self) -> np.ndarray:
         """The ids that have a weight of their own."""
-        if isinstance(self.store, Vector):
-            return np.arange(self.store.weights.shape[1], dtype=np.uint64)
-        return held_features(self.store)[0] if isinstance(self.store, ActiveSet) else np.zeros(0, np.uint64)
+        return self.store.own_ids
 
     def shared_bound(self, mixture: np.ndarray) -> float:
         """A bound on `|mixture @ weights|` for any other word or category; 0 if no sketch predicts."""
-        store = self._predicting_store()
-        sketch = store.sketch if isinstance(store, ActiveSet) else store
-        if not isinstance(sketch, Sketch):
+        if (sketch := self.store.predicting.sketch) is None:
             return 0.0
         involved = np.flatnonzero(mixture)
         tables = sketch.table[involved].astype(np.float64)
@@ -212,26 +186,3 @@ class Learner:
         """About one id in this many attains `shared_bound`: it must hit the worst cell and sign of every row."""
         depth, size = (len(self.sketch.keys), self.sketch.table.shape[1]) if self.sketch else (0, 0)
         return (2 * size / max(depth, 1)) ** min(depth, 30)
-
-    def _predicting_store(self) -> Store:
-        store = self.store
-        if isinstance(store, ActiveSet) and not store.sketch_predicts:
-            nothing = Sketch(np.zeros((len(store.weights), 0), np.float32), np.zeros((0, 2), np.uint32), True)
-            return store._replace(sketch=nothing)
-        return store
-
-    def _workspace(self, longest_row: int) -> Workspace:
-        sketch = self.sketch
-        if sketch is None:
-            return workspace(len(self.state.intercept), 0, 0)
-        return workspace(len(self.state.intercept), longest_row, len(sketch.keys))
-
-
-@kernel()
-def _look_up(store: Any, rows: SparseRows, scale: float, work: Workspace, weights: np.ndarray) -> None:
-    for first in range(0, len(rows.ids), _LOOKUP_BLOCK):
-        start, count = np.uint64(first), np.uint64(min(_LOOKUP_BLOCK, len(rows.ids) - first))
-        store.estimate(rows, start, count, work)
-        for output in range(len(weights)):
-            for at in range(count):
-                weights[output, start + at] = work.estimates[output, at] * scale

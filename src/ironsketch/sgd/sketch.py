@@ -1,22 +1,79 @@
 """The WM-Sketch store: weights share cells through a count sketch."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ironsketch.jit import compiled_methods, kernel, subroutine
-from ironsketch.readers.rows import Rows
+from ironsketch.readers.rows import Rows, SparseRows
 from ironsketch.sgd.hashing import cell_and_sign, row_keys
-from ironsketch.sgd.vector import multiply
-from ironsketch.sgd.workspace import Workspace, aligned_zeros
+from ironsketch.sgd.projection import Projector
+from ironsketch.sgd.store import Rewrite, Store, uncompiled
+from ironsketch.sgd.vector import Vector, multiply
+from ironsketch.sgd.workspace import LANES, Workspace, aligned_zeros
 
 
 @compiled_methods
-class Sketch(NamedTuple):
+class Medians(NamedTuple):
+    """The store for projected rows in recovery mode. A feature's value scales all its terms, and so their median."""
+
+    plain: Vector
+    depth: int
+
+    def read(self, rows: SparseRows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
+        features = count // np.uint64(self.depth)
+        padded = (features + np.uint64(LANES - 1)) & ~np.uint64(LANES - 1)
+        for output in range(len(work.scores)):
+            table, medians, total = self.plain.weights[output], work.estimates[output], np.float32(0)
+            for row in range(np.uint64(self.depth)):
+                first, terms = start + row * features, work.terms[row * padded :]
+                for at in range(features):
+                    terms[at] = table[rows.id_at(first, at)] * rows.value_at(first, at)
+            fill_medians(work.terms, self.depth, padded, medians)
+            for at in range(features):
+                total += medians[at]
+            work.scores[output] = total * gain * math.sqrt(self.depth)
+
+    def write(self, rows: SparseRows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
+        self.plain.write(rows, start, count, gain, work)
+
+    def rescale(self, factor: float) -> None:
+        self.plain.rescale(factor)
+
+
+class _Fields(NamedTuple):
     table: np.ndarray  # float32, by output and cell; the sketch's rows lie end to end
     keys: np.ndarray  # by row of the sketch
     median: bool  # recovery mode; else projection
+
+
+@compiled_methods
+class Sketch(_Fields, Store):
+    holds_ids = False
+
+    @property
+    def sketch(self) -> Self:
+        return self
+
+    @uncompiled
+    def is_consistent(self, outputs: int, width: int | None, least_depth: int = 1) -> bool:
+        depth, size = len(self.keys), self.table.shape[1]
+        return len(self.table) == outputs and self.keys.shape[1] == 2 and size >= depth >= least_depth
+
+    @uncompiled
+    def laid_out_for(self, rows: Rows) -> Self:
+        return self._replace(table=np.asfortranarray(self.table))  # projected rows are sparse
+
+    @uncompiled
+    def rewrite_for(self, rows: Rows, gain: float, width: int | None) -> Rewrite:
+        return Projector(self.keys, self.table.shape[1], gain, width).project
+
+    @uncompiled
+    def for_loop(self, gain: float) -> tuple[Vector | Medians, float]:
+        """Projected rows hold their gain. The median of one or two terms is their mean."""
+        plain, depth = Vector(self.table), len(self.keys)
+        return Medians(plain, depth) if self.median and depth > 2 else plain, 1.0
 
     def locate_id(self, key: np.uint64, row: int) -> tuple[np.uint32, np.float32]:
         width = np.uint32(self.table.shape[1] // len(self.keys))

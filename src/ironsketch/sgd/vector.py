@@ -1,15 +1,12 @@
-"""The uncompressed store: one weight a column.
+"""The uncompressed store: one weight a column."""
 
-Every store answers the same calls. `read` puts a row's scores in the workspace; `write` adds the workspace's steps
-times that same row; `rescale` multiplies all weights. `gain` multiplies the row's values.
-"""
-
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from ironsketch.jit import compiled_methods, inline
 from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.sgd.store import Store, uncompiled
 from ironsketch.sgd.workspace import Workspace
 
 
@@ -33,9 +30,31 @@ def memory_order(rows: Rows) -> Literal["C", "F"]:
     return "C" if isinstance(rows, DenseRows) else "F"
 
 
-@compiled_methods
-class Vector(NamedTuple):
+class _Fields(NamedTuple):
     weights: np.ndarray  # by output and column: float64, or a sketch's float32 cells
+
+
+@compiled_methods
+class Vector(_Fields, Store):
+    @property
+    def own_ids(self) -> np.ndarray:
+        return np.arange(self.weights.shape[1], dtype=np.uint64)
+
+    @uncompiled
+    def is_consistent(self, outputs: int, width: int | None) -> bool:
+        return self.weights.shape == (outputs, width)
+
+    @uncompiled
+    def holding(self, ids: np.ndarray, weights: np.ndarray) -> Self:
+        return self._replace(weights=weights)
+
+    @uncompiled
+    def look_up(self, ids: np.ndarray, outputs: int, scale: float) -> np.ndarray:
+        return self.weights[:, ids] * scale
+
+    @uncompiled
+    def laid_out_for(self, rows: Rows) -> Self:
+        return self._replace(weights=np.asarray(self.weights, order=memory_order(rows)))
 
     def read(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
         for output in range(len(work.scores)):

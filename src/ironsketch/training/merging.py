@@ -15,11 +15,8 @@ from ironsketch.model.calibration import Calibration
 from ironsketch.model.model import Model
 from ironsketch.model.names import COMMON, Names, joined_range
 from ironsketch.model.usage import Usage
-from ironsketch.sgd.active import active_set
-from ironsketch.sgd.learner import Learner, Store, fresh_state
+from ironsketch.sgd.learner import Learner, fresh_state
 from ironsketch.sgd.loop import TYPICAL_NORM
-from ironsketch.sgd.sketch import Sketch
-from ironsketch.sgd.vector import Vector
 from ironsketch.training.online import learner_of
 
 _WHY_NOT = {
@@ -86,8 +83,8 @@ def _traits(model: Model) -> dict[str, Any]:
     else:
         traits["columns"] = features.width or "open-ended ids"
     traits |= {name: model.settings[name] for name in ("loss", "fit_intercept")}
-    if isinstance(learner.store, Sketch):
-        traits["size"] = learner.store.table.shape[1]
+    if not learner.holds_ids:
+        traits["size"] = learner.store.sketch.table.shape[1]
         traits |= {name: model.settings[name] for name in ("depth", "mode", "random_state")}
     return traits
 
@@ -104,19 +101,14 @@ def average(learners: Sequence[Learner], weights: Sequence[float]) -> Learner:
     state.scalars[TYPICAL_NORM] = mean(
         lambda one: one.state.scalars[TYPICAL_NORM] * (scaler.gain / one.scaler.gain) ** 2
     )
-    store: Store
-    if isinstance(first.store, Sketch):
+    if not first.holds_ids:
         _check_same_columns(learners)
-        table = mean(lambda one: one.store.table * np.float64(one.scale / scaler.gain))
-        store = first.store._replace(table=table.astype(np.float32))
+        table = mean(lambda one: one.store.sketch.table * np.float64(one.scale / scaler.gain))
+        store = first.store.sketch._replace(table=table.astype(np.float32))
     else:
         ids = np.unique(np.concatenate([one.own_ids for one in learners]))
         stored = mean(lambda one: one.weights(ids)) / scaler.of_ids(ids)[1] / scaler.gain
-        store = (
-            Vector(stored)
-            if isinstance(first.store, Vector)
-            else active_set(ids, stored, len(ids) + 1, first.store.sketch, predicts=True)
-        )
+        store = first.store.holding(ids, stored)
     merged = replace(first, store=store, state=state)
     # So far `merged.intercept` holds only what the shifted columns add.
     state.intercept[:] = mean(lambda one: one.intercept) - merged.intercept

@@ -6,8 +6,6 @@ from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.inputs import Inputs, input_count
 from ironsketch.model.names import Names
 from ironsketch.model.weights import Weights
-from ironsketch.sgd.active import ActiveSet
-from ironsketch.sgd.learner import Learner
 from ironsketch.training.reservoir import Reservoir
 
 _USAGE_ROWS = 2048
@@ -43,7 +41,7 @@ def _usage_sample(features: Featurizer) -> Reservoir:
 
 def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Inputs) -> Names:
     """The name table, brought up to date with rows in memory."""
-    holds_words = not isinstance(weights, Learner) or isinstance(weights.store, ActiveSet)
+    holds_words = weights.holds_ids
     if names.usage.rows > _USAGE_ROWS > 8 * input_count(inputs) and not name_sample(features, holds_words=holds_words):
         return names.with_rows(features, inputs)  # a few more rows would cost more than they add to the usage
     finder = NameFinder(names, features, holds_words=holds_words)

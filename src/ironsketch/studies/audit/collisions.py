@@ -11,7 +11,6 @@ from ironsketch.auditing.problem import AuditProblem
 from ironsketch.features.featurizer import Tabular
 from ironsketch.features.inputs import Inputs
 from ironsketch.model.linear import LinearScore
-from ironsketch.sgd.learner import Learner
 from ironsketch.sgd.sketch import cells_and_signs
 
 _MOST_CHARACTERS = 2**19  # of a column, read for its words
@@ -45,7 +44,7 @@ def collisions(problem: AuditProblem, made_up: np.ndarray, real: Counter[int]) -
     score, ids = problem.score, np.array(list(real), np.uint64)
     assert isinstance(score, LinearScore)
     weights = score.weights
-    if isinstance(weights, Learner) and weights.sketch is not None:
+    if weights.sketch is not None:
         ids = ids[~np.isin(ids, weights.own_ids)]
         theirs, ours = (cells_and_signs(weights.sketch, part)[0] for part in (made_up, ids))
     elif score.features.has_vocabulary:  # a hashing vectorizer's buckets show only in the size of their weights
