@@ -1,4 +1,12 @@
-"""Linear classifiers that fit a memory budget, and exact audits of what an attacker can do to them."""
+"""Linear classifiers that fit a memory budget, and exact audits of what an attacker can do to them.
+
+The examples of each class and function start from these names:
+
+>>> from pathlib import Path
+>>> from ironsketch import *
+>>> X, y = [[0.0], [1.0]] * 100, ["ham", "spam"] * 100
+>>> model = WMSketch(size=64, random_state=0).fit(X, y)
+"""
 
 import lazy_loader
 

@@ -1,12 +1,13 @@
 from . import datasets as datasets
 from .auditing.adversaries import (
+    Adversary as Adversary,
     LearnerTransfer as LearnerTransfer,
     MeanTransfer as MeanTransfer,
     SketchTransfer as SketchTransfer,
     WhiteBox as WhiteBox,
 )
-from .auditing.attacks import attack as attack
-from .auditing.certificate import certify as certify
+from .auditing.attacks import Attack as Attack, attack as attack
+from .auditing.certificate import Certificate as Certificate, certify as certify
 from .auditing.error_floor import error_floor as error_floor
 from .auditing.label_query import LabelQuery as LabelQuery
 from .errors import DataWarning as DataWarning, InputError as InputError, UnsupportedError as UnsupportedError
@@ -17,15 +18,19 @@ from .estimators.merging import merge as merge
 from .estimators.online import AWMSketch as AWMSketch, OnlineLinear as OnlineLinear, WMSketch as WMSketch
 from .estimators.rbf import PrototypeClassifier as PrototypeClassifier, SpectralClassifier as SpectralClassifier
 from .estimators.spectral_features import SpectralFeatures as SpectralFeatures
-from .estimators.sweeping import sweep as sweep
+from .estimators.sweeping import SweepResult as SweepResult, sweep as sweep
 from .evaluation.answers import evaluate as evaluate
+from .evaluation.result import Evaluation as Evaluation
 from .exporting.files import export as export
-from .spectral.bounds import feature_bounds as feature_bounds
-from .studies.audit.result import audit as audit
-from .studies.paper.reproduction import reproduce as reproduce
+from .exporting.summary import Exported as Exported
+from .spectral.bounds import FeatureBounds as FeatureBounds, feature_bounds as feature_bounds
+from .spectral.floor import ErrorFloor as ErrorFloor
+from .studies.audit.result import Audit as Audit, audit as audit
+from .studies.paper.reproduction import Reproduction as Reproduction, reproduce as reproduce
 from .threats.columns.threat import Columns as Columns, Rule as Rule
 from .threats.norms.threat import L0 as L0, L1 as L1, L2 as L2, Linf as Linf
 from .threats.parsing import read_rules as read_rules
 from .threats.text.words import Words as Words
+from .threats.threat import Threat as Threat
 
 __version__: str

@@ -19,6 +19,21 @@ from ironsketch.validation import draw_seed
 
 @dataclass(frozen=True, eq=False)
 class SweepResult(Sweep):
+    """What `sweep` found.
+
+    Attributes:
+        results: the figures for each kind of model and budget.
+        skipped: the kinds and budgets that were left out, with the reason.
+        best_model: the model inside the estimator `best`.
+        best_scores: its figures on the test rows.
+        settings: what was run.
+        reused: how many cells an earlier run had finished.
+
+    Examples:
+        >>> sweep(X, y, Linf(0.1), budgets=["1KB"], models=["wm"], n_seeds=1).chosen.model
+        'wm'
+    """
+
     @cached_property
     def best(self) -> Classifier:
         """The fitted model that did best on the validation rows."""

@@ -34,10 +34,8 @@ class Evaluation:
         exact: False if there were so many rows that AUC, average precision, the thresholds and the curve are estimates.
 
     Examples:
-        >>> import ironsketch as isk
-        >>> model = isk.WMSketch(random_state=0).fit(["free prize", "lunch today"] * 5, ["spam", "ham"] * 5)
-        >>> isk.evaluate(model, ["prize", "lunch", "free"], ["spam", "ham", "ham"]).confusion.tolist()
-        [[1, 1], [0, 1]]
+        >>> evaluate(model, X, y).confusion.tolist()
+        [[100, 0], [0, 100]]
     """
 
     labels: tuple[Any, ...]

@@ -14,6 +14,10 @@ class Exported:
         arithmetic: int32, int64 or float64.
         table_bytes: the model's constant data.
         tokenizer_bytes: the Unicode table of a model that reads strings, which `table_bytes` leaves out.
+
+    Examples:
+        >>> export(model, "spam.h").tokenizer_bytes
+        0
     """
 
     call: str

@@ -75,7 +75,18 @@ class Recovery:
 
 @dataclass(frozen=True)
 class FeatureBounds:
-    """The three bounds at `eps`, and the graph that `upper` is about."""
+    """The three bounds at `eps`. `upper` is about the `graph` with this `threshold` or `gamma`, `laplacian`,
+    `metric` and `n_components`.
+
+    Attributes:
+        upper: how far the features can move.
+        lower: how far some move shifts any feature.
+        recovery: how nearly the spectral feature matches the most robust one.
+
+    Examples:
+        >>> feature_bounds([[0.0], [1.0], [2.0]], eps=0.01).upper.vacuous
+        False
+    """
 
     upper: UpperBound
     lower: LowerBound
@@ -103,6 +114,19 @@ def feature_bounds(
     Give `threshold` for a threshold graph or `gamma` for a Gaussian one. With neither, the threshold is the least
     that keeps the graph connected under every move, and the result names it. No bound covers the neighbour graph.
     "normalized" means frozen degrees: the moved graph is normalised by the degrees of the clean one.
+
+    Args:
+        X: the rows.
+        eps: how far each may move.
+        threshold: the largest distance that a threshold graph joins.
+        gamma: a Gaussian graph's weights are `exp(-gamma * distance^2)`.
+        n_components: how many eigenvectors.
+        metric: "l2", "linf" or "l1".
+        laplacian: "unnormalized" or "normalized".
+
+    Examples:
+        >>> feature_bounds([[0.0], [1.0], [2.0]], eps=0.01).graph
+        'threshold'
     """
     return Distances(X, metric).bounds(eps, threshold, gamma, n_components, laplacian)
 

@@ -21,7 +21,16 @@ _MOST_PAIRS = 4_000_000
 
 
 class ErrorFloor(NamedTuple):
-    """At least this many of the rows, or this share, can be made errors of any classifier."""
+    """The errors that a threat forces on any classifier.
+
+    Attributes:
+        errors: at least this many rows can be made errors.
+        rate: the same as a share.
+
+    Examples:
+        >>> error_floor(X, y, Linf(0.6)).errors
+        100
+    """
 
     errors: int
     rate: float

@@ -51,7 +51,16 @@ def parse_threat(
 
 
 def read_rules(path: str | Path) -> Columns:
-    """Read `Columns` from a TOML file: a table for each column, and an optional list `attackers` above them."""
+    """Read `Columns` from a TOML file: a table for each column, and an optional list `attackers` above them.
+
+    Args:
+        path: the file. A table's keys are the parameters of `Rule`.
+
+    Examples:
+        >>> _ = Path("rules.toml").write_text("amount = { down = 50 }")
+        >>> read_rules("rules.toml").rules["amount"].down
+        50
+    """
     try:
         document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

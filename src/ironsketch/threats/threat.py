@@ -31,6 +31,16 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Threat(ABC):
+    """What an attacker may do: the base of `Linf`, `L2`, `L1`, `L0`, `Columns` and `Words`.
+
+    Args:
+        attackers: the labels that attack. None for all.
+
+    Examples:
+        >>> Linf(0.1).with_budget(0.2).budget
+        0.2
+    """
+
     attackers: Sequence[Any] | None = field(default=None, kw_only=True)
     unit: ClassVar[str]  # what the budget counts
 

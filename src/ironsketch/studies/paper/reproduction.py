@@ -55,7 +55,17 @@ class Illustration(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Reproduction:
-    """The grid's results. The uncompressed learner has depth 0."""
+    """What `reproduce` found.
+
+    Attributes:
+        results: the figures for each size, depth, attack and delta. The uncompressed learner has depth 0.
+        claims: the paper's claims, each tested on them.
+        illustrations: attacked rows, for the page.
+        settings: what was run.
+
+    Examples:
+        >>> reproduce(train=(X, y), test=(X, y), sizes=[8], depths=[1], n_seeds=2).to_html("grid.html")
+    """
 
     results: list[GridResult] = field(repr=False)
     claims: list[Claim] = field(repr=False)
@@ -93,11 +103,17 @@ def reproduce(
     Args:
         train: `(X, y)` of numeric two-class data. By default, the bundled MNIST 3s and 7s.
         test: `(X, y)` to attack; it goes with `train`.
+        sizes: the sketches' numbers of cells.
+        depths: their numbers of hash rows.
+        deltas: the Linf budgets to attack at.
         n_seeds: sketches for each size and depth.
         random_state: decides the order of the training rows and all hashes. None draws a fresh one.
         clip: keep perturbed values within `(lower, upper)`; True means (0, 1). The paper does not clip.
         threads: how many cores to use. The result is the same for any number.
         client: a `dask.distributed.Client` or a scheduler's address, in place of threads. The result is the same.
+
+    Examples:
+        >>> reproduce(train=(X, y), test=(X, y), sizes=[8], depths=[1], n_seeds=2).to_csv("grid.csv")
     """
     check_count("n_seeds", n_seeds, 2)
     check_count("threads", 1 if threads is None else threads, 1)
