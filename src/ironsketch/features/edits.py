@@ -56,7 +56,7 @@ def with_numbers(features: Featurizer, inputs: Inputs, rows: Rows, ids: np.ndarr
     return Matrix(side_by_side([renamed, frozen]) if len(frozen.ids) else renamed, inputs.width)
 
 
-def with_strings(features: Tabular, inputs: Inputs, column: str, cells: Mapping[int, str]) -> Inputs:
+def with_strings(features: Featurizer, inputs: Inputs, column: str, cells: Mapping[int, str]) -> Inputs:
     """The inputs with new text or categories in some rows of a column."""
     if not cells:
         return inputs
@@ -72,10 +72,10 @@ def with_strings(features: Tabular, inputs: Inputs, column: str, cells: Mapping[
     old = inputs[at]
     kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
     kind = pa.string() if pa.types.is_null(kind) else kind
-    blank = None if features.blank_is_missing(column) else ""
+    blank = None if features.readings[column].blank_is_missing else ""
     spelled = list(cells.values())
-    if features.plain_categories and declared_type(pa.field(column, kind)) != "string":
-        spelled = features.plain_spellings(column, spelled)  # a column of integers cannot parse "1.0"
+    if features.plain_categories and column not in features.texts and declared_type(pa.field(column, kind)) != "string":
+        spelled = features.category(column).spellings(spelled)  # a column of integers cannot parse "1.0"
     try:
         written = pa.array([well_formed(cell) or blank for cell in spelled], pa.string()).cast(kind)
     except pa.ArrowInvalid as error:
@@ -89,7 +89,7 @@ def with_strings(features: Tabular, inputs: Inputs, column: str, cells: Mapping[
     return inputs.set_column(at, inputs.column_names[at], pa.array(values, kind))
 
 
-def _position(features: Tabular, table: pa.Table, column: str) -> int:
+def _position(features: Featurizer, table: pa.Table, column: str) -> int:
     from ironsketch.readers.column_names import NameIndex
 
     return 0 if table.num_columns == 1 else NameIndex(table.column_names).require([column])[0]

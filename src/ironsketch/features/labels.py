@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import numpy as np
 
 from ironsketch.errors import InputError
 from ironsketch.readers.batch import MAX_CLASSES, LabelColumn
+from ironsketch.readers.column_names import folded
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _NEEDLESS_ZERO = re.compile(r"[+-]?(0\d+|\d*\.\d*[1-9]0+)")
@@ -21,7 +21,7 @@ _NEEDLESS_ZERO = re.compile(r"[+-]?(0\d+|\d*\.\d*[1-9]0+)")
 
 def value_of(cell: object) -> int | float | str:
     """The number that a label or cell spells, or else its text in lower case."""
-    text = unicodedata.normalize("NFC", str(cell)).strip().casefold()
+    text = folded(str(cell))
     if not _NUMBER.fullmatch(text) or not math.isfinite(number := float(text)):
         return text
     return int(text) if text.lstrip("+-").isdecimal() else int(number) if number.is_integer() else number

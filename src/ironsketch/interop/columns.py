@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.interop.affine import Affine, name_of, pull_back, refuse
-from ironsketch.interop.features import Categories, PipelineFeatures, as_day, as_number
+from ironsketch.interop.features import EncodedCategory, PipelineFeatures, as_day, as_number
 from ironsketch.interop.vectorizers import Vocabulary
 from ironsketch.model.names import Names
 from ironsketch.readers.batch import ColumnType
@@ -52,7 +52,7 @@ class _OneHot(NamedTuple):
     is_given: bool  # the categories were a setting, so training may have seen others
     share: Affine  # for the known values, then a missing cell if it is imputed, then any unknown value
 
-    def categories(self, field: pa.Field, first: int, held: set[str]) -> Categories:
+    def categories(self, field: pa.Field, first: int, held: set[str]) -> EncodedCategory:
         """The ids from `first` on, with the values spelled as cells of `field` are. Its gaps are `held`."""
         if held & self.gaps and held - self.gaps:
             raise InputError(
@@ -70,8 +70,8 @@ class _OneHot(NamedTuple):
         dated = any(isinstance(value, datetime.date) for value in values)
         by_value = {as_day(cell): key for cell, key in ids.items()} if dated else numbers
         unknown = first + len(ids) if self.takes_unknown else None
-        found = Categories(ids, unknown, "" in values, by_value, as_day if dated else as_number)
-        found = found._replace(gap_is_unknown=bool(self.gaps and held - self.gaps))
+        found = EncodedCategory(field.name, ids, unknown, by_value, as_day if dated else as_number, "" not in values)
+        found.gap_is_unknown = bool(self.gaps and held - self.gaps)
         if self.is_given and unknown is not None:  # one stranger stands for them all under to="any"
             strangers = (cell for cell in _distinct_cells(kind, len(ids) + 1) if found.find(cell) == unknown)
             ids |= dict.fromkeys(islice(strangers, 1), unknown)
@@ -137,7 +137,7 @@ class Unwinder:
         encoders, vocabularies, first = {}, {}, len(parts)
         for column, one_hot in self.categories.items():
             at = columns.index(column)
-            encoders[column] = one_hot.categories(table.field(at), first, _gaps_in(X, at))
+            encoders[column] = one_hot.categories(table.field(at).with_name(column), first, _gaps_in(X, at))
             parts.append(one_hot.share)
             first += one_hot.share.weights.shape[1]
         for column, (vectorizer, part) in self.texts.items():
@@ -292,7 +292,7 @@ def _names(features: PipelineFeatures, table: pa.Table) -> Names:
         words += known
         ids.append(vocabulary.ids(known))
         columns += [position] * len(known)
-    categories = {column: tuple(encoder.ids) for column, encoder in features.encoders.items()}
+    categories = {column: tuple(encoder.known) for column, encoder in features.encoders.items()}
     return Names(
         np.concatenate(ids), np.ones(len(words), np.uint32), np.array(columns, np.uint16), tuple(words), categories
     )

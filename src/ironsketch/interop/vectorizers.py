@@ -9,10 +9,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from sklearn.feature_extraction import FeatureHasher
 
-from ironsketch.features.featurizer import Word
 from ironsketch.features.matrices import indptr_of, keep_entries, summed
+from ironsketch.features.readings import Text
+from ironsketch.features.spans import Word
 from ironsketch.features.words import FRESH_BLOCK, fresh_word
 from ironsketch.interop.affine import name_of, refuse
 from ironsketch.readers.rows import SparseRows
@@ -23,7 +25,7 @@ _WORD_PATTERNS = re.compile(r"(\(\?u\))?(\\b)?(\\w|\\S|\[(a-z|A-Z|0-9|\\w|\\d|['
 _MOST_SIGMAS = 4  # between two spaces; the readings of more are not worth listing
 
 
-class Vocabulary:
+class Vocabulary(Text):
     """Gives a vectorizer's words the ids from `first` on. A signed bucket has two ids, one for each sign."""
 
     def __init__(self, vectorizer: Any, first: int) -> None:
@@ -76,10 +78,10 @@ class Vocabulary:
             return np.full(FRESH_BLOCK, IGNORED, np.uint64)
         return self.ids([stem + ending for stem in stems for ending in endings])
 
-    def word_by_word(self, texts: Sequence[str | None]) -> SparseRows:
+    def _word_by_word(self, cells: pa.ChunkedArray) -> SparseRows:
         """An entry for each distinct word of each text, with its count."""
         places: dict[str, int] = {}
-        counted = [Counter(self.analyse(text or "")) for text in texts]
+        counted = [Counter(self.analyse(text or "")) for text in cells.to_pylist()]
         words = np.array([places.setdefault(word, len(places)) for counts in counted for word in counts], np.int64)
         values = np.array([count for counts in counted for count in counts.values()], float)
         rows = SparseRows(
@@ -87,13 +89,19 @@ class Vocabulary:
         )
         return keep_entries(rows, rows.ids != IGNORED)
 
-    def rows(self, texts: Sequence[str | None]) -> SparseRows:
-        rows = self.word_by_word(texts)
+    def rows(self, cells: pa.ChunkedArray) -> SparseRows:
+        rows = self._word_by_word(cells)
         merged = summed(rows, int(rows.ids.max(initial=0)) + 1)
         assert isinstance(merged, SparseRows)
         return merged._replace(values=np.ones(len(merged.ids))) if self.vectorizer.binary else merged
 
-    def is_unsettled(self, text: str) -> bool:
+    def merges_words(self, cells: pa.ChunkedArray, ids: np.ndarray) -> bool:
+        return self.hashed and len(self._word_by_word(cells).ids) != len(self.rows(cells).ids)
+
+    def unsettled_rows(self, cells: pa.ChunkedArray) -> np.ndarray:
+        return np.flatnonzero([self._is_unsettled(text or "") for text in cells.to_pylist()])
+
+    def _is_unsettled(self, text: str) -> bool:
         """Whether an edit beside a capital sigma may turn its word into one with another feature.
 
         Python lower-cases it to a final sigma or not by the next letter, even one past a full stop or an apostrophe.
@@ -112,7 +120,10 @@ class Vocabulary:
     def _features(self, text: str) -> tuple[int, ...]:
         return tuple(self.ids(self.analyse(text)).tolist())
 
-    def split(self, text: str) -> tuple[str, list[Word]]:
+    def split(self, texts: Sequence[str]) -> Iterator[tuple[str, list[Word]]]:
+        return map(self._split, texts)
+
+    def _split(self, text: str) -> tuple[str, list[Word]]:
         prepared = self.vectorizer.build_preprocessor()(text)
         found = [match for match in re.finditer(self.vectorizer.token_pattern, prepared) if self.analyse(match[0])]
         ids = self.ids([match[0] for match in found]).tolist()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.features.edits import with_numbers, with_strings
-from ironsketch.features.featurizer import Tabular, number_matrix
+from ironsketch.features.featurizer import number_matrix
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import take, to_dense
@@ -44,10 +44,10 @@ class ColumnSolver(LinearSolver[Columns]):
         self.values = to_dense(select_features(rows, rules.ids), len(rules.ids)).astype(np.float64)
         self.missing = np.zeros(self.values.shape, bool)
         self.current: dict[str, np.ndarray] = {}
-        if isinstance(features, Tabular) and (swaps or not isinstance(inputs, Matrix)):
+        if features.types and (swaps or not isinstance(inputs, Matrix)):
             table, names = features.table(inputs), features.numbers
             self.missing = np.isnan(number_matrix(table, [names[key] for key in rules.ids]))
-            self.current = {column: features.category_ids(column, table[column]) for column, _ in swaps}
+            self.current = {column: features.category(column).cell_ids(table[column]) for column, _ in swaps}
 
     @property
     def exact(self) -> bool:
@@ -83,7 +83,6 @@ class ColumnSolver(LinearSolver[Columns]):
                 cells[swaps.column].update(zip(plan.rows[gains > 0].tolist(), targets[gains > 0], strict=True))
         inputs = with_numbers(self.features, self.inputs, self.rows, self.rules.ids, DenseRows(values))
         for column, changed in cells.items():
-            assert isinstance(self.features, Tabular)
             inputs = with_strings(self.features, inputs, column, changed)
         return inputs
 

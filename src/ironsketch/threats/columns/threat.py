@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.featurizer import Featurizer, Tabular, column_named, number_ids
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import value_of
+from ironsketch.features.readings import Category
 from ironsketch.model.names import Names
 from ironsketch.threats.moves import GRID_TOLERANCE, LINF, on_grid
 from ironsketch.threats.threat import Limits, Threat
@@ -97,26 +98,26 @@ def _any_of(categories: Iterable[str | None]) -> str:
     return " or ".join("missing" if category is None else category or "blank" for category in categories)
 
 
-def _readings(features: Tabular, column: str, known: Sequence[str], written: Iterable[str | None]) -> tuple[str, ...]:
+def _cells(reading: Category, known: Sequence[str], written: Iterable[str | None]) -> tuple[str, ...]:
     """The cells that a rule's categories may mean: each as written, and any known one that it spells otherwise."""
-    exact, by_value = set(known), {_likeness(features, column, value): value for value in known}
-    cells = [features.cell_for(column, category) for category in written]
-    respelled = [by_value.get(_likeness(features, column, cell), cell) for cell in cells if cell not in exact]
-    return _all_readings(features, [*respelled, *cells])
+    exact, by_value = set(known), {_likeness(reading, value): value for value in known}
+    cells = list(map(reading.cell_for, written))
+    respelled = [by_value.get(_likeness(reading, cell), cell) for cell in cells if cell not in exact]
+    return _variants(reading, [*respelled, *cells])
 
 
-def _all_readings(features: Tabular, cells: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(each for cell in cells for each in features.readings(cell)))
+def _variants(reading: Category, cells: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for cell in cells for each in reading.variants(cell)))
 
 
-def _target_ids(features: Tabular, column: str, cells: Sequence[str], seen_only: bool) -> np.ndarray:
-    gaps = features.gap_ids(column, seen_only=seen_only) if "" in cells else []
-    return np.r_[features.ids_of_categories(column, cells), np.array(gaps, np.uint64)]
+def _target_ids(reading: Category, cells: Sequence[str], seen_only: bool) -> np.ndarray:
+    gaps = reading.gap_ids(seen_only=seen_only) if "" in cells else []
+    return np.r_[reading.ids(cells), np.array(gaps, np.uint64)]
 
 
-def _likeness(features: Tabular, column: str, category: str | None) -> float | str:
+def _likeness(reading: Category, category: str | None) -> float | str:
     """Equal for the spellings that a person would take for one category."""
-    return value_of(features.plain_spellings(column, [category or ""])[0])
+    return value_of(reading.spellings([category or ""])[0])
 
 
 class NumberRules(NamedTuple):
@@ -183,18 +184,17 @@ class Columns(Threat):
 
     def free_columns(self, features: Featurizer) -> list[str]:
         keys = [key for key, rule in self.rules.items() if rule.reach != (0, 0) or (rule.to and self.scale >= 1)]
-        return [column_named(features, key) if isinstance(features, Tabular) else str(int(key)) for key in keys]
+        return list(map(features.column_named, keys))
 
     def swaps(self, features: Featurizer, names: Names) -> list[Swaps]:
         """The changes of category that the rules allow, refused where the names cannot settle them."""
-        for column, to in self._category_rules(features).items() if isinstance(features, Tabular) else ():
+        for column, to in self._category_rules(features).items():
             if to == "any" and column in names.unlisted:
                 raise UnsupportedError(
                     f'{column!r} has too many categories for to="any", or the model does not name them all; '
                     "list the ones allowed."
                 )
-            assert isinstance(features, Tabular)
-            likeness = partial(_likeness, features, column)
+            likeness = partial(_likeness, features.category(column))
             known = set(map(likeness, names.categories.get(column, ())))
             strangers = [old for old in to if likeness(old) not in known] if isinstance(to, Mapping) else []
             strangers = [old for old in strangers if not names.is_weightless(features, column, old or "")]
@@ -224,9 +224,8 @@ class Columns(Threat):
             )
         group, is_target, unlisted = np.full(len(ids), -1), np.zeros(len(ids), bool), list[bool]()
         for swaps in self._swaps(features, categories) if self.scale >= 1 else []:
-            assert isinstance(features, Tabular)
             targets = np.concatenate([ids for _, ids in swaps.choices.values()])
-            known = features.ids_of_categories(swaps.column, categories.get(swaps.column, ()))
+            known = features.category(swaps.column).ids(categories.get(swaps.column, ()))
             group[np.isin(ids, np.r_[known, targets])] = len(unlisted)
             is_target |= np.isin(ids, targets)
             unlisted.append(not np.isin(targets, ids).all())
@@ -234,10 +233,9 @@ class Columns(Threat):
 
     def number_rules(self, features: Featurizer) -> NumberRules:
         chosen = {key: rule for key, rule in self.rules.items() if rule.reach != (0, 0)}
-        if isinstance(features, Tabular):
-            for key in self.rules:  # a misspelt column is refused even if its rule freezes it
-                column_named(features, key)
-        ids = number_ids(features, list(chosen))
+        for key in self.rules:  # a misspelt column is refused even if its rule freezes it
+            features.column_named(key)
+        ids = features.number_ids(list(chosen))
         if len(np.unique(ids)) < len(ids):
             raise InputError("Two rules name the same column.")
         table = np.array([(*rule.reach, *rule.limits, rule.step or 0) for rule in chosen.values()], float).reshape(
@@ -245,29 +243,25 @@ class Columns(Threat):
         )
         return NumberRules(ids, *np.ascontiguousarray(table.T))
 
-    def _category_rules(self, features: Tabular) -> dict[str, Sequence[str] | Mapping[str, Sequence[str]]]:
-        rules = {column_named(features, key): rule.to for key, rule in self.rules.items() if rule.to is not None}
-        if others := [column for column in rules if column not in features.categories]:
-            raise InputError(f"The model does not read {others[0]!r} as a category, so its rule cannot have `to`.")
+    def _category_rules(self, features: Featurizer) -> dict[str, Sequence[str] | Mapping[str, Sequence[str]]]:
+        rules = {features.column_named(key): rule.to for key, rule in self.rules.items() if rule.to is not None}
+        if rules and not features.types:
+            raise InputError("This model reads numbers only, so no rule can have `to`.")
+        if others := rules.keys() - set(features.categories):
+            raise InputError(f"The model does not read {min(others)!r} as a category, so its rule cannot have `to`.")
         return rules
 
     def _swaps(self, features: Featurizer, categories: dict[str, tuple[str, ...]]) -> list[Swaps]:
-        if not isinstance(features, Tabular):
-            if any(rule.to is not None for rule in self.rules.values()):
-                raise InputError("This model reads numbers only, so no rule can have `to`.")
-            return []
         found = []
         for column, to in self._category_rules(features).items():
-            known = categories.get(column, ())
+            reading, known = features.category(column), categories.get(column, ())
             routes: dict[int | None, Sequence[str]] = {}
             if isinstance(to, Mapping):
                 for old, new in to.items():
-                    for key in features.ids_of_categories(column, _readings(features, column, known, [old])).tolist():
-                        routes[key] = (*routes.get(key, ()), *_readings(features, column, known, new))
+                    for key in reading.ids(_cells(reading, known, [old])).tolist():
+                        routes[key] = (*routes.get(key, ()), *_cells(reading, known, new))
             else:
-                routes[None] = _readings(features, column, known, to) if to != "any" else _all_readings(features, known)
-            choices = {
-                old: (new, _target_ids(features, column, new, to == "any")) for old, new in routes.items() if new
-            }
+                routes[None] = _cells(reading, known, to) if to != "any" else _variants(reading, known)
+            choices = {old: (new, _target_ids(reading, new, to == "any")) for old, new in routes.items() if new}
             found += [Swaps(column, choices)] if choices else []
         return found

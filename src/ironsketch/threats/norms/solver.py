@@ -9,7 +9,7 @@ import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.edits import with_numbers
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, stack, summed, take, to_dense
@@ -156,5 +156,5 @@ def check_inside(region: Region, rows: Rows, features: Featurizer) -> None:
     outside = (values < low[columns]) | (values > high[columns])
     if outside.any():
         column, value = columns[outside.argmax()], values[outside.argmax()]
-        name = repr(features.numbers[ids[column]]) if isinstance(features, Tabular) else ids[column]
+        name = repr(features.numbers[ids[column]]) if features.numbers else ids[column]
         raise InputError(f"Feature {name} holds {value:g}, outside the bounds [{lower[column]:g}, {upper[column]:g}].")

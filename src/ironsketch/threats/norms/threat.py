@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.featurizer import Featurizer, Tabular, number_count, number_ids
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
 from ironsketch.rbf.ball import Ball
 from ironsketch.threats import moves
@@ -83,14 +83,14 @@ class Norm(Threat):
 
     def free_columns(self, features: Featurizer) -> list[str] | None:
         ids = self._masked_ids(features)
-        if isinstance(features, Tabular):
-            return features.numbers if ids is None else np.array(features.numbers, object)[ids].tolist()
-        return None if ids is None else list(map(str, ids.tolist()))
+        if ids is None:
+            return features.numbers if features.types else None
+        return list(map(features.feature_name, ids.tolist()))
 
     def region(self, score: LinearScore) -> Region:
         """The features that may move, and their bounds."""
         ids = self._masked_ids(score.features)
-        count = number_count(score.features)
+        count = score.features.number_count
         if ids is None and count is not None and count <= MOST_LISTED_WEIGHTS // 4:
             ids = np.arange(count, dtype=np.uint64)
         elif ids is None:
@@ -108,7 +108,7 @@ class Norm(Threat):
         return Region(ids, *self._bounds_of(score.features, ids))
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
-        masked, count = self._masked_ids(features), number_count(features)
+        masked, count = self._masked_ids(features), features.number_count
         if count == 0:
             raise UnsupportedError(
                 f"{type(self).__name__} changes numbers, and this data has none. Try Words or Columns."
@@ -131,7 +131,7 @@ class Norm(Threat):
             return None
         if self.mask and all(isinstance(entry, bool) for entry in self.mask):
             return np.flatnonzero(_by_column("mask", self.mask, features)).astype(np.uint64)
-        ids = np.unique(number_ids(features, self.mask))
+        ids = np.unique(features.number_ids(self.mask))
         if len(self.mask) > 2 and len(ids) <= 2 and set(self.mask) <= {0, 1}:
             raise InputError("mask repeats the ids 0 and 1. For one flag a column, use True and False.")
         return ids
@@ -139,7 +139,7 @@ class Norm(Threat):
     def _bounds_of(self, features: Featurizer, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lower, upper = np.full(len(ids), -np.inf), np.full(len(ids), np.inf)
         if isinstance(self.bounds, dict):
-            for key, pair in zip(number_ids(features, list(self.bounds)), self.bounds.values(), strict=True):
+            for key, pair in zip(features.number_ids(list(self.bounds)), self.bounds.values(), strict=True):
                 lower[ids == key], upper[ids == key] = pair
         elif self.bounds is not None:
             for side, bound in zip((lower, upper), self.bounds, strict=True):
@@ -170,8 +170,8 @@ def _pair(bounds: Any) -> tuple[Any, Any]:
 
 def _by_column(name: str, entries: Sequence[Any], features: Featurizer) -> np.ndarray:
     """One entry for each numeric feature. For a table, entries for all its columns will do."""
-    count = number_count(features)
-    if isinstance(features, Tabular) and len(entries) == len(features.types):
+    count = features.number_count
+    if 0 < len(entries) == len(features.types):
         return np.array(entries)[[kind != "string" for kind in features.types.values()]]
     if count is not None and len(entries) != count:
         raise InputError(f"{name} has {len(entries)} entries, but the model has {count} numeric features.")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.features.featurizer import Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.words import FRESH_BLOCK, fresh_word
 from ironsketch.model.linear import LinearScore
 from ironsketch.threads import ordered_map
@@ -27,10 +27,10 @@ class Addition(NamedTuple):
 class WordCandidates:
     """`gains` are those of the words with a weight of their own, best first; after them each word gains `tail`."""
 
-    def __init__(self, pair: ClassPair, features: Tabular, column: str) -> None:
+    def __init__(self, pair: ClassPair, features: Featurizer, column: str) -> None:
         self.features, self.column = features, column
         weights = pair.score.weights
-        own = weights.own_ids[features.may_be_words(column, weights.own_ids)]
+        own = weights.own_ids[features.text(column).can_reach(weights.own_ids)]
         gains = -pair.weights(own)
         self.tail = weights.shared_bound(pair.mixture)
         self.rarity = weights.shared_rarity
@@ -84,7 +84,7 @@ class WordCandidates:
         floor = 0.0
 
         def try_block(block: int) -> list[Addition]:
-            ids = self.features.fresh_ids(self.column, block)
+            ids = self.features.text(self.column).fresh_ids(block)
             weights = pair.weights(ids)
             hits = np.flatnonzero(weights < -floor)
             hits = (
@@ -111,7 +111,7 @@ _cached: weakref.WeakKeyDictionary[LinearScore, dict[tuple[int, int, str], WordC
 )
 
 
-def candidates_for(pair: ClassPair, features: Tabular, column: str) -> WordCandidates:
+def candidates_for(pair: ClassPair, features: Featurizer, column: str) -> WordCandidates:
     """One list for each class pair of a score, so that later batches and budgets do not search again."""
     by_pair, key = _cached.setdefault(pair.score, {}), (pair.own, pair.rival, column)
     if key not in by_pair:

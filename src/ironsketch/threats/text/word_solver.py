@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ironsketch.features.edits import with_strings
-from ironsketch.features.featurizer import Tabular, Word
 from ironsketch.features.inputs import Inputs
 from ironsketch.features.matrices import indptr_of, rows_per_block, take_sparse
+from ironsketch.features.spans import Word
 from ironsketch.jit import kernel
 from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import Rows, SparseRows
@@ -22,19 +22,14 @@ from ironsketch.threats.text.words import Words
 
 
 class WordSolver(LinearSolver[Words]):
-    features: Tabular
-
     def __init__(self, score: LinearScore, threat: Words, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
         super().__init__(score, threat, inputs, rows, codes)
-        features, column = threat.text_column(score.features)
+        features, column = score.features, threat.text_column(score.features)
+        self.text = features.text(column)
         self.add, self.remove, self.column = threat.add, threat.remove, column
         self.cells = features.table(inputs)[column]
-        self.words = (
-            rows
-            if len(features.types) == 1 and isinstance(rows, SparseRows)
-            else features.word_rows(column, self.cells)
-        )
-        self._unsettled = features.unsettled_rows(column, self.cells)
+        self.words = rows if len(features.types) == 1 and isinstance(rows, SparseRows) else self.text.rows(self.cells)
+        self._unsettled = self.text.unsettled_rows(self.cells)
         self._demands: list[tuple[ClassPair, int, int]] = []
 
     @property
@@ -42,7 +37,7 @@ class WordSolver(LinearSolver[Words]):
         if len(self._unsettled):
             return False
         # Where two words of a text share a weight, the bound takes both out for the price of one.
-        if self.remove and self.features.merges_words(self.column, self.cells, self.score.weights.own_ids):
+        if self.remove and self.text.merges_words(self.cells, self.score.weights.own_ids):
             return False
         for pair, listed, repeated in self._demands:
             candidates = candidates_for(pair, self.features, self.column)
@@ -75,7 +70,7 @@ class WordSolver(LinearSolver[Words]):
             additions = candidates.additions(plan.pair, listed, repeated, search=search)
             ids, losses = words.ids.tolist(), (weights * words.values).tolist()
             chosen = [texts[row] or "" for row in plan.rows.tolist()]
-            splits = self.features.split(self.column, chosen) if self.remove else ((text, []) for text in chosen)
+            splits = self.text.split(chosen) if self.remove else ((text, []) for text in chosen)
             spans = itertools.starmap(slice, itertools.pairwise(words.indptr.tolist()))
             for row, span, (text, found) in zip(plan.rows.tolist(), spans, splits, strict=True):
                 shortened = self._without(text, found, ids[span], losses[span]) if found else text

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.featurizer import Featurizer, Tabular, column_named
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.threats.moves import WORDS
 from ironsketch.threats.threat import Limits, Threat, whole_budgets
 from ironsketch.validation import check_amount
@@ -61,24 +61,24 @@ class Words(Threat):
         return " and ".join(parts) or "change no word"
 
     def free_columns(self, features: Featurizer) -> list[str]:
-        return [self.text_column(features)[1]]
+        return [self.text_column(features)]
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
-        table, _ = self.text_column(features)
-        reach = np.where(ids >= len(table.numbers), np.inf, 0)
-        upper = np.full(len(ids), np.inf if table.word_counts else 1.0)
+        self.text_column(features)
+        reach = np.where(ids >= len(features.numbers), np.inf, 0)
+        upper = np.full(len(ids), np.inf if features.word_counts else 1.0)
         no_groups = np.full(len(ids), -1), np.zeros(len(ids), bool), np.zeros(0, bool)
         return Limits(WORDS, float(self.add), float(self.remove), np.zeros(len(ids)), upper, reach, reach, *no_groups)
 
-    def text_column(self, features: Featurizer) -> tuple[Tabular, str]:
-        if not isinstance(features, Tabular) or not features.texts:
+    def text_column(self, features: Featurizer) -> str:
+        if not features.texts:
             raise UnsupportedError("Words changes text, and this model reads none. Try Linf, L2 or Columns.")
         if features.word_pairs:
             raise UnsupportedError(
                 "Words cannot be certified for a model with word pairs: one edit makes and breaks pairs wherever it "
                 "lands, so the score is not a sum over words. Train without word pairs."
             )
-        column = features.texts[0] if self.column is None else column_named(features, self.column)
+        column = features.texts[0] if self.column is None else features.column_named(self.column)
         if column not in features.texts or (self.column is None and len(features.texts) > 1):
             raise InputError(f"Name the column that Words changes, one of {list(features.texts)}.")
-        return features, column
+        return column
