@@ -10,14 +10,16 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ironsketch.auditing.problem import AuditProblem
-from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.errors import UnsupportedError
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, check_inputs, input_count
+from ironsketch.features.labelled import check_label_count
 from ironsketch.features.matrices import row_lengths
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
 from ironsketch.model.names import Names
 from ironsketch.model.weights import Listed
 from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.sgd.learner import Learner
 from ironsketch.sgd.loop import Examples
 from ironsketch.threads import ordered_map
 from ironsketch.threats.solver import Plan
@@ -71,8 +73,7 @@ class Transfer(Adversary):
     def strategy(self, problem: AuditProblem) -> Strategy:
         score, inputs = problem.score, check_inputs(self.X_train)
         rows, codes = score.features.encode(inputs), score.labels.codes(self.y_train)
-        if len(codes) != input_count(inputs):
-            raise InputError(f"X_train has {input_count(inputs)} rows, but y_train has {len(codes)} labels.")
+        check_label_count(input_count(inputs), codes, "_train")
         width = rows.values.shape[1] if isinstance(rows, DenseRows) else score.features.width
         is_listable = width is not None and width * score.labels.outputs <= MOST_LISTED_WEIGHTS // 8
         ids = np.arange(width or 0, dtype=np.uint64) if is_listable else np.unique(getattr(rows, "ids", ()))
@@ -154,7 +155,7 @@ def class_means(rows: Rows, codes: np.ndarray, classes: int, width: int) -> np.n
 
 def _online_settings(problem: AuditProblem) -> OnlineSettings | None:
     model = problem.model
-    return OnlineSettings.from_dict(model.settings) if model.kind in ("linear", "wm", "awm") else None
+    return OnlineSettings.from_dict(model.settings) if isinstance(model.predictor, Learner) else None
 
 
 def _trained(problem: AuditProblem, settings: OnlineSettings, rows: Rows, codes: np.ndarray, ids: np.ndarray) -> Listed:

@@ -10,9 +10,10 @@ import numpy as np
 
 from ironsketch.auditing.adversaries import Adversary, Strategy, WhiteBox
 from ironsketch.auditing.certificate import certify_problem
-from ironsketch.auditing.problem import AuditProblem, check_some_known, user_problem
+from ironsketch.auditing.problem import AuditProblem, user_problem
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import Inputs, restore_kind
+from ironsketch.features.labelled import check_some_known
 from ironsketch.threats.threat import Threat
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.auditing.problem import AuditProblem, check_some_known, user_problem
+from ironsketch.auditing.problem import AuditProblem, user_problem
+from ironsketch.features.labelled import check_some_known
 from ironsketch.features.labels import Labels
 from ironsketch.threats.threat import Threat
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.auditing.problem import flat_labels
-from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.errors import UnsupportedError
 from ironsketch.features.inputs import check_inputs
-from ironsketch.features.labels import distinct_labels
+from ironsketch.features.labelled import check_label_count, given_labels
 from ironsketch.readers.rows import DenseRows
 from ironsketch.spectral import floor
 from ironsketch.threats.norms.solver import Region, check_inside
@@ -33,9 +32,8 @@ def error_floor(X: Any, y: Any, threat: Threat) -> floor.ErrorFloor:
 
     Two rows of different classes that can move to the same point cannot both be right; this matches such pairs.
     """
-    metric, (rows, features), codes = metric_of(threat), points(check_inputs(X)), distinct_labels(flat_labels(y))[1]
-    if len(codes) != len(rows):
-        raise InputError(f"X has {len(rows)} rows, but y has {len(codes)} labels.")
+    metric, (rows, features), codes = metric_of(threat), points(check_inputs(X)), given_labels(y)[1]
+    check_label_count(len(rows), codes)
     ids = np.arange(rows.shape[1], dtype=np.uint64)
     limits = threat.limits(features, ids, {})
     check_inside(Region(ids, limits.lower, limits.upper), DenseRows(rows), features)

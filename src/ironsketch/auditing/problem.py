@@ -12,11 +12,11 @@ from ironsketch.auditing.solvers import solver_type
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Tabular
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count
-from ironsketch.features.labels import Labels, distinct_labels
+from ironsketch.features.labelled import check_label_count, true_codes
+from ironsketch.features.labels import Labels
 from ironsketch.model.linear import weightless_score
 from ironsketch.model.model import Model, own_model
 from ironsketch.model.score import Score
-from ironsketch.readers.batch import LabelColumn
 from ironsketch.readers.rows import Rows
 from ironsketch.threats.solver import LinearSolver, Solver
 from ironsketch.threats.threat import Threat
@@ -78,33 +78,10 @@ def audit_problem(model: Model, inputs: Inputs, y: Any, threat: Threat) -> Audit
                 "instead."
             )
     codes, unseen = true_codes(model.labels, y)
-    if len(codes) != input_count(inputs) or not len(codes):
-        raise InputError(f"X has {input_count(inputs)} rows, but y has {len(codes)} labels.")
+    check_label_count(input_count(inputs), codes)
+    if not len(codes):
+        raise InputError("There are no rows to audit.")
     return AuditProblem(model, inputs, model.features.encode(inputs), codes, threat, unseen)
-
-
-def flat_labels(y: Any) -> np.ndarray:
-    """The labels as a vector, also if they came as one column."""
-    y = np.asarray(y)
-    return y[:, 0] if y.shape[1:] == (1,) else y
-
-
-def true_codes(labels: Labels, y: Any) -> tuple[np.ndarray, dict[Any, int]]:
-    """Each row's class, or `len(labels)` if the model has no such class; and the rows of each label that it lacks."""
-    if isinstance(y, LabelColumn):
-        given, places = y.spellings, y.codes
-    else:
-        values, places = distinct_labels(flat_labels(y))
-        given = values.tolist()
-    classes, counts = labels.positions(given), np.bincount(places, minlength=len(given))
-    unseen = {given[at]: int(counts[at]) for at in np.flatnonzero((classes < 0) & (counts > 0))}
-    return np.where(classes < 0, len(labels), classes).astype(np.int32)[places], unseen
-
-
-def check_some_known(labels: Labels, unseen: dict[Any, int], rows: int) -> None:
-    """A few labels that the model lacks are errors of the model. If it lacks all, they are the wrong labels."""
-    if sum(unseen.values()) == rows:
-        raise InputError(f"The label {next(iter(unseen))!r} is not one of the classes, nor is any other: {labels}")
 
 
 def user_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:

@@ -96,8 +96,9 @@ def _learn_on(
     from ironsketch.training.checkpoint import Checkpoints
     from ironsketch.training.columns import check_no_new_columns
     from ironsketch.training.file_names import with_file_names
-    from ironsketch.training.files import continue_files
+    from ironsketch.training.files import fit_files
     from ironsketch.training.online import with_settings
+    from ironsketch.training.settings import OnlineSettings
 
     resume = given.pop("resume", False)
     model = with_settings(load_model(base), given)
@@ -106,10 +107,9 @@ def _learn_on(
         own = reading.open(data[:1], labelled=False).layout
         check_no_new_columns(model, list(own.inputs) if own and own.header else [])
     checkpoints = Checkpoints(checkpoint, dataset, (model.settings, model.training, reading))
-    learned = continue_files(
-        model, dataset, given.get("epochs", 1), checkpoints=checkpoints, resume=resume, on_rows=advance
-    )
-    return with_file_names(learned, dataset)
+    settings = OnlineSettings.from_dict(model.settings | {"epochs": given.get("epochs", 1)})
+    learned = fit_files(dataset, settings, base=model, checkpoints=checkpoints, resume=resume, on_rows=advance)
+    return with_file_names(replace(learned, layout=model.layout), dataset)
 
 
 def _online(

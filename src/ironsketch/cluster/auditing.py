@@ -6,13 +6,14 @@ import copy
 import itertools
 from typing import Any, NamedTuple
 
-from ironsketch.auditing.problem import true_codes, user_problem
+from ironsketch.auditing.problem import user_problem
 from ironsketch.auditing.sampling import Sampler, join_samplers, sampler_for
 from ironsketch.auditing.tally import CertifiedCounts, tally_of
 from ironsketch.cluster.partitions import Partition, Partitions
 from ironsketch.cluster.tasks import folded, result, results, shared, task
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
+from ironsketch.features.labelled import true_codes
 from ironsketch.model.model import Model
 from ironsketch.threats.threat import Threat
 

@@ -28,11 +28,11 @@ from ironsketch.sgd.learner import Learner
 from ironsketch.sgd.loop import Examples
 from ironsketch.training.label_checks import check_classes
 from ironsketch.training.merging import average, check_averageable, check_no_alarm_limit
-from ironsketch.training.online import learner_of, visiting_order
+from ironsketch.training.online import learn_passes, learner_of, visiting_order
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
 from ironsketch.training.stream import Window, targets_of, windows
-from ironsketch.training.tally import confusion_of, with_last_pass, with_tally
+from ironsketch.training.tally import with_last_pass, with_tally
 from ironsketch.validation import check_count
 
 # Averaging removes noise but makes no headway, so each copy must take enough steps of its own.
@@ -84,10 +84,8 @@ class _Job:
         confusion = np.zeros((len(self.labels),) * 2, np.int64)
         for window in source.windows(number) if isinstance(source, Mixture) else self.windows(source):
             codes = window.arrivals.copy()
-            examples = Examples(learner.scaler.apply(window.rows), codes, self.class_weights[codes] * window.weights)
-            order = visiting_order(self.settings, len(codes), learner.steps)
-            predicted = learner.learn(examples, order, last_step=last_step)
-            confusion += confusion_of(codes[order], predicted, len(self.labels))
+            examples = Examples(window.rows, codes, self.class_weights[codes] * window.weights)
+            confusion += learn_passes(learner, self.settings, examples, len(self.labels), last_step=last_step)[0]
         return _Trained(learner, learner.steps - start.steps, confusion)
 
 

@@ -60,7 +60,7 @@ class Survey:
 def survey(client: Any, partitions: Partitions, settings: OnlineSettings) -> Survey:
     for part in partitions.parts:
         if features := result(client, task(partial(_first_featurizer, settings), part)):
-            work = partial(_survey_partition, features, settings.kind == "linear")
+            work = partial(_survey_partition, features, settings.holds_words())
             return result(client, folded(_joined, [task(work, *entry) for entry in enumerate(partitions.parts)]))
     raise InputError("The data has no rows.")
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from ironsketch.errors import InputError
 from ironsketch.evaluation.result import Evaluation
-from ironsketch.evaluation.tally import Answers, Tally, given_labels
+from ironsketch.evaluation.tally import Answers, Tally
 from ironsketch.features.inputs import check_inputs, is_texts
+from ironsketch.features.labelled import given_labels
 from ironsketch.features.labels import Labels
 from ironsketch.model.model import Model, own_model
 from ironsketch.model.score import decide

@@ -9,8 +9,9 @@ import numpy as np
 from ironsketch.errors import InputError
 from ironsketch.evaluation.ranking import Ranking, ScoreSummary, ranking_of
 from ironsketch.evaluation.result import Evaluation
-from ironsketch.features.labels import Labels, distinct_labels, meaning
-from ironsketch.readers.batch import MAX_CLASSES, LabelColumn
+from ironsketch.features.labelled import check_label_count, check_some_known, extended_codes
+from ironsketch.features.labels import Labels, meaning
+from ironsketch.readers.batch import MAX_CLASSES
 
 _POINTS, _LEAST_POINTS = 2**16, 2**11  # in the score summaries of all classes together, and of one
 _EDGES = np.linspace(0, 1, 11)  # of the bins of probability
@@ -89,8 +90,7 @@ class Tally:
 
     def add(self, y: Any, answers: Answers) -> None:
         codes, (predicted, scores, probabilities) = self._codes(y), answers
-        if len(codes) != len(predicted):
-            raise InputError(f"X has {len(predicted)} rows, but y has {len(codes)} labels.")
+        check_label_count(len(predicted), codes)
         if new := len(self._classes) + len(self._unseen) - len(self._confusion):
             self._confusion = np.pad(self._confusion, (0, new))
         cells = np.bincount(codes * len(self._confusion) + predicted, minlength=self._confusion.size)
@@ -107,8 +107,7 @@ class Tally:
         unseen = [label for _, label in self._unseen.values()]
         if not rows.any():
             raise InputError("There are no rows to evaluate on.")
-        if not rows[: len(classes)].any():
-            raise InputError(f"The label {unseen[0]!r} is not one of the classes, nor is any other: {classes}")
+        check_some_known(classes, dict(zip(unseen, rows[len(classes) :], strict=True)), rows.sum())
         if positive is None and len(classes) == 2:
             positive = int(rows[1] <= rows[0])
         judged = list(self._detectors.values()) if positive is None else [self._detectors[positive]]
@@ -134,21 +133,14 @@ class Tally:
 
     def _codes(self, y: Any) -> np.ndarray:
         """Each row's class. Labels that the classifier lacks are numbered after its own."""
-        given, places = (y.spellings, y.codes) if isinstance(y, LabelColumn) else given_labels(y)
-        codes = self._classes.positions(given).astype(np.intp)
-        for at in np.flatnonzero(codes < 0):
-            entry = len(self._classes) + len(self._unseen), given[at]
-            codes[at] = self._unseen.setdefault(meaning(given[at]), entry)[0]
+        codes, unseen = extended_codes(self._classes, y)
+        lasting = list(range(len(self._classes)))
+        for label in unseen:
+            entry = len(self._classes) + len(self._unseen), label
+            lasting.append(self._unseen.setdefault(meaning(label), entry)[0])
         if len(self._unseen) > MAX_CLASSES:
             raise InputError(f"More than {MAX_CLASSES:,} labels are not among the classes; labels must be classes.")
-        return codes[places]
-
-
-def given_labels(y: Any) -> tuple[list[Any], np.ndarray]:
-    """The distinct labels of a vector or of one column, and each row's position among them."""
-    y = np.asarray(y)
-    values, places = distinct_labels(y[:, 0] if y.shape[1:] == (1,) else y)
-    return values.tolist(), places
+        return np.array(lasting, np.intp)[codes]
 
 
 def _confidence_table(ranking: Ranking) -> list[dict[str, float]]:

@@ -143,6 +143,22 @@ def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np
     return np.random.default_rng([settings.random_state, steps_taken]).permutation(count)
 
 
+def learn_passes(
+    learner: Learner, settings: OnlineSettings, examples: Examples, classes: int, passes: int = 1, **options: Any
+) -> list[np.ndarray]:
+    """Scale, shuffle and learn, in place, with the options of `Learner.learn`.
+
+    Returns the confusion matrix of the first pass and, if there are more, of the last.
+    """
+    examples, confusions = examples._replace(rows=learner.scaler.apply(examples.rows)), []
+    for number in range(passes):
+        order = visiting_order(settings, len(examples.codes), learner.steps)
+        predicted = learner.learn(examples, order, **options)
+        if number in (0, passes - 1):
+            confusions.append(confusion_of(examples.codes[order], predicted, classes))
+    return confusions
+
+
 def _weights_by_class(
     settings: OnlineSettings, model: Model, codes: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:
@@ -154,20 +170,13 @@ def _weights_by_class(
 def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, streaming: bool = False) -> Model:
     """Train the model's learner in place on encoded rows."""
     learner, adversary, count = learner_of(model), adversarial_step_of(model, settings), len(examples.codes)
-    examples = examples._replace(rows=learner.scaler.apply(examples.rows))
     epochs = 1 if streaming else settings.epochs_for(count)
-    last_step, width = 0 if streaming else epochs * count, model.features.width
-    for epoch in range(epochs):
-        order = visiting_order(settings, count, learner.steps)
-        predicted = learner.learn(
-            examples, order, last_step=last_step, adversary=adversary, width=width, frugal=streaming
-        )
-        if epoch in (0, epochs - 1):
-            confusion = confusion_of(examples.codes[order], predicted, len(model.labels))
-            model = with_last_pass(model, confusion) if epoch else with_tally(model, confusion, epochs=epochs)
+    options = {"last_step": 0 if streaming else epochs * count, "width": model.features.width, "frugal": streaming}
+    first, *later = learn_passes(learner, settings, examples, len(model.labels), epochs, adversary=adversary, **options)
+    model = with_tally(model, first, epochs=epochs)
     if not streaming:
         learner.trim()
-    return model
+    return with_last_pass(model, later[0]) if later else model
 
 
 def _train(

@@ -83,6 +83,10 @@ class OnlineSettings:
             return min(-(-_AUTO_STEPS // rows), _MOST_AUTO_EPOCHS)
         return int(self.epochs)
 
+    def holds_words(self, classes: int = 2) -> bool:
+        """Whether words are likely to get weights of their own. "auto" tends to give them those beyond two classes."""
+        return classes > 2 if self.kind == "auto" else self.kind != "wm"
+
     def class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
         """A weight for each class, given how many rows each has."""
         return class_weights(self.class_weight, labels, counts)

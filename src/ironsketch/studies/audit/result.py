@@ -13,7 +13,7 @@ import numpy as np
 
 from ironsketch.atomic import PAGE, write_atomically
 from ironsketch.auditing.detection import Detection, Status
-from ironsketch.auditing.problem import AuditProblem, check_some_known, user_problem
+from ironsketch.auditing.problem import AuditProblem, user_problem
 from ironsketch.auditing.sampling import Sampler, sampler_for
 from ironsketch.auditing.tally import CertifiedCounts, tally_of
 from ironsketch.cluster.auditing import certify_partitions
@@ -21,6 +21,7 @@ from ironsketch.cluster.connection import connected
 from ironsketch.cluster.partitions import Partitions, is_dask_frame, partitions_of
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
+from ironsketch.features.labelled import check_some_known
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model, own_model
 from ironsketch.studies.audit.advice import Advice, Invocation, advise
