@@ -31,10 +31,11 @@ class Page(HTMLParser):
         return sum(tag == name for tag, _ in self.tags)
 
 
-def opened(path):
+def built(path):
+    """The page as a browser builds it; where there is none, as it was written."""
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not browser:
-        pytest.skip("Chromium is not installed")
+        return path.read_text("utf-8")
     flags = [
         "--headless",
         "--disable-gpu",
@@ -46,7 +47,11 @@ def opened(path):
     ]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [browser, *flags, f"--user-data-dir={path.parent / 'profile'}", "--dump-dom", path.as_uri()]
-    page = Page(subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout)
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+
+
+def opened(path):
+    page = Page(built(path))
     assert page.count("svg")
     assert not page.count("script")
     for _, attributes in page.tags:
@@ -95,7 +100,7 @@ def test_image_audit(digits, tmp_path):
     assert min(attack["accuracy"] for attack in summary["attacks"].values()) == certificate.accuracy
 
 
-def test_kernel_audit_shows_the_gap_and_intervals_are_wilsons(tmp_path):
+def test_rbf_audit_shows_the_gap_and_intervals_are_wilsons(tmp_path):
     from scipy.stats import binomtest
 
     X, y = blobs(100, 3, 3)

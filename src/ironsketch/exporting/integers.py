@@ -44,7 +44,7 @@ def plan_integers(tables: Tables, features: Featurizer, convention: Convention) 
 
     if convention.drift:
         error = number_weight * (convention.drift + largest_value * _FLOAT64_ROUNDING)
-        if _least_lead([bias * one for bias in biases]) <= error * min(len(biases), 2):
+        if _least_margin([bias * one for bias in biases]) <= error * min(len(biases), 2):
             # Python's rounding of k / scale could tip some input, so the C code must round in the same way.
             float32_bits = 23 + (convention.scale - 1).bit_length()
             one = 2**float32_bits
@@ -69,7 +69,7 @@ def _string_weight(sizes: np.ndarray, features: Featurizer) -> int:
     return int(text * len(features.texts) + sizes.max() * len(features.categories))
 
 
-def _least_lead(biases: list[Fraction]) -> Fraction:
+def _least_margin(biases: list[Fraction]) -> Fraction:
     """How close two classes' scores can come, when all but the biases are whole numbers."""
     fractions = sorted(bias % 1 for bias in (biases if len(biases) > 1 else [Fraction(0), *biases]))
     return min(above - below for below, above in pairwise([*fractions, fractions[0] + 1]))

@@ -31,7 +31,7 @@ def standardised(X: np.ndarray) -> Packed:
 
 
 def pack(points: np.ndarray, gamma: float) -> Packed:
-    """Store centres in a byte a cell, or in float32 if a byte is too coarse for the kernel's width."""
+    """Store centres in a byte a cell, or in float32 if a byte is too coarse for the RBF's width."""
     lowest, highest = points.min(axis=0).astype(np.float64), points.max(axis=0).astype(np.float64)
     # One offset serves all columns unless it would waste the range of a byte.
     offset = lowest if highest.max() - lowest.min() > 1.5 * (highest - lowest).max() else lowest.min(keepdims=True)

@@ -46,22 +46,22 @@ class _Attack:
 
     def __init__(self, rbf: RBFModel, X: np.ndarray, codes: np.ndarray, ball: Ball, moved: np.ndarray) -> None:
         self.X, self.codes, self.ball, self.moved = X, codes, ball, moved
-        self.frame, self.votes = rbf.frame(), rbf.votes()
-        self.centres, self.norms = self.frame.centres.astype(np.float32), self.frame.norms.astype(np.float32)
+        self.scaled, self.votes = rbf.scaled_centres(), rbf.votes()
+        self.centres, self.norms = self.scaled.centres.astype(np.float32), self.scaled.norms.astype(np.float32)
         self.class_votes = np.ascontiguousarray(self.votes.T / (np.abs(self.votes).max() or 1), np.float32)
         by_rival = self._margins_by_rival(X, codes)
         self.rivals, self.margins = np.argsort(by_rival, axis=1), by_rival.min(axis=1)
 
     def _margins_by_rival(self, X: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """How far each row's class is ahead of each other class."""
-        scores, own = self.frame.average(X, self.votes), (np.arange(len(X)), codes)
+        scores, own = self.scaled.average(X, self.votes), (np.arange(len(X)), codes)
         by_rival = scores[own][:, None] - scores
         by_rival[own] = np.inf
         return by_rival
 
     def run(self, targets: np.ndarray, rank: int, steps: int, rng: np.random.Generator | None) -> np.ndarray:
         """Attack the target rows towards their rival of this rank, and return those that survive."""
-        for block in self.frame.blocks(len(targets)):
+        for block in self.scaled.blocks(len(targets)):
             chosen = targets[block]
             X = self.X[chosen].astype(np.float64)
             by_rival = self.class_votes[self.codes[chosen]] - self.class_votes[self.rivals[chosen, rank]]
@@ -85,7 +85,7 @@ class _Attack:
         moves = np.zeros(X.shape) if rng is None else towards(rng.standard_normal(X.shape))
         best_moves, best = moves.copy(), np.full(len(X), -np.inf)
         for step in range(steps + 1):
-            logs = (2 * self.frame.place(X + moves)).astype(np.float32) @ self.centres.T - self.norms
+            logs = (2 * self.scaled.place(X + moves)).astype(np.float32) @ self.centres.T - self.norms
             # Noise in a restart's first choice of opponents sends it to another local optimum.
             noise = 2 * rng.gumbel(size=logs.shape).astype(np.float32) if rng is not None and step == 0 else 0
             opposition, opponents = _softmax(logs + sides[0] + noise)

@@ -1,4 +1,4 @@
-"""The loss that trains prototypes on their certificate, and its optimiser. Lengths are in a frame where gamma is 1.
+"""The loss that trains prototypes on their certificate, and its optimiser. Lengths are in units where gamma is 1.
 
 A row's violation M is the log of the certificate's sum of shares (see `proof`), taken over the opponents of all
 rivals at once and with the box. The loss is softplus(M / softness) - softplus((M - cap) / softness): rows far beyond
@@ -80,7 +80,7 @@ def add_gradient(
     own, others = np.empty(_SUPPORTERS, np.int64), np.empty(_OPPONENTS, np.int64)
     support, shares = np.empty(_SUPPORTERS, np.float32), np.empty(_OPPONENTS, np.float32)
     moves, vectors = np.empty((_OPPONENTS, width), np.float32), np.empty((5, width), np.float32)
-    mean, direction, pull, down, up = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    mean, direction, mean_gradient, down, up = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
     zero = np.float32(0)
     for row in range(len(rows)):
         x, log = rows[row], logs[row]
@@ -94,7 +94,7 @@ def add_gradient(
             support[i] = log[own[i]]
         log_support = _softmax(support, n_own)
         for k in range(width):
-            mean[k] = pull[k] = zero
+            mean[k] = mean_gradient[k] = zero
             down[k] = min(loss.lower[k] - x[k], zero) if loss.free[k] else zero
             up[k] = max(loss.upper[k] - x[k], zero) if loss.free[k] else zero
         for i in range(n_own):
@@ -123,16 +123,16 @@ def add_gradient(
                 gradient.biases[others[j]] += factor / 2
                 for k in range(width):
                     target[k] += factor * (x[k] + move[k] - centre[k])
-                    pull[k] -= factor * move[k]
+                    mean_gradient[k] -= factor * move[k]
         for i in range(n_own):
             centre, target, share = centres[own[i]], gradient.centres[own[i]], support[i]
             along = zero
             for k in range(width):
-                along += (centre[k] - mean[k]) * pull[k]
+                along += (centre[k] - mean[k]) * mean_gradient[k]
             factor = np.float32(2 * share * (along - slope))
             gradient.biases[own[i]] += factor / 2
             for k in range(width):
-                target[k] += share * pull[k] + factor * (x[k] - centre[k])
+                target[k] += share * mean_gradient[k] + factor * (x[k] - centre[k])
 
 
 @kernel(reorder=True)

@@ -24,8 +24,8 @@ def squared_norms(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows)
 
 
-class Frame:
-    """Float64 coordinates in which the centres have mean 0 and gamma is 1.
+class ScaledCentres:
+    """The centres in float64 coordinates in which they have mean 0 and gamma is 1.
 
     Centring keeps a large offset in the data from swamping the products.
     """
@@ -134,9 +134,9 @@ class RBFModel:
         votes[np.arange(len(votes)), self.classes] = self.coefficients
         return votes
 
-    def frame(self) -> Frame:
-        return Frame(self.positions(), self.gamma)
+    def scaled_centres(self) -> ScaledCentres:
+        return ScaledCentres(self.positions(), self.gamma)
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Return (n, C) float64 scores. The prediction is the class with the largest."""
-        return self.frame().average(checked_rows(X, self.width), self.votes())
+        return self.scaled_centres().average(checked_rows(X, self.width), self.votes())

@@ -1,4 +1,4 @@
-"""The proof that one row keeps its class, compiled. All lengths are in a frame where gamma is 1.
+"""The proof that one row keeps its class, compiled. All lengths are in units where gamma is 1.
 
 Against one rival, a centre supports the row's class or opposes it. A move r multiplies the weight of centre i by
 exp(2 <r, x_i>) and a common factor. By Jensen's inequality the support stays at least P exp(2 <r, mu>), where P is its

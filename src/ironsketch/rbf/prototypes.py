@@ -17,7 +17,7 @@ from ironsketch.rbf.model import RBFModel, row_blocks, squared_norms
 from ironsketch.threads import core_count
 from ironsketch.validation import check_count
 
-# Training runs in a frame where gamma is 1, so these suit data of any unit.
+# Training runs in units where gamma is 1, so these suit data of any unit.
 _TYPICAL_MARGIN = 9.0  # of the nearest prototype's log-weight over the nearest of another class
 _STEP_LENGTH = 0.4
 _BIAS_RATE = 0.05

@@ -24,3 +24,9 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.layout is None and self.labelled:
             object.__setattr__(self, "training", True)
+
+    @property
+    def only_text_column(self) -> str | None:
+        """The name of the model's only input column, if that holds strings."""
+        inputs = self.layout.inputs if self.layout else {}
+        return next(iter(inputs)) if list(inputs.values()) == ["string"] else None

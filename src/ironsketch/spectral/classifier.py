@@ -7,7 +7,7 @@ from ironsketch.blas import map_tiles, one_blas_thread
 from ironsketch.errors import InputError
 from ironsketch.rbf.centres import k_means_by_group, pack, standardised
 from ironsketch.rbf.checks import checked_codes, checked_rows
-from ironsketch.rbf.model import Frame, RBFModel, weighted_means
+from ironsketch.rbf.model import RBFModel, ScaledCentres, weighted_means
 from ironsketch.spectral.distances import PairwiseDistances
 from ironsketch.spectral.embedding import embed
 from ironsketch.spectral.settings import GraphSettings, automatic_scales
@@ -61,7 +61,7 @@ def fit_spectral(
         standard = standardised(rows)
         groups = np.concatenate([codes, votes[len(X) :].argmax(axis=1)])
         means = standard.offset + standard.scale * k_means_by_group(standard.stored, groups, n_landmarks, rng)[0]
-        rows, votes = means, Frame(rows.astype(np.float64, order="C"), gamma).average(means, votes)
+        rows, votes = means, ScaledCentres(rows.astype(np.float64, order="C"), gamma).average(means, votes)
     stored, scale, offset = pack(rows, gamma)
     return RBFModel(stored, votes.astype(np.float32), gamma, n_classes, scale=scale, offset=offset)
 

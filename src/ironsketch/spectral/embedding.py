@@ -8,7 +8,7 @@ import numpy as np
 from ironsketch.blas import one_blas_thread
 from ironsketch.errors import InputError
 from ironsketch.rbf.checks import checked_rows
-from ironsketch.rbf.model import Frame, row_blocks, weighted_means
+from ironsketch.rbf.model import ScaledCentres, row_blocks, weighted_means
 from ironsketch.spectral.distances import PairwiseDistances, squared_distances
 from ironsketch.spectral.eigen import fix_signs, laplacian_spectrum
 from ironsketch.spectral.graph import build_graph
@@ -30,7 +30,7 @@ class Embedding:
         eigenvalues: (k,) theirs, rising.
         next_eigenvalue: the first one left out, or inf.
         scales: the threshold and gammas in force.
-        cloud: the rows, as the graph measured them.
+        pairwise: the rows, as the graph measured them.
     """
 
     features: np.ndarray
@@ -92,7 +92,7 @@ def extend(rows: np.ndarray, features: np.ndarray, gamma: float, metric: str, X:
     """Give each row of `X` the mean of the training rows' features, weighted by `exp(-gamma * distance^2)`."""
     X, rows = checked_rows(X, rows.shape[1]), rows.astype(np.float64, order="C")
     if metric == "l2":
-        return Frame(rows, gamma).average(X, features)
+        return ScaledCentres(rows, gamma).average(X, features)
     extended = np.empty((len(X), features.shape[1]))
     for block in row_blocks(len(X), len(rows)):
         squares = squared_distances(X[block], rows, metric)

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
+from ironsketch.errors import InputError
 from ironsketch.readers.batch import Batch, Layout
-from ironsketch.readers.formats import signs
+from ironsketch.readers.formats import signs, unsupported
 from ironsketch.readers.formats.json_array import as_json_lines
 from ironsketch.readers.formats.source import Source, after_last_line
 from ironsketch.readers.formats.workbook import as_csv
@@ -125,7 +126,7 @@ def _fasttext(source: Source, options: ReadOptions) -> Reader:
 def _folders(source: Source, options: ReadOptions) -> Reader:
     from ironsketch.readers.formats.documents import ClassFolders
 
-    return _table(ClassFolders(source, options))
+    return _table(ClassFolders(source, options, _refuse_unless_document))
 
 
 def _plain_text(source: Source, options: ReadOptions) -> Reader:
@@ -155,3 +156,24 @@ FORMATS = (
     Format("npz", (".npz",), _npz, signs.is_npz, prepare=_binary),
     Format("idx", (".idx",), _idx, signs.starts_with(rb"\0\0[\x08\x09\x0b-\x0e][\x01-\x08]"), prepare=_binary),
 )
+
+
+def _refuse_unless_document(file: Source, folder: Source) -> None:
+    """A folder of data files would be read as a few long documents."""
+    is_markup = file.file_name.endswith((".html", ".htm", ".xml", ".yaml", ".yml", ".sql"))
+    if found := signed_format(file) or (None if is_markup else named_format(file)):
+        raise InputError(f"{folder.name} is a folder of {found.name} files, such as {file.name}; name the files in it")
+
+
+def signed_format(source: Source) -> Format | None:
+    unsupported.refuse_by_signature(source)
+    found = next((each for each in FORMATS if each.signature and each.signature(source)), None)
+    if found is None and source.members:
+        unsupported.refuse_by_extension(source)
+        unsupported.refuse_archive(source)
+    return found
+
+
+def named_format(source: Source) -> Format | None:
+    unsupported.refuse_by_extension(source)
+    return next((each for each in FORMATS if source.file_name.endswith(each.extensions)), None)

@@ -5,7 +5,7 @@ import re
 from ironsketch.errors import InputError
 from ironsketch.readers.column_names import folded
 from ironsketch.readers.formats import unsupported
-from ironsketch.readers.formats.catalogue import FORMATS, Format
+from ironsketch.readers.formats.catalogue import FORMATS, Format, named_format, signed_format
 from ironsketch.readers.formats.signs import looks_like_fasttext
 from ironsketch.readers.formats.source import Source
 from ironsketch.readers.options import ReadOptions
@@ -20,13 +20,13 @@ def open_format(source: Source, options: ReadOptions) -> Format:
         raise InputError(f"unknown format {options.format!r}; choose from {', '.join(_BY_NAME)}")
     if not source.head and not source.is_folder:
         raise source.error("no rows")
-    found = _signed_format(source)
+    found = signed_format(source)
     if found and options.format not in (None, found.name):
         raise source.error(f"its format is {found.name}, not {options.format}; leave out --format")
-    if found := found or (_BY_NAME[options.format] if options.format else _named_format(source)):
+    if found := found or (_BY_NAME[options.format] if options.format else named_format(source)):
         found.prepare(source)
         return found
-    if not options.labelled and only_text_column(options):
+    if not options.labelled and options.only_text_column:
         source.as_text()
         return _BY_NAME[_format_of_messages(source, options)]
     unsupported.refuse_by_opening(source)
@@ -35,27 +35,6 @@ def open_format(source: Source, options: ReadOptions) -> Format:
     found = found or _BY_NAME[_text_format(source.head)]
     found.prepare(source)
     return found
-
-
-def refuse_unless_document(file: Source, folder: Source) -> None:
-    """A folder of data files would be read as a few long documents."""
-    is_markup = file.file_name.endswith((".html", ".htm", ".xml", ".yaml", ".yml", ".sql"))
-    if found := _signed_format(file) or (None if is_markup else _named_format(file)):
-        raise InputError(f"{folder.name} is a folder of {found.name} files, such as {file.name}; name the files in it")
-
-
-def _signed_format(source: Source) -> Format | None:
-    unsupported.refuse_by_signature(source)
-    found = next((each for each in FORMATS if each.signature and each.signature(source)), None)
-    if found is None and source.members:
-        unsupported.refuse_by_extension(source)
-        unsupported.refuse_archive(source)
-    return found
-
-
-def _named_format(source: Source) -> Format | None:
-    unsupported.refuse_by_extension(source)
-    return next((each for each in FORMATS if source.file_name.endswith(each.extensions)), None)
 
 
 def _format_of_messages(source: Source, options: ReadOptions) -> str:
@@ -71,7 +50,7 @@ def _format_of_messages(source: Source, options: ReadOptions) -> str:
 
 
 def _table_suggested_by(first_line: bytes, options: ReadOptions) -> str | None:
-    line, column = first_line.decode(errors="replace").rstrip("\r"), folded(only_text_column(options) or "")
+    line, column = first_line.decode(errors="replace").rstrip("\r"), folded(options.only_text_column or "")
     if re.match(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:', line):
         return "jsonl"
     if "\t" in line and {field.strip('" ') for field in line.split("\t")} & set(options.classes):
@@ -90,11 +69,3 @@ def _text_format(head: bytes) -> str:
     entries = [start for start in starts if b":" in start]
     is_libsvm = sum(bool(_LIBSVM_ROW.match(start)) for start in entries) > len(entries) / 2
     return "libsvm" if is_libsvm else "csv"
-
-
-def only_text_column(options: ReadOptions) -> str | None:
-    """The name of the model's only input column, if that holds strings."""
-    if options.layout is None:
-        return None
-    inputs = options.layout.inputs
-    return next(iter(inputs)) if list(inputs.values()) == ["string"] else None

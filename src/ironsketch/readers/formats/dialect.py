@@ -14,7 +14,6 @@ from ironsketch.errors import InputError
 from ironsketch.jit import kernel
 from ironsketch.readers.cells import cell_type, value_type
 from ironsketch.readers.column_names import folded, listed
-from ironsketch.readers.formats.detect import only_text_column
 from ironsketch.readers.formats.source import MAX_LINE_BYTES
 from ironsketch.readers.options import ReadOptions
 
@@ -114,9 +113,9 @@ def find_dialect(head: str, options: ReadOptions) -> Dialect:
     separators = stated[1] if stated else _SEPARATORS
     best, best_share = Dialect("\t" if options.format == "tsv" else ","), 0.49
     first = next(best.filled_rows(head[:1000]), Row(1, [], 1))
-    if [folded(cell) for cell in first.cells] == [folded(only_text_column(options) or "text")]:
+    if [folded(cell) for cell in first.cells] == [folded(options.only_text_column or "text")]:
         return best  # a single column, in which separators are prose
-    if only_text_column(options) and not stated:  # messages may hold any separator, so the format's own wins a tie
+    if options.only_text_column and not stated:  # messages may hold any separator, so the format's own wins a tie
         separators = best.separator + separators
     for separator in separators:
         dialect = Dialect(separator)
@@ -126,7 +125,7 @@ def find_dialect(head: str, options: ReadOptions) -> Dialect:
         counts = Counter(width for width in widths if width > 1)
         if counts and (share := max(counts.values()) / len(widths)) > best_share:
             best, best_share = dialect, share
-    if best_share < 0.5 and not only_text_column(options):
+    if best_share < 0.5 and not options.only_text_column:
         spaced = list(islice(Dialect(" ").filled_rows(head), 1, 10))
         cells = [cell for row in spaced for cell in row.cells if cell]
         if len(cells) > len(spaced) and sum(cell_type(cell) == "number" for cell in cells) > len(cells) / 2:
@@ -141,7 +140,7 @@ def find_header(rows: list[Row], options: ReadOptions) -> int | None:
     layout = options.layout
     known = {"label", *(layout.columns if layout and layout.header else ()), options.label or "", *options.text}
     known = {folded(name) for name in known if cell_type(name) == "string"}
-    if only_text_column(options) and not options.labelled:
+    if options.only_text_column and not options.labelled:
         return _header_of_messages(rows, known | {"text"}, options)
     filled = [row.filled for row in rows[:100]]
     usual = sorted(filled)[len(filled) // 2]
@@ -169,7 +168,7 @@ def _header_of_messages(rows: list[Row], known: set[str], options: ReadOptions) 
     is_data = any(len(cell.split()) > 4 or cell_type(cell) in ("number", "date") for cell in first)
     if not options.header and not is_data and (expects_header or len(first) > 1):
         raise InputError(
-            f"missing column {listed([only_text_column(options) or ''])}; the first row is {listed(first)}. If that is"
+            f"missing column {listed([options.only_text_column or ''])}; the first row is {listed(first)}. If that is"
             " data, pass --no-header; if it holds names, pass --header"
         )
     return 0 if options.header else None
@@ -206,4 +205,4 @@ def _is_header(cells: list[str], below: list[Row], options: ReadOptions) -> bool
     over_categories = any(len(column) >= 4 * len(set(column)) > 0 for column in columns)
     if over_categories or "text" in map(folded, cells) or options.layout is None:
         return True
-    return options.layout.header and not (options.format == "tsv" and only_text_column(options))
+    return options.layout.header and not (options.format == "tsv" and options.only_text_column)

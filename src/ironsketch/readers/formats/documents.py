@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ironsketch.readers.arrow import from_strings
 from ironsketch.readers.batch import Batch, Layout
 from ironsketch.readers.faults import RowError, quoted
 from ironsketch.readers.formats.columns import ChosenColumns
-from ironsketch.readers.formats.detect import only_text_column, refuse_unless_document
 from ironsketch.readers.formats.multilabel import several_labels
 from ironsketch.readers.formats.source import BLOCK_BYTES, HEAD_BYTES, LINE_TOO_LONG, MAX_LINE_BYTES, Source
 from ironsketch.readers.options import ReadOptions
@@ -24,7 +23,7 @@ def _columns(source: Source, options: ReadOptions) -> ChosenColumns:
     """The text goes to the model's one column, whatever that is called."""
     if options.ignore:
         raise source.error("--ignore goes with tables, and these documents have no columns")
-    name = only_text_column(options) if options.layout else "text"
+    name = options.only_text_column if options.layout else "text"
     if name is None:
         raise source.error("these are documents, which suit only a model with one text column")
     layout = options.layout or Layout({"label": "string", name: "string"}, "label", header=True)
@@ -71,10 +70,10 @@ def _split(line: str) -> tuple[str, list[str]]:
 class ClassFolders:
     """One document a file, in order of path. Its label is the name of the first folder on that path."""
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(self, source: Source, options: ReadOptions, check: Callable[[Source, Source], None]) -> None:
         if not source.is_folder:
             raise source.error("this is not a folder")
-        self._encoding, self._labelled = options.encoding, options.labelled
+        self._encoding, self._labelled, self._check_document = options.encoding, options.labelled, check
         next(self._documents(source), None)  # a folder of tables is refused as that, whatever the model
         self.columns = _columns(source, options)
 
@@ -112,7 +111,7 @@ class ClassFolders:
         if not path.is_file():
             raise folder.error(f"{path} is a broken link, or not a regular file")
         with Source(path, self._encoding) as file:
-            refuse_unless_document(file, folder)
+            self._check_document(file, folder)
             file.as_text()
             content = file.read(MAX_LINE_BYTES + 1) if len(file.head) >= HEAD_BYTES else file.head
             if len(content) > MAX_LINE_BYTES:

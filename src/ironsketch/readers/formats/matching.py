@@ -9,7 +9,6 @@ from ironsketch.readers.cells import MISSING
 from ironsketch.readers.column_names import NameIndex, folded, listed
 from ironsketch.readers.faults import quoted
 from ironsketch.readers.formats.columns import ChosenColumns
-from ironsketch.readers.formats.detect import only_text_column
 from ironsketch.readers.formats.source import Source
 from ironsketch.readers.options import ReadOptions
 
@@ -163,7 +162,7 @@ def _by_position(
             break
     else:
         raise InputError(f"columns are matched by position, and {advice}")
-    if only_text_column(options) and not label <= told and not any(map(has_classes, readings)):
+    if options.only_text_column and not label <= told and not any(map(has_classes, readings)):
         raise InputError(  # the separator may be part of the messages, of which only a piece would be scored
             "where the labels should be, this file has none of the model's classes; name that column with --label,"
             " or pass --format text if each line is a message"

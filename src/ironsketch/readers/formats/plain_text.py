@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from ironsketch.readers.arrow import from_strings
 from ironsketch.readers.batch import Batch, Layout
 from ironsketch.readers.formats.columns import ChosenColumns
-from ironsketch.readers.formats.detect import only_text_column
 from ironsketch.readers.formats.source import Source
 from ironsketch.readers.options import ReadOptions
 
@@ -14,7 +13,7 @@ class PlainTextFile:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         if options.labelled:
             raise source.error("plain text has no labels; use a table with a label column and a text column")
-        name = only_text_column(options) if options.layout else "text"
+        name = options.only_text_column if options.layout else "text"
         if name is None:
             raise source.error("plain text suits only a model with one text column")
         if b"\n" not in source.head and source.head.count(b"\r") > 1:

@@ -1,8 +1,6 @@
 """The page on a data set's geometry."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -12,21 +10,17 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ironsketch.report.charts import COLOURS, INK, chart
 from ironsketch.report.page import render
-
-if TYPE_CHECKING:
-    from ironsketch.spectral.geometry import Geometry
-    from ironsketch.studies.geometry.result import GeometryStudy
+from ironsketch.spectral.geometry import Geometry
 
 _CLASS_COLOURS = (*COLOURS, "#000000", "#8C564B", "#B5CF6B", "#6A3D9A")
 
 
-def geometry_page(study: GeometryStudy) -> str:
-    found = study.geometry
+def geometry_page(found: Geometry, classes: tuple[str, ...], summary: dict[str, Any]) -> str:
     return render(
         __package__,
         found=found,
-        summary=study.to_dict(),
-        classes=list(zip(study.classes, _CLASS_COLOURS, strict=False)),
+        summary=summary,
+        classes=list(zip(classes, _CLASS_COLOURS, strict=False)),
         graph=_graph(found),
         spectrum=_spectrum(found),
         bounds=_bounds(found),

@@ -57,7 +57,7 @@ class GeometryStudy:
     def to_html(self, path: str | Path) -> None:
         from ironsketch.studies.geometry.page import geometry_page
 
-        write_atomically(path, geometry_page(self), PAGE)
+        write_atomically(path, geometry_page(self.geometry, self.classes, self.to_dict()), PAGE)
 
     def _graph(self) -> str:
         found = self.geometry

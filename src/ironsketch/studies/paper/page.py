@@ -1,8 +1,6 @@
 """The page for the paper's experiment."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -12,23 +10,21 @@ from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
 from ironsketch.report.page import render
 from ironsketch.studies.paper.curves import Curves
 
-if TYPE_CHECKING:
-    from ironsketch.studies.paper.reproduction import Reproduction
 
-
-def reproduction_page(run: Reproduction) -> str:
-    curves = Curves(run.results)
-    low, high = min(shown.row.min() for shown in run.illustrations), max(shown.row.max() for shown in run.illustrations)
+def reproduction_page(results: list[Any], claims: list[Any], illustrations: list[Any], settings: dict[str, Any]) -> str:
+    curves = Curves(results)
+    low, high = min(shown.row.min() for shown in illustrations), max(shown.row.max() for shown in illustrations)
     middle = curves.nearest(0.2) if len(curves.deltas) > 1 else 0
-    adversaries = list(dict.fromkeys(result.adversary for result in run.results))
+    adversaries = list(dict.fromkeys(result.adversary for result in results))
     return render(
         __package__,
-        run=run,
-        pictures=[(shown, picture(shown.row, low, high)) for shown in run.illustrations],
+        claims=claims,
+        settings=settings,
+        pictures=[(shown, picture(shown.row, low, high)) for shown in illustrations],
         white_and_grey={
-            measure: _by_depth(run, measure, {"white-box": "--", "grey-box": "-"}) for measure in ("accuracy", "f1")
+            measure: _by_depth(results, measure, {"white-box": "--", "grey-box": "-"}) for measure in ("accuracy", "f1")
         },
-        black={measure: _by_depth(run, measure, {"black-box": "-"}) for measure in ("accuracy", "f1")},
+        black={measure: _by_depth(results, measure, {"black-box": "-"}) for measure in ("accuracy", "f1")},
         stronger=_by_size(curves, adversaries),
         sizes=curves.sizes,
         delta=curves.deltas[middle],
@@ -36,12 +32,12 @@ def reproduction_page(run: Reproduction) -> str:
     )
 
 
-def _by_depth(run: Reproduction, measure: str, styles: dict[str, str]) -> Markup:
-    depths = sorted({result.depth for result in run.results} - {0})
-    sizes = sorted({result.size for result in run.results if result.depth})
+def _by_depth(results: list[Any], measure: str, styles: dict[str, str]) -> Markup:
+    depths = sorted({result.depth for result in results} - {0})
+    sizes = sorted({result.size for result in results if result.depth})
 
     def line(panel: Axes, size: int | None, depth: int, adversary: str, colour: str) -> None:
-        chosen = [r for r in run.results if (r.depth, r.adversary) == (depth, adversary) and size in (None, r.size)]
+        chosen = [r for r in results if (r.depth, r.adversary) == (depth, adversary) and size in (None, r.size)]
         deltas, mean, spread = (
             np.array([getattr(r, name) for r in chosen]) for name in ("delta", measure, f"{measure}_sd")
         )

@@ -82,7 +82,7 @@ class Reproduction:
     def to_html(self, path: str | Path) -> None:
         from ironsketch.studies.paper.page import reproduction_page
 
-        write_atomically(path, reproduction_page(self), PAGE)
+        write_atomically(path, reproduction_page(self.results, self.claims, self.illustrations, self.settings), PAGE)
 
 
 def reproduce(
