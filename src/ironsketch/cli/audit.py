@@ -15,10 +15,10 @@ from ironsketch.cli.options import (
     Json,
     ModelPath,
     Repeated,
+    Scheduler,
     ThreatOptions,
 )
 from ironsketch.cli.output import complain, printable, progress, show, table
-from ironsketch.cli.scheduler import Scheduler, partitions
 from ironsketch.errors import InputError
 
 _WIDTH = 100
@@ -54,9 +54,9 @@ def audit(
     """
     from ironsketch.auditing.problem import AuditProblem, audit_problem
     from ironsketch.cluster.connection import connected
+    from ironsketch.cluster.partitions import file_partitions
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
-    from ironsketch.readers.batch import LabelColumn
     from ironsketch.studies.audit.advice import Invocation
     from ironsketch.studies.audit.gates import Gates
     from ironsketch.studies.audit.result import audit_batches, audit_partitions
@@ -76,11 +76,12 @@ def audit(
                 advance(len(problem.codes))
 
         known = None if train is None else read_sample(reading.open([train], loaded.file_layout))
-        training = known and (known.inputs, LabelColumn(known.codes, list(known.labels.spellings)))
+        training = (known.inputs, known.y) if known else None
         if client is None:
             result = audit_batches(problems(), training)
         else:
-            result = audit_partitions(client, loaded, partitions(data, reading, loaded.file_layout), threat, training)
+            files = file_partitions(data, reading.options(layout=loaded.file_layout))
+            result = audit_partitions(client, loaded, files, threat, training)
         typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms)
         result, missed = replace(result, typed=typed), gates.missed(result.detection)
         summary = result.to_dict() | {"missed_gates": missed}

@@ -1,6 +1,6 @@
 """ironsketch inspect"""
 
-from ironsketch.cli.facts import describe, facts_table
+from ironsketch.cli.facts import facts_table
 from ironsketch.cli.options import Json, ModelPath
 from ironsketch.cli.output import show, table
 
@@ -14,6 +14,7 @@ def inspect(model: ModelPath, /, *, top: int = 20, json: Json = False) -> None:
     Args:
         top: How many features to list.
     """
+    from ironsketch.kinds.facts import describe
     from ironsketch.model.file import load_model
 
     loaded = load_model(model)

@@ -1,32 +1,19 @@
-"""The model settings of `ironsketch train`, and which kind of model takes which."""
+"""The model settings of `ironsketch train`."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from ironsketch.cli.options import Signed
 from ironsketch.errors import InputError
 
-Kind = Literal["auto", "linear", "wm", "awm", "compact", "spectral", "prototypes"]
-_WORDS = {"word_pairs", "word_counts"}
-_STREAM = {"epochs", "shuffle", "classes", "resume", "copies"}
-_ALARMS = {"positive", "max_false_alarms"}
-_ONLINE = {"loss", "learning_rate", "l2", "class_weight", "fit_intercept", *_ALARMS, *_STREAM, *_WORDS}
-_SKETCH = {"budget", "size", "depth", *_ONLINE}
-_COMPACT = {"budget", "threat", *_ALARMS}
-GRAPH_SETTINGS = {"graph", "laplacian", "n_neighbors", "threshold", "gamma", "extension_gamma", "metric"}
-_SETTINGS_OF = {
-    "auto": _ONLINE,
-    "linear": _ONLINE,
-    "wm": {"mode", *_SKETCH},
-    "awm": {"active", "threat", *_SKETCH},
-    "compact": {"class_weight", *_COMPACT, *_WORDS},
-    "spectral": {"n_components", "n_landmarks", "unlabelled", "threat", *GRAPH_SETTINGS},
-    "prototypes": {"n_prototypes", "threat", "epochs"},
-}
-_IMPLIED_BY = {"awm": {"active"}, "wm": {"size", "depth", "mode"}, "compact": _COMPACT}  # the first match wins
+if TYPE_CHECKING:
+    from ironsketch.kinds.table import Kind
+
+# Spelled out, so that --help need not load the kinds.
+KindName = Literal["auto", "linear", "wm", "awm", "compact", "spectral", "prototypes"]
 
 
 @Parameter(name="*", group="Model")
@@ -110,18 +97,16 @@ class ModelOptions:
 NO_SETTINGS = ModelOptions()
 
 
-def choose_kind(kind: str, given: dict[str, Any]) -> str:
-    """The kind that was asked for or that the settings imply. It stays "auto" if the data must decide."""
-    if kind == "auto":
-        kind = next((implied for implied, settings in _IMPLIED_BY.items() if given.keys() & settings), kind)
-    for name in sorted(given.keys() - _SETTINGS_OF[kind]):
-        kinds = ", ".join(other for other, settings in _SETTINGS_OF.items() if name in settings and other != "auto")
-        subject = "Without --model, it" if kind == "auto" else f"A {kind} model"
+def check_options(kind: "Kind", given: dict[str, Any]) -> None:
+    from ironsketch.kinds.table import AUTO, KINDS
+
+    for name in sorted(name for name in given if not kind.accepts(name)):
+        kinds = ", ".join(other.name for other in KINDS.values() if other.accepts(name))
+        subject = "Without --model, it" if kind is AUTO else f"A {kind.name} model"
         flag = "no-" * (given[name] is False) + name.replace("_", "-")
         raise InputError(f"{subject} takes no --{flag}, which goes with --model {kinds}.")
     if "budget" in given and given.keys() & {"size", "active"}:
         raise InputError("--budget decides --size and --active; give one or the others.")
-    return kind
 
 
 def check_learning_on(given: dict[str, Any], **others: object) -> None:

@@ -11,6 +11,7 @@ from ironsketch.errors import InputError
 if TYPE_CHECKING:
     from ironsketch.readers.batch import Layout
     from ironsketch.readers.dataset import Dataset
+    from ironsketch.readers.options import ReadOptions
     from ironsketch.threats.threat import Threat
 
 DataPaths = Annotated[list[Path], Parameter(help="Data files, a folder of class folders, or - for standard input.")]
@@ -18,6 +19,9 @@ ModelPath = Annotated[Path, Parameter(help="A model file.")]
 Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]  # -1 is a value, not an option
 Repeated = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the table.")]
+Scheduler = Annotated[
+    str | None, Parameter(help="Run on the Dask cluster at this address, such as tcp://127.0.0.1:8786.")
+]
 Seed = Annotated[int | None, Parameter(help="Makes the run repeatable.")]
 
 
@@ -48,9 +52,14 @@ class DataOptions:
         self, paths: list[Path], layout: "Layout | None" = None, *, labelled: bool = True, classes: tuple[str, ...] = ()
     ) -> "Dataset":
         """The files, read like an earlier file if its layout is given."""
-        from ironsketch.readers.dataset import Dataset, ReadOptions
+        from ironsketch.readers.dataset import Dataset
 
-        return Dataset(paths, ReadOptions(**asdict(self), layout=layout, labelled=labelled, classes=classes))
+        return Dataset(paths, self.options(layout=layout, labelled=labelled, classes=classes))
+
+    def options(self, **more: Any) -> "ReadOptions":
+        from ironsketch.readers.options import ReadOptions
+
+        return ReadOptions(**asdict(self), **more)
 
 
 @Parameter(name="*", group="Threat")

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ironsketch.atomic import PAGE, RESULTS, check_output
-from ironsketch.cli.options import DEFAULT_DATA, DataOptions, Json, number_list
+from ironsketch.cli.options import DEFAULT_DATA, DataOptions, Json, Scheduler, number_list
 from ironsketch.cli.output import progress, show, table
-from ironsketch.cli.scheduler import Scheduler
 from ironsketch.errors import InputError
 
 

@@ -3,9 +3,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ironsketch.cli.options import DEFAULT_DATA, NO_THREAT, DataOptions, DataPaths, Json, Signed, ThreatOptions
+from ironsketch.cli.options import (
+    DEFAULT_DATA,
+    NO_THREAT,
+    DataOptions,
+    DataPaths,
+    Json,
+    Scheduler,
+    Signed,
+    ThreatOptions,
+)
 from ironsketch.cli.output import printable, progress, show, table
-from ironsketch.cli.scheduler import Scheduler
 from ironsketch.sizes import format_bytes
 
 if TYPE_CHECKING:
@@ -44,7 +52,6 @@ def sweep(
         threads: Cores to use; all by default. The result is the same.
     """
     from ironsketch.cluster.connection import connected
-    from ironsketch.studies.sweep.cells import Split
     from ironsketch.studies.sweep.run import check_outputs, problem_of, run_sweep
     from ironsketch.training.columns import columns_named
     from ironsketch.training.sample import read_sample
@@ -53,14 +60,12 @@ def sweep(
     threat, seed = attacker.required(), draw_seed(seed)
     check_outputs(out, *data, test)
     with connected(scheduler) as client, progress("Sweeping") as advance:
-        dataset, held_out = reading.open(data), None
+        dataset = reading.open(data)
         rows = read_sample(dataset)
         rows.refuse_weights("a sweep")
-        if test:
-            other = read_sample(reading.open([test], dataset.layout), rows.labels)
-            held_out = Split(other.inputs, other.codes)
+        held_out = read_sample(reading.open([test], dataset.layout), rows.labels) if test else None
         problem = problem_of(
-            *rows[:3],
+            rows,
             threat,
             test=held_out,
             text=dataset.text_columns,

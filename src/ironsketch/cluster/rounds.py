@@ -27,7 +27,7 @@ from ironsketch.readers.batch import LabelColumn
 from ironsketch.sgd.learner import Learner
 from ironsketch.sgd.loop import Examples
 from ironsketch.training.label_checks import check_classes
-from ironsketch.training.merging import average, check_averageable, check_no_alarm_limit
+from ironsketch.training.merging import average, check_no_alarm_limit
 from ironsketch.training.online import learn_passes, learner_of, visiting_order
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
@@ -100,7 +100,6 @@ def fit_partitions(
     on_rows: Callable[[int], None] = lambda rows: None,
 ) -> Model:
     """The schedule follows from the data and the settings alone, so any cluster gives the same model."""
-    check_averageable(settings.kind)
     check_no_alarm_limit(settings.max_false_alarms)
     check_count("copies", 1 if copies is None else copies, 1)
     found, dataset = survey(client, partitions, settings), partitions.dataset

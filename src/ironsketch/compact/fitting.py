@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from ironsketch.errors import InputError
 from ironsketch.features.featurizer import FILL_BYTES, Featurizer, Tabular, with_fills_within
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, take_inputs
-from ironsketch.features.labels import Labels
+from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.matrices import id_counts, summed, take
 from ironsketch.model.calibration import Calibration, fit_calibration
 from ironsketch.model.model import Model
@@ -29,11 +29,10 @@ from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.sgd.losses import LOGISTIC, SMOOTHED_HINGE
 from ironsketch.sizes import parse_bytes
 from ironsketch.threads import ordered_map
-from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.threat import Threat
-from ironsketch.training.class_weights import ClassWeight, class_weights, plain_class_weight
-from ironsketch.training.columns import choose_features, column_names
+from ironsketch.training.class_weights import ClassWeight, class_weights
+from ironsketch.training.columns import choose_features
 from ironsketch.training.naming import names_from
 from ironsketch.training.operating_point import (
     alarm_level,
@@ -45,6 +44,7 @@ from ironsketch.training.operating_point import (
     shifted,
     silenced,
 )
+from ironsketch.training.settings import plain_settings
 from ironsketch.training.start import scaler_for
 
 KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words
@@ -78,21 +78,10 @@ class CompactSettings:
         is_detector = self.threat is not None or self.max_false_alarms is not None
         return "balanced" if self.class_weight is None and is_detector else self.class_weight
 
-    def to_dict(self) -> dict[str, Any]:
-        plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        plain["class_weight"] = plain_class_weight(self.class_weight)
-        return plain | {
-            "threat": threat_to_dict(self.threat),
-            "text": column_names(self.text),
-            "category": column_names(self.category),
-        }
 
-
-def fit_compact(
-    settings: CompactSettings, inputs: Inputs, labels: Labels, codes: np.ndarray, weights: np.ndarray | None = None
-) -> Model:
+def fit_compact(settings: CompactSettings, data: LabelledRows) -> Model:
     """Try each recipe on four fifths of the rows, train the best on all, and tune it on held-out scores."""
-    job, folds = _Job(settings, inputs, labels, codes, weights), stratified_folds(codes, settings.random_state)
+    job, folds = _Job(settings, data), stratified_folds(data.codes, settings.random_state)
     used = job.folds_needed()
     if not (folds == 0).any():  # too few rows to hold any out
         return job.finished(replace(job.model(RECIPES[0], folds != 0), calibration=None))
@@ -109,18 +98,17 @@ def fit_compact(
 class _Job:
     """What the fits of all recipes and folds share."""
 
-    def __init__(
-        self, settings: CompactSettings, inputs: Inputs, labels: Labels, codes: np.ndarray, weights: np.ndarray | None
-    ) -> None:
+    def __init__(self, settings: CompactSettings, data: LabelledRows) -> None:
+        inputs, labels, codes = data.inputs, data.labels, data.codes
         self.positive = check_operating_point(settings.positive, settings.max_false_alarms, labels)
         self.limit = settings.max_false_alarms
-        self.sample_weights = np.ones(len(codes)) if weights is None else weights
+        self.sample_weights = np.ones(len(codes)) if data.weights is None else data.weights
         self.is_weighted = settings.effective_class_weight is not None
         totals = np.bincount(codes, self.sample_weights, len(labels))
         weights = self.sample_weights * class_weights(settings.effective_class_weight, labels, totals)[codes]
         if not weights.any():
             raise InputError("The class and sample weights leave no row with a weight above zero.")
-        self.settings, self.inputs, self.labels, self.codes = settings.to_dict(), inputs, labels, codes
+        self.settings, self.inputs, self.labels, self.codes = plain_settings(settings), inputs, labels, codes
         self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
         features = choose_features(
             inputs,

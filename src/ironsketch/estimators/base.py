@@ -16,7 +16,9 @@ from sklearn.utils.metaestimators import available_if
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import ID_ADVICE, Tabular
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count, is_sparse
+from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.labels import Labels, distinct_labels
+from ironsketch.kinds.table import KINDS
 from ironsketch.model.file import save_model
 from ironsketch.model.linear import Feature, LinearScore
 from ironsketch.model.model import Model
@@ -121,6 +123,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 raise InputError(f"X has values in column 0, but the model's ids start at 1. {ID_ADVICE}")
         return inputs
 
+    def _fit(self, data: LabelledRows, **more: Any) -> Self:
+        kind = KINDS[self.kind]
+        self.model_ = kind.fit(kind.settings(vars(self) | more), data)
+        return self
+
     def _refresh(self) -> None:
         """Forget the weights that were worked out before the store changed."""
         self.model_ = replace(self.model_)
@@ -179,7 +186,7 @@ class LinearClassifier(Classifier):
             positive: the label that raises an alarm.
             max_false_alarms: the largest share of other rows that may be given that label.
         """
-        _, _, codes = check_training(X, y, self._model.labels)
+        codes = check_training(X, y, self._model.labels).codes
         tuned = clone(self).set_params(positive=positive, max_false_alarms=max_false_alarms)
         tuned.model_ = with_threshold(self._model, self._scores(X), codes, positive, max_false_alarms)
         return tuned
@@ -214,9 +221,8 @@ def _read_only(values: np.ndarray) -> np.ndarray:
 
 
 def check_training(
-    X: Any, y: Any, labels: Labels | None = None, *, finite: bool = True, ids: bool = True
-) -> tuple[Inputs, Labels, np.ndarray]:
-    """The checked inputs, the classes, and each row's class."""
+    X: Any, y: Any, labels: Labels | None = None, weights: Any = None, *, finite: bool = True, ids: bool = True
+) -> LabelledRows:
     if y is None:
         raise InputError("Training requires y to be passed, but the target y is None.")
     inputs, y = check_inputs(X, finite=finite, ids=ids), np.asarray(y)
@@ -230,9 +236,7 @@ def check_training(
         check_classes(labels, np.bincount(codes))
     else:
         codes = labels.codes(y)
-    if len(codes) != input_count(inputs):
-        raise InputError(f"X has {input_count(inputs)} rows, but y has {len(codes)} labels.")
-    return inputs, labels, codes
+    return LabelledRows(inputs, labels, codes, check_sample_weight(weights, input_count(inputs)))
 
 
 def check_sample_weight(sample_weight: Any, count: int) -> np.ndarray | None:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
-from ironsketch.compact.fitting import CompactSettings, fit_compact
-from ironsketch.estimators.base import LinearClassifier, check_sample_weight, check_training
+from ironsketch.estimators.base import LinearClassifier, check_training
 from ironsketch.threats.threat import Threat
-from ironsketch.validation import draw_seed
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -55,8 +53,4 @@ class CompactClassifier(LinearClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from scratch. A row of weight 2 counts as two rows, except in the limit on false alarms."""
-        given = {field.name: getattr(self, field.name) for field in fields(CompactClassifier)}
-        settings = CompactSettings(**given | {"random_state": draw_seed(self.random_state)})
-        inputs, labels, codes = check_training(X, y)
-        self.model_ = fit_compact(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
-        return self
+        return self._fit(check_training(X, y, weights=sample_weight))

@@ -11,7 +11,7 @@ from ironsketch.cluster.rounds import fit_partitions
 from ironsketch.errors import InputError
 from ironsketch.estimators.base import Classifier
 from ironsketch.estimators.online import OnlineClassifier
-from ironsketch.training.merging import check_averageable
+from ironsketch.kinds.table import KINDS
 
 Estimator = TypeVar("Estimator", bound=Classifier)
 
@@ -46,7 +46,7 @@ def fit_distributed(
         ['ham', 'spam']
     """
     if isinstance(estimator, Classifier):
-        check_averageable(estimator.kind)
+        KINDS[estimator.kind].check_averages()
     if not isinstance(estimator, OnlineClassifier):
         raise InputError(f"fit_distributed takes an OnlineLinear or a WMSketch, not {type(estimator).__name__}.")
     settings = estimator._settings()

@@ -2,18 +2,12 @@
 
 from pathlib import Path
 
+import ironsketch
 from ironsketch.estimators.base import Classifier
-from ironsketch.estimators.compact import CompactClassifier
-from ironsketch.estimators.online import AWMSketch, OnlineLinear, WMSketch
-from ironsketch.estimators.rbf import PrototypeClassifier, SpectralClassifier
+from ironsketch.kinds.table import KINDS
 from ironsketch.model.file import load_model
 from ironsketch.model.model import Model
 from ironsketch.threats.catalogue import threat_from_dict
-
-_BY_KIND = {
-    estimator.kind: estimator
-    for estimator in (OnlineLinear, WMSketch, AWMSketch, CompactClassifier, SpectralClassifier, PrototypeClassifier)
-}
 
 
 def load(path: str | Path) -> Classifier:
@@ -31,7 +25,7 @@ def load(path: str | Path) -> Classifier:
 
 
 def estimator_for(model: Model) -> Classifier:
-    estimator = _BY_KIND[model.kind]()
+    estimator = getattr(ironsketch, KINDS[model.kind].estimator)()
     settings = model.settings | {"threat": threat_from_dict(model.settings.get("threat"))}
     if settings.get("budget") is not None:  # format 1 kept default sizes beside the budget that overruled them
         settings |= {"size": None, "active": None}

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from ironsketch.errors import InputError
 from ironsketch.estimators.base import Classifier
 from ironsketch.estimators.loading import estimator_for
+from ironsketch.kinds.table import KINDS
 from ironsketch.training.merging import merge_models
 
 
@@ -29,5 +30,6 @@ def merge(models: Iterable[Classifier], *, weights: Sequence[float] | None = Non
     for model in [models] if isinstance(models, Classifier) else models:
         if not isinstance(model, Classifier) or not hasattr(model, "model_"):
             raise InputError(f"merge takes fitted ironsketch classifiers, and this {type(model).__name__} is not one.")
+        KINDS[model.kind].check_averages()
         fitted.append(model.model_)
     return estimator_for(merge_models(fitted, weights))

@@ -7,7 +7,7 @@ import math
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,13 +17,13 @@ from ironsketch.errors import InputError
 from ironsketch.estimators.base import LinearClassifier, check_sample_weight, check_training
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labels import Labels, distinct_labels
+from ironsketch.kinds.table import KINDS
 from ironsketch.sgd.sketch import Sketch, cells_and_signs
 from ironsketch.threats.threat import Threat
 from ironsketch.training.columns import column_names
 from ironsketch.training.online import continue_online, fit_online, learner_of, with_settings
-from ironsketch.training.settings import OnlineSettings
+from ironsketch.training.settings import OnlineSettings, plain_settings
 from ironsketch.training.warm_up import WarmUp
-from ironsketch.validation import draw_seed
 
 # Kept outside the estimators, which must pickle.
 _training_locks: weakref.WeakKeyDictionary[OnlineClassifier, threading.Lock] = weakref.WeakKeyDictionary()
@@ -57,9 +57,9 @@ class OnlineClassifier(LinearClassifier):
         # At a fixed rate nothing reads the values before the loop, which stops at a score that is not finite.
         # A sketch checks the indices too, as it hashes them.
         is_raw = not settings.config.automatic and settings.max_false_alarms is None
-        inputs, labels, codes = check_training(X, y, finite=not is_raw, ids=not (is_raw and self.kind == "wm"))
+        data = check_training(X, y, weights=sample_weight, finite=not is_raw, ids=not (is_raw and self.kind == "wm"))
         try:
-            self.model_ = fit_online(settings, inputs, labels, codes, check_sample_weight(sample_weight, len(codes)))
+            self.model_ = KINDS[self.kind].fit(settings, data)
         except InputError:
             check_inputs(X)  # names a NaN, an infinity or a stray index, if that was the cause
             raise
@@ -75,26 +75,27 @@ class OnlineClassifier(LinearClassifier):
         given = None if classes is None else Labels.of_values(distinct_labels(classes)[0])
         with _training_locks.setdefault(self, threading.Lock()):
             if not hasattr(self, "model_"):
-                inputs, labels, codes = check_training(X, y, given)
-                weights = check_sample_weight(sample_weight, len(codes))
-                self.model_ = fit_online(self._settings(), inputs, labels, codes, weights, streaming=True)
-                self._warm_up = WarmUp.begin(self.model_, inputs, codes, weights)
+                data = check_training(X, y, given, sample_weight)
+                self.model_ = fit_online(self._settings(), data, streaming=True)
+                self._warm_up = WarmUp.begin(self.model_, data)
                 self._learned_under = self._parameters()
                 return self
             if given is not None and not np.array_equal(given.values, self.classes_):
                 raise InputError(f"classes is {given}, but the first call fixed them as {self.model_.labels}.")
-            inputs, _, codes = check_training(X, y, self.model_.labels)
+            data = check_training(X, y, self.model_.labels)
             self._follow_parameters()
-            if sample_weight is not None and np.shape(sample_weight) in ((), codes.shape) and not np.any(sample_weight):
-                return self  # rows that weigh nothing teach nothing
-            weights = check_sample_weight(sample_weight, len(codes))
+            if sample_weight is not None:
+                if np.shape(sample_weight) in ((), data.codes.shape) and not np.any(sample_weight):
+                    return self  # rows that weigh nothing teach nothing
+                data = replace(data, weights=check_sample_weight(sample_weight, len(data.codes)))
+            self._of_model_width(data.inputs)
             try:
-                self.model_ = continue_online(self.model_, self._of_model_width(inputs), codes, weights)
+                self.model_ = continue_online(self.model_, data)
             except BaseException:  # the rows before the stop were learned in place
                 self._refresh()
                 raise
             if self._warm_up:
-                self.model_, self._warm_up = self._warm_up.after(self.model_, inputs, codes, weights)
+                self.model_, self._warm_up = self._warm_up.after(self.model_, data)
         return self
 
     @property
@@ -119,14 +120,13 @@ class OnlineClassifier(LinearClassifier):
         for name in ("size", "active"):
             if given.get("budget") is not None and given.get(name) is not None:
                 raise InputError(f"budget decides {name}; give one or the other.")
-        given["random_state"] = draw_seed(given["random_state"])
-        return OnlineSettings(kind=self.kind, **given)
+        return KINDS[self.kind].settings(given)
 
     def _follow_parameters(self) -> None:
         """Bring the model's settings into line with any that `set_params` changed."""
         given = self._parameters()
         if given != self._learned_under:
-            plain = self._settings().to_dict()
+            plain = plain_settings(self._settings())
             open_ended = ("random_state", "size", "active")  # where None leaves the choice to the model
             chosen = [name for name, value in given.items() if value is not None or name not in open_ended]
             self.model_ = with_settings(self.model_, {name: plain[name] for name in chosen})

@@ -7,16 +7,8 @@ from typing import Any, Self
 
 from ironsketch.estimators.base import Classifier, check_training
 from ironsketch.features.inputs import check_inputs
-from ironsketch.spectral.settings import GraphSettings
 from ironsketch.threats.threat import Threat
-from ironsketch.training.rbf import (
-    N_COMPONENTS,
-    N_PROTOTYPES,
-    PROTOTYPE_EPOCHS,
-    fit_prototype_model,
-    fit_spectral_model,
-)
-from ironsketch.validation import draw_seed
+from ironsketch.training.rbf import N_COMPONENTS, N_PROTOTYPES, PROTOTYPE_EPOCHS
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -58,15 +50,7 @@ class SpectralClassifier(Classifier):
 
     def fit(self, X: Any, y: Any, X_unlabelled: Any = None) -> Self:
         """Build the graph on `X` and `X_unlabelled`, and fit the head on the labelled rows."""
-        self.model_ = fit_spectral_model(
-            *check_training(X, y),
-            graph=GraphSettings.of(self),
-            n_components=self.n_components,
-            n_landmarks=self.n_landmarks,
-            seed=draw_seed(self.random_state),
-            unlabelled=None if X_unlabelled is None else check_inputs(X_unlabelled),
-        )
-        return self
+        return self._fit(check_training(X, y), unlabelled=None if X_unlabelled is None else check_inputs(X_unlabelled))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -95,8 +79,4 @@ class PrototypeClassifier(Classifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train from scratch."""
-        seed = draw_seed(self.random_state)
-        self.model_ = fit_prototype_model(
-            *check_training(X, y), n_prototypes=self.n_prototypes, threat=self.threat, epochs=self.epochs, seed=seed
-        )
-        return self
+        return self._fit(check_training(X, y))

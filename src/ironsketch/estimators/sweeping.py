@@ -11,7 +11,6 @@ from typing import Any
 from ironsketch.errors import InputError
 from ironsketch.estimators.base import Classifier, check_training
 from ironsketch.estimators.loading import estimator_for
-from ironsketch.studies.sweep.cells import Split
 from ironsketch.studies.sweep.run import BUDGETS, Sweep, problem_of, run_sweep
 from ironsketch.threats.threat import Threat
 from ironsketch.validation import draw_seed
@@ -84,12 +83,10 @@ def sweep(
     """
     if test is not None and (not isinstance(test, tuple | list) or len(test) != 2):
         raise InputError("test must be a pair, (X_test, y_test).")
-    seed, (inputs, labels, codes) = draw_seed(random_state), check_training(X, y)
-    held_out = None if test is None else Split(*check_training(*test, labels)[::2])
+    seed, data = draw_seed(random_state), check_training(X, y)
+    held_out = None if test is None else check_training(test[0], test[1], data.labels)
     problem = problem_of(
-        inputs,
-        labels,
-        codes,
+        data,
         threat,
         test=held_out,
         text=text,

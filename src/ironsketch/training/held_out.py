@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ironsketch.features.inputs import Inputs, take_inputs
+from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.model import Model
 from ironsketch.training.operating_point import check_enough_rows, with_threshold
 from ironsketch.training.reservoir import Reservoir, priorities_of
@@ -54,15 +55,13 @@ class HeldOut:
         inputs, arrivals = self._reservoir.sample()
         codes = model.labels.positions(spellings)[arrivals]
         known = np.flatnonzero(codes >= 0)  # a label may be so rare that all its rows were held out
-        return with_held_out_threshold(
-            model, take_inputs(inputs, known), codes[known], self._reservoir.weights()[known]
-        )
+        held = LabelledRows(inputs, model.labels, codes, self._reservoir.weights())
+        return with_held_out_threshold(model, held.take(known))
 
 
-def with_held_out_threshold(
-    model: Model, inputs: Inputs, codes: np.ndarray, weights: np.ndarray | None = None
-) -> Model:
+def with_held_out_threshold(model: Model, held: LabelledRows) -> Model:
     """The model at the limit that its settings ask for."""
     positive, rate = model.settings["positive"], model.settings["max_false_alarms"]
-    check_enough_rows(int(np.sum(codes != model.labels.codes_of([positive])[0])), rate, _ADVICE)
-    return with_threshold(model, model.score.values(model.features.encode(inputs)), codes, positive, rate, weights)
+    check_enough_rows(int(np.sum(held.codes != model.labels.codes_of([positive])[0])), rate, _ADVICE)
+    scores = model.score.values(model.features.encode(held.inputs))
+    return with_threshold(model, scores, held.codes, positive, rate, held.weights)

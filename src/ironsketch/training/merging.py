@@ -19,20 +19,6 @@ from ironsketch.sgd.learner import Learner, fresh_state
 from ironsketch.sgd.loop import TYPICAL_NORM
 from ironsketch.training.online import learner_of
 
-_WHY_NOT = {
-    "awm": "each copy chooses its own active set, and their union outgrows the budget",
-    "compact": "each copy chooses its own features and rounds their weights",
-    "spectral": "each copy has its own graph and eigenvectors",
-    "prototypes": "the prototypes of one copy do not correspond to those of another",
-}
-
-
-def check_averageable(kind: str) -> None:
-    if kind in _WHY_NOT:
-        raise UnsupportedError(
-            f"Models of the kind {kind} cannot be averaged: {_WHY_NOT[kind]}. Only linear and wm models can."
-        )
-
 
 def check_no_alarm_limit(max_false_alarms: float | None) -> None:
     if max_false_alarms is not None:
@@ -48,7 +34,6 @@ def merge_models(models: Sequence[Model], weights: Sequence[float] | None = None
         raise InputError("There are no models to merge.")
     first = models[0]
     for number, model in enumerate(models):
-        check_averageable(model.kind)
         check_no_alarm_limit(model.settings.get("max_false_alarms"))
         for (name, ours), theirs in zip(_traits(first).items(), _traits(model).values(), strict=False):
             if ours != theirs:

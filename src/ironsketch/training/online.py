@@ -10,8 +10,8 @@ import numpy as np
 
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.inputs import Inputs, Matrix, take_inputs
-from ironsketch.features.labels import Labels
+from ironsketch.features.inputs import Inputs, Matrix
+from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
 from ironsketch.readers.rows import Rows
@@ -23,72 +23,44 @@ from ironsketch.training.columns import FEWEST_TO_JUDGE, check_no_new_columns, c
 from ironsketch.training.held_out import is_held_out, with_held_out_threshold
 from ironsketch.training.naming import names_from
 from ironsketch.training.operating_point import check_operating_point
-from ironsketch.training.settings import OnlineSettings
+from ironsketch.training.settings import OnlineSettings, plain_settings
 from ironsketch.training.start import start_model, within_budget
 from ironsketch.training.tally import confusion_of, rows_by_class, with_last_pass, with_tally
 
 ENOUGH_ROWS = 100  # of a stream, to choose its scaler and featurizer from
 # The other settings gave the stored weights their shape or their meaning.
 ADJUSTABLE = ("learning_rate", "l2", "class_weight", "epochs", "shuffle", "positive", "max_false_alarms")
-_WHY_FINISHED = {
-    "compact": "its features were chosen and its weights rounded for the rows that it had",
-    "spectral": "its graph and eigenvectors come from all its rows at once",
-    "prototypes": "its prototypes were placed for the rows that it had",
-}
 
 
-def fit_online(
-    settings: OnlineSettings,
-    inputs: Inputs,
-    labels: Labels,
-    codes: np.ndarray,
-    weights: np.ndarray | None = None,
-    *,
-    streaming: bool = False,
-) -> Model:
+def fit_online(settings: OnlineSettings, data: LabelledRows, *, streaming: bool = False) -> Model:
     """Train a new model. With `streaming` more rows will follow, so these are taken once and the rate stays up."""
-    if settings.max_false_alarms is None or streaming:
-        return _fit(settings, inputs, labels, codes, weights, streaming)
-    is_held = is_held_out(np.arange(len(codes)), settings.max_false_alarms)
-    kept, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
-    kept_weights = None if weights is None else weights[kept]
-    model = _fit(settings, take_inputs(inputs, kept), labels, codes[kept], kept_weights, streaming)
-    return with_held_out_threshold(
-        model, take_inputs(inputs, held), codes[held], None if weights is None else weights[held]
-    )
+    held = None
+    if settings.max_false_alarms is not None and not streaming:
+        is_held = is_held_out(np.arange(len(data.codes)), settings.max_false_alarms)
+        data, held = data.take(np.flatnonzero(~is_held)), data.take(np.flatnonzero(is_held))
+    features = online_featurizer(settings, data.inputs, ENOUGH_ROWS if streaming else FEWEST_TO_JUDGE)
+    rows = features.encode(data.inputs)
+    model = _train(start_model(settings, features, data.labels, rows), settings, data, rows, streaming)
+    return with_held_out_threshold(model, held) if held else model
 
 
-def _fit(
-    settings: OnlineSettings,
-    inputs: Inputs,
-    labels: Labels,
-    codes: np.ndarray,
-    weights: np.ndarray | None,
-    streaming: bool,
-) -> Model:
-    features = online_featurizer(settings, inputs, ENOUGH_ROWS if streaming else FEWEST_TO_JUDGE)
-    rows = features.encode(inputs)
-    model = start_model(settings, features, labels, rows)
-    return _train(model, settings, inputs, rows, codes, weights, streaming)
-
-
-def continue_online(model: Model, inputs: Inputs, codes: np.ndarray, weights: np.ndarray | None = None) -> Model:
+def continue_online(model: Model, data: LabelledRows) -> Model:
     """One more pass over more rows. Use only the returned model.
 
     A fixed rate works on a copy, so a failure changes nothing. The automatic rate keeps the steps before a failure.
     """
-    settings, learner = OnlineSettings.from_dict(model.settings), learner_of(model)
+    settings, learner, inputs = OnlineSettings.from_dict(model.settings), learner_of(model), data.inputs
     if not isinstance(inputs, Matrix):
         check_no_new_columns(model, inputs.column_names)
     rows = model.features.encode(inputs)
     if not learner.config.automatic:  # only a fixed rate can run away
         model = replace(model, predictor=copy.deepcopy(learner))
-    return _train(model, settings, inputs, rows, codes, weights, streaming=True)
+    return _train(model, settings, data, rows, streaming=True)
 
 
 def with_settings(model: Model, given: dict[str, Any]) -> Model:
     """The model, set to learn on under settings in their saved form. One that differs and cannot change is refused."""
-    learner, earlier = learner_of(model), OnlineSettings.from_dict(model.settings).to_dict()
+    learner, earlier = learner_of(model), plain_settings(OnlineSettings.from_dict(model.settings))
     for name, value in given.items():
         if name not in ADJUSTABLE and value != earlier[name]:
             raise InputError(
@@ -101,7 +73,7 @@ def with_settings(model: Model, given: dict[str, Any]) -> Model:
             'learning_rate cannot change between "auto" and a number once a model has learned, since "auto" rescales '
             "the rows. Train a new model."
         )
-    return replace(model, predictor=replace(learner, config=settings.config), settings=settings.to_dict())
+    return replace(model, predictor=replace(learner, config=settings.config), settings=plain_settings(settings))
 
 
 def online_featurizer(settings: OnlineSettings, inputs: Inputs, fewest_to_judge: int = FEWEST_TO_JUDGE) -> Featurizer:
@@ -117,12 +89,7 @@ def online_featurizer(settings: OnlineSettings, inputs: Inputs, fewest_to_judge:
 
 
 def learner_of(model: Model) -> Learner:
-    if not isinstance(model.predictor, Learner):
-        why = _WHY_FINISHED.get(model.kind, "it keeps no state from training")
-        raise InputError(
-            f"A {model.kind} model only predicts and cannot learn on: {why}. "
-            "Train a new one on the old and new rows together. The kinds linear, wm and awm can learn on."
-        )
+    assert isinstance(model.predictor, Learner)
     return model.predictor
 
 
@@ -159,14 +126,6 @@ def learn_passes(
     return confusions
 
 
-def _weights_by_class(
-    settings: OnlineSettings, model: Model, codes: np.ndarray, weights: np.ndarray | None
-) -> np.ndarray:
-    if settings.class_weight is None:
-        return np.ones(len(model.labels))
-    return settings.class_weights(model.labels, rows_by_class(model) + np.bincount(codes, weights, len(model.labels)))
-
-
 def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, streaming: bool = False) -> Model:
     """Train the model's learner in place on encoded rows."""
     learner, adversary, count = learner_of(model), adversarial_step_of(model, settings), len(examples.codes)
@@ -179,23 +138,18 @@ def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, st
     return with_last_pass(model, later[0]) if later else model
 
 
-def _train(
-    model: Model,
-    settings: OnlineSettings,
-    inputs: Inputs,
-    rows: Rows,
-    codes: np.ndarray,
-    weights: np.ndarray | None,
-    streaming: bool,
-) -> Model:
+def _train(model: Model, settings: OnlineSettings, data: LabelledRows, rows: Rows, streaming: bool) -> Model:
     if streaming and settings.max_false_alarms is not None:
         raise InputError(
             "partial_fit moves the scores, so it cannot keep max_false_alarms. Set that to None, learn, and then call "
             "with_threshold on other rows."
         )
-    by_class = _weights_by_class(settings, model, codes, weights)
+    codes, weights, by_class = data.codes, data.weights, np.ones(len(model.labels))
+    if settings.class_weight is not None:
+        totals = rows_by_class(model) + np.bincount(codes, weights, len(by_class))
+        by_class = settings.class_weights(model.labels, totals)
     examples = Examples(rows, codes, by_class[codes] if weights is None else by_class[codes] * weights)
     model = run_epochs(model, settings, examples, streaming=streaming)
-    names = names_from(model.names, model.features, learner_of(model), inputs)
+    names = names_from(model.names, model.features, learner_of(model), data.inputs)
     model = replace(model, names=names, calibration=settings.calibration(by_class))
     return model if streaming else as_saved(model)  # in a stream, what is rare so far may yet become common

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs
+from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.labels import Labels
 from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.rows import SparseRows
@@ -20,12 +21,9 @@ MOST_ENTRIES = 2**26
 _MOST_DENSE_WIDTH = 2**16
 
 
-class Sample(NamedTuple):
-    inputs: Inputs
-    labels: Labels
-    codes: np.ndarray
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sample(LabelledRows):
     total: int  # the rows in the whole data
-    weights: np.ndarray | None = None  # None if all are 1
 
     def refuse_weights(self, job: str) -> None:
         if self.weights is not None:
@@ -45,7 +43,7 @@ def read_sample(
     if is_training:
         check_classes(labels, np.bincount(codes))
     weights = reservoir.weights()
-    return Sample(inputs, labels, codes, reservoir.seen, None if (weights == 1).all() else weights)
+    return Sample(inputs, labels, codes, None if (weights == 1).all() else weights, total=reservoir.seen)
 
 
 def read_unlabelled(dataset: Dataset) -> Inputs:

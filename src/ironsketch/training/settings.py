@@ -1,8 +1,8 @@
-"""The settings of an online learner, checked."""
+"""What the settings of all kinds of model share, and those of an online learner, checked."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -25,6 +25,20 @@ _AUTO_STEPS = 60_000
 _MOST_AUTO_EPOCHS = 100
 DEFAULT_SIZES = {"linear": 0, "wm": 2**18, "awm": 2048}
 DEFAULT_ACTIVE = 1024
+
+
+_PLAIN: dict[str, Callable[[Any], Any]] = {
+    "class_weight": plain_class_weight,
+    "threat": threat_to_dict,
+    "text": column_names,
+    "category": column_names,
+}
+
+
+def plain_settings(settings: Any) -> dict[str, Any]:
+    """A record of settings as a model file holds it."""
+    plain = {field.name: getattr(settings, field.name) for field in fields(settings)}
+    return plain | {name: convert(plain[name]) for name, convert in _PLAIN.items() if name in plain}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,15 +118,6 @@ class OnlineSettings:
             return Calibration()
         offsets = -np.log(by_class)
         return Calibration(1.0, tuple((np.diff(offsets) if len(offsets) == 2 else offsets).tolist()))
-
-    def to_dict(self) -> dict[str, Any]:
-        plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        plain["class_weight"] = plain_class_weight(self.class_weight)
-        return plain | {
-            "threat": threat_to_dict(self.threat),
-            "text": column_names(self.text),
-            "category": column_names(self.category),
-        }
 
     @staticmethod
     def from_dict(plain: dict[str, Any]) -> OnlineSettings:

@@ -17,7 +17,7 @@ from ironsketch.sgd.sketch import empty_sketch
 from ironsketch.sgd.vector import Vector, memory_order
 from ironsketch.sizes import parse_bytes
 from ironsketch.training.operating_point import check_operating_point
-from ironsketch.training.settings import DEFAULT_ACTIVE, DEFAULT_SIZES, MOST_CELLS, OnlineSettings
+from ironsketch.training.settings import DEFAULT_ACTIVE, DEFAULT_SIZES, MOST_CELLS, OnlineSettings, plain_settings
 
 _FEW_IDS = 4096  # ids below this are taken for columns
 
@@ -45,7 +45,7 @@ def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, 
     overhead = scaler.nbytes + array_bytes(state) + features.nbytes
     store = _empty_store(settings, features, rows, labels.outputs, None if budget is None else budget - overhead)
     learner = Learner(store, state, settings.config, scaler, settings.kind == "linear" and features.width is None)
-    model = Model(settings.kind, features, labels, learner, settings.to_dict())
+    model = Model(settings.kind, features, labels, learner, plain_settings(settings))
     if budget is not None and model.nbytes > budget:
         raise InputError(f"A budget of {budget} bytes is too small: this model needs at least {model.nbytes}.")
     return model

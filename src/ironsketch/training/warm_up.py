@@ -8,6 +8,7 @@ import numpy as np
 
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.inputs import Inputs, Matrix, take_inputs
+from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.matrices import take, to_dense
 from ironsketch.model.model import Model
 from ironsketch.training.online import ENOUGH_ROWS, fit_online
@@ -19,32 +20,32 @@ from ironsketch.training.settings import OnlineSettings
 class WarmUp:
     """The rows so far. Each time that they double, the model starts again from all of them, until they are enough."""
 
-    inputs: Inputs
-    codes: np.ndarray
-    weights: np.ndarray
+    rows: LabelledRows
     judged: int  # the rows that the model's scaler was chosen from
 
     @staticmethod
-    def begin(model: Model, inputs: Inputs, codes: np.ndarray, weights: np.ndarray | None) -> WarmUp | None:
+    def begin(model: Model, data: LabelledRows) -> WarmUp | None:
         """None if the first rows are enough, or if a fixed rate takes the rows as given."""
-        if len(codes) >= ENOUGH_ROWS or model.settings["learning_rate"] != "auto":
+        if len(data.codes) >= ENOUGH_ROWS or model.settings["learning_rate"] != "auto":
             return None
-        weights = np.ones(len(codes)) if weights is None else weights
-        return WarmUp(_own_copy(model.features, inputs, len(codes)), codes, weights, len(codes))
+        return WarmUp(_joined(model, data), len(data.codes))
 
-    def after(
-        self, model: Model, inputs: Inputs, codes: np.ndarray, weights: np.ndarray | None
-    ) -> tuple[Model, WarmUp | None]:
+    def after(self, model: Model, data: LabelledRows) -> tuple[Model, WarmUp | None]:
         """The model and the warm-up to go on with, given the model that has just learned these rows."""
-        inputs = join_inputs([self.inputs, _own_copy(model.features, inputs, len(codes))])
-        weights = np.r_[self.weights, np.ones(len(codes)) if weights is None else weights]
-        codes = np.r_[self.codes, codes]
-        if len(codes) < 2 * self.judged:
-            return model, WarmUp(inputs, codes, weights, self.judged)
-        settings = OnlineSettings.from_dict(model.settings)
-        restarted = fit_online(settings, inputs, model.labels, codes, weights, streaming=True)
-        remaining = WarmUp(inputs, codes, weights, len(codes)) if len(codes) < ENOUGH_ROWS else None
-        return replace(restarted, training=model.training), remaining
+        rows = _joined(model, data, self.rows)
+        if (count := len(rows.codes)) < 2 * self.judged:
+            return model, WarmUp(rows, self.judged)
+        restarted = fit_online(OnlineSettings.from_dict(model.settings), rows, streaming=True)
+        return replace(restarted, training=model.training), WarmUp(rows, count) if count < ENOUGH_ROWS else None
+
+
+def _joined(model: Model, data: LabelledRows, earlier: LabelledRows | None = None) -> LabelledRows:
+    inputs, codes = _own_copy(model.features, data.inputs, len(data.codes)), data.codes
+    weights = np.ones(len(codes)) if data.weights is None else data.weights
+    if earlier:
+        inputs = join_inputs([earlier.inputs, inputs])
+        codes, weights = np.r_[earlier.codes, codes], np.r_[earlier.weights, weights]
+    return LabelledRows(inputs, model.labels, codes, weights)
 
 
 def _own_copy(features: Featurizer, inputs: Inputs, count: int) -> Inputs:

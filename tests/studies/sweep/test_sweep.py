@@ -48,8 +48,7 @@ def test_held_out_rows_have_no_say_in_the_choice():
 
 
 def test_the_three_splits_share_no_row():
-    inputs, labels, codes = check_training(X, y)
-    problem = sweeping.problem_of(inputs, labels, codes, THREAT, test=None, text=(), seed=0)
+    problem = sweeping.problem_of(check_training(X, y), THREAT, test=None, text=(), seed=0)
     joined = np.concatenate([split.inputs.rows.values for split in problem.splits])
     assert len(joined) == len(np.unique(joined, axis=0)) == len(X)
 

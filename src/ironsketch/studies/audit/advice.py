@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ironsketch.auditing.detection import LEAST_RECALL, Detection
-from ironsketch.compact.fitting import CompactSettings
 from ironsketch.features.featurizer import Tabular
 from ironsketch.features.labels import meaning
+from ironsketch.kinds.table import KINDS, Kind, choose_kind
 from ironsketch.model.model import Model
-from ironsketch.model.rbf import RBFScore
 from ironsketch.sizes import parse_bytes
 from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.threats.parsing import threat_options
@@ -51,7 +50,8 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
         return Advice()
     attacker = _likely_attacker(found, threat)
     trained_on = threat_from_dict(model.settings.get("threat"))
-    estimator, settings = _recipe(found, model, attacker, typed.max_false_alarms)
+    kind = KINDS[KINDS[model.kind].hardened_as if model.kind in KINDS else "compact"]
+    settings = _recipe(found, model, kind, attacker, typed.max_false_alarms)
     limit = settings.get("max_false_alarms")
     is_new_limit = limit != model.settings.get("max_false_alarms")
 
@@ -73,24 +73,25 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
 
     words = ["ironsketch", "train", typed.train or "TRAIN_DATA", *_options(_reading(model, typed.reading))]
     words += _options(typed.threat) if typed.threat else shlex.split(threat_options(threat) or "--threat RULES.toml")
-    words += _options({"attackers": attacker} | (settings or {"model": "prototypes"}) | {"category": None})
+    named = None if choose_kind("auto", {"threat", *settings}) is kind else kind.name
+    words += _options({"attackers": attacker, "model": named} | settings | {"category": None})
     spelled = "threat" if attacker is None else f"dataclasses.replace(threat, attackers=[{attacker!r}])"
     arguments = "".join(f", {name}={value!r}" for name, value in settings.items())
-    python = f"isk.{estimator}(threat={spelled}{arguments}).fit(X_train, y_train)"
+    python = f"isk.{kind.estimator}(threat={spelled}{arguments}).fit(X_train, y_train)"
     return Advice(text, shlex.join([*words, "-o", "hardened.isk"]), python)
 
 
-def _recipe(found: Detection, model: Model, attacker: str | None, limit: float | None) -> tuple[str, dict[str, Any]]:
-    """The estimator to train, and its settings besides the threat."""
-    if isinstance(model.score, RBFScore):
-        return "PrototypeClassifier", {}
-    settings: dict[str, Any] = _kept_settings(model) | {"budget": _budget(model)}
+def _recipe(found: Detection, model: Model, kind: Kind, attacker: str | None, limit: float | None) -> dict[str, Any]:
+    """The settings to train with, besides the threat. A kind that takes no budget keeps its defaults."""
+    if "budget" not in kind.takes:
+        return {}
+    settings: dict[str, Any] = _kept_settings(model, kind) | {"budget": _budget(model)}
     if len(found.alarms) == 1 and (attacker is not None or not found.attacking.all()):
         limit = limit or settings.get("max_false_alarms") or _round_limit(found, model, attacker)
         if limit and limit < 1:
             settings = {"positive": found.labels.values.tolist()[found.alarms[0]]} | settings
             settings["max_false_alarms"] = limit
-    return "CompactClassifier", settings
+    return settings
 
 
 def _other_ways(found: Detection) -> str:
@@ -117,13 +118,13 @@ def _covers(trained: Threat | None, threat: Threat, found: Detection) -> bool:
     return is_alike and np.array_equal(trained.attacking(found.labels), found.attacking)
 
 
-def _kept_settings(model: Model) -> dict[str, Any]:
-    """The model's settings that a compact one takes too, where they are not the default."""
+def _kept_settings(model: Model, kind: Kind) -> dict[str, Any]:
+    """The model's settings that this kind takes too, where they are not the default."""
     recorded = model.settings
     return {
         field.name: recorded[field.name]
-        for field in fields(CompactSettings)
-        if field.name not in ("threat", "budget", "random_state")
+        for field in fields(kind.record)
+        if field.name in kind.takes - {"threat", "budget", "random_state"}
         and recorded.get(field.name) not in (None, [], field.default)
     }
 

@@ -16,31 +16,20 @@ from ironsketch.auditing.certificate import certify_problem
 from ironsketch.auditing.detection import Detection, Group
 from ironsketch.auditing.problem import audit_problem
 from ironsketch.auditing.tally import tally_of
-from ironsketch.compact.fitting import CompactSettings, fit_compact
 from ironsketch.compact.merit import merit
-from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.errors import InputError
 from ironsketch.features.inputs import Inputs, Matrix
+from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.labels import Labels
+from ironsketch.kinds.table import KINDS
 from ironsketch.model.file import load_model, save_model
 from ironsketch.model.model import Model
-from ironsketch.readers.batch import LabelColumn
 from ironsketch.studies.audit.verdict import headline, listed
 from ironsketch.threats.catalogue import threat_to_dict
-from ironsketch.threats.norms.threat import L2, Linf
 from ironsketch.threats.threat import Threat
-from ironsketch.training.online import fit_online
-from ironsketch.training.points import points
-from ironsketch.training.rbf import N_PROTOTYPES, fit_prototype_model
 from ironsketch.training.sample import with_fixed_widths
-from ironsketch.training.settings import OnlineSettings
 
-KINDS = ("wm", "awm", "hardened-awm", "compact", "prototypes")
-_PROTOTYPE_SCALARS = 32  # bytes
-
-
-class Split(NamedTuple):
-    inputs: Inputs
-    codes: np.ndarray
+SWEPT = {name: kind for kind in KINDS.values() for name in kind.swept_as}
 
 
 class SweepCell(NamedTuple):
@@ -73,9 +62,9 @@ class Trial(NamedTuple):
 class SweepProblem:
     """All that decides a cell's result, besides the cell."""
 
-    train: Split
-    validation: Split
-    test: Split
+    train: LabelledRows
+    validation: LabelledRows
+    test: LabelledRows
     labels: Labels
     threat: Threat
     text: tuple[str, ...]
@@ -84,7 +73,7 @@ class SweepProblem:
     category: tuple[str, ...] = ()
 
     @property
-    def splits(self) -> tuple[Split, Split, Split]:
+    def splits(self) -> tuple[LabelledRows, LabelledRows, LabelledRows]:
         return self.train, self.validation, self.test
 
     @cached_property
@@ -106,7 +95,7 @@ class SweepProblem:
         )
         aim = self.positive, self.max_false_alarms, Scores._fields
         digest = hashlib.sha256(json.dumps([facts, aim], default=lambda value: np.asarray(value).tolist()).encode())
-        for inputs, codes in self.splits:
+        for inputs, codes in ((split.inputs, split.codes) for split in self.splits):
             arrays = [codes, *inputs.rows] if isinstance(inputs, Matrix) else [codes, _table_bytes(inputs)]
             digest.update(repr((getattr(inputs, "width", None), [(a.dtype.str, a.shape) for a in arrays])).encode())
             for array in arrays:
@@ -134,9 +123,9 @@ def run_cell(problem: SweepProblem, cell: SweepCell) -> Trial | str:
     return Trial(replace(model), *scores)  # the copy leaves cached weights behind
 
 
-def _scores(problem: SweepProblem, model: Model, split: Split) -> Scores:
+def _scores(problem: SweepProblem, model: Model, split: LabelledRows) -> Scores:
     labels, threat = problem.labels, problem.threat
-    audited = audit_problem(model, split.inputs, LabelColumn(split.codes, list(labels.spellings)), threat)
+    audited = audit_problem(model, split.inputs, split.y, threat)
     certificate = certify_problem(audited)
     tally, limit = tally_of(audited, certificate), problem.max_false_alarms
     found = Detection(tally, labels, threat.attacking(labels), problem.positive)
@@ -154,45 +143,16 @@ def _scores(problem: SweepProblem, model: Model, split: Split) -> Scores:
 
 
 def _fit(problem: SweepProblem, cell: SweepCell) -> Model:
-    rows, (kind, budget, seed) = (problem.train.inputs, problem.labels, problem.train.codes), cell
-    if kind == "prototypes":
-        return _fit_prototypes(problem, budget, seed)
-    settings: dict[str, Any] = {
-        "random_state": seed,
-        "budget": budget,
-        "text": problem.text,
-        "category": problem.category,
-    }
-    settings["threat"] = None if kind in ("wm", "awm") else problem.threat
+    kind, rows = SWEPT[cell.kind], problem.train
+    given: dict[str, Any] = {"random_state": cell.seed, "budget": cell.budget}
+    given |= {"text": problem.text, "category": problem.category}
+    given["threat"] = problem.threat if kind.swept_as[cell.kind] else None
     if problem.positive is not None and problem.max_false_alarms is not None:
-        settings["positive"] = problem.labels.values.tolist()[problem.positive]
-        settings["max_false_alarms"] = problem.max_false_alarms
-    if kind == "compact":
-        return fit_compact(CompactSettings(**settings), *rows)
-    return fit_online(OnlineSettings(kind=kind.removeprefix("hardened-"), **settings), *rows)
-
-
-def _fit_prototypes(problem: SweepProblem, budget: int, seed: int) -> Model:
-    if not isinstance(problem.threat, L2 | Linf) or problem.threat.step:
-        raise UnsupportedError("Prototypes have a proof for L2 and Linf only, with no grid.")
-    inputs, labels = with_fixed_widths([split.inputs for split in problem.splits])[0], problem.labels
-    X, features = points(inputs)
-    each = X.shape[1] + 5  # a byte a column, a coefficient and a class
-    count = min((budget - features.nbytes - _PROTOTYPE_SCALARS) // each, N_PROTOTYPES)
-    while count >= len(labels):
-        model = fit_prototype_model(
-            inputs,
-            labels,
-            problem.train.codes,
-            n_prototypes=count,
-            threat=problem.threat,
-            seed=seed,
-        )
-        if model.nbytes <= budget:
-            return model
-        # Only a fit shows whether the columns need offsets, or more than a byte.
-        count = count * budget // model.nbytes
-    raise InputError("The budget does not hold one prototype of each class.")
+        given["positive"] = problem.labels.values.tolist()[problem.positive]
+        given["max_false_alarms"] = problem.max_false_alarms
+    if kind.is_dense:
+        rows = replace(rows, inputs=with_fixed_widths([split.inputs for split in problem.splits])[0])
+    return kind.fit_within(given, rows) if kind.fit_within else kind.fit(kind.settings(given), rows)
 
 
 class KeptCells:

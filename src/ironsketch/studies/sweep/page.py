@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import cycle
 from typing import Any
 
 from markupsafe import Markup
@@ -53,7 +54,7 @@ def _curves(summary: dict[str, Any]) -> Markup:
 
 def _draw_kinds(panel: Axes, results: list[dict[str, Any]], measure: str) -> None:
     kinds = dict.fromkeys(result["model"] for result in results)
-    for kind, colour, marker in zip(kinds, COLOURS, "os^Dv", strict=False):
+    for kind, colour, marker in zip(kinds, cycle(COLOURS), cycle("os^DvPX"), strict=False):
         points = [(one["nbytes"], one[measure], one.get(f"{measure}_sd", 0)) for one in results if one["model"] == kind]
         sizes, means, spreads = zip(*points, strict=True)
         panel.errorbar(sizes, means, spreads, fmt="none", ecolor=colour, elinewidth=1)

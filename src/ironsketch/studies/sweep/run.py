@@ -12,15 +12,14 @@ import numpy as np
 from ironsketch.atomic import MODEL, PAGE, RESULTS, check_output, write_atomically
 from ironsketch.compact.fitting import stratified_folds
 from ironsketch.errors import InputError
-from ironsketch.features.inputs import Inputs, input_count, take_inputs
-from ironsketch.features.labels import Labels
+from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.file import save_model
 from ironsketch.model.model import Model
 from ironsketch.readers.batch import Layout
 from ironsketch.report.tables import results_csv
 from ironsketch.sizes import parse_bytes
 from ironsketch.studies.parallel import run_cells
-from ironsketch.studies.sweep.cells import KINDS, KeptCells, Scores, Split, SweepCell, SweepProblem, Trial, run_cell
+from ironsketch.studies.sweep.cells import SWEPT, KeptCells, Scores, SweepCell, SweepProblem, Trial, run_cell
 from ironsketch.studies.sweep.results import SweepRow, best_trial, marked, result_of
 from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.threat import Threat
@@ -82,12 +81,10 @@ class Sweep:
 
 
 def problem_of(
-    inputs: Inputs,
-    labels: Labels,
-    codes: np.ndarray,
+    data: LabelledRows,
     threat: Threat,
     *,
-    test: Split | None,
+    test: LabelledRows | None,
     text: str | Sequence[str],
     category: str | Sequence[str] = (),
     seed: int,
@@ -97,17 +94,15 @@ def problem_of(
     """Set a fifth of each class aside for validation and, unless `test` is given, another fifth as held-out rows."""
     if threat_to_dict(threat) is None:
         raise InputError("A sweep needs a threat, such as Linf(0.1) or Words(add=10).")
-    attacking = threat.attacking(labels)
+    labels, codes, attacking = data.labels, data.codes, threat.attacking(data.labels)
     if positive is None and attacking.sum() == 1:
         positive = labels.values[attacking][0]
     positive = check_operating_point(positive, max_false_alarms, labels)
-    if test and input_count(test.inputs) != len(test.codes):
-        raise InputError(f"The test data has {input_count(test.inputs)} rows, but {len(test.codes)} labels.")
 
-    def split(chosen: np.ndarray) -> Split:
+    def split(chosen: np.ndarray) -> LabelledRows:
         if not chosen.any():
             raise InputError(f"{len(codes)} rows are too few to split; a sweep needs five or more of some class.")
-        return Split(take_inputs(inputs, np.flatnonzero(chosen)), codes[chosen])
+        return data.take(np.flatnonzero(chosen))
 
     folds = stratified_folds(codes, seed)
     validating, testing = folds == 0, (folds == folds.max()) & (test is None)
@@ -143,7 +138,7 @@ def run_sweep(
     """Run the cells that `out` does not hold yet, choose, and write the outputs there."""
     check_outputs(out)
     check_count("threads", 1 if threads is None else threads, 1)
-    cells = _cells(budgets, KINDS if kinds is None else kinds, seed, n_seeds)
+    cells = _cells(budgets, list(SWEPT) if kinds is None else kinds, seed, n_seeds)
     kept = KeptCells(out / "cells", problem) if out else None
     outcomes: dict[SweepCell, Trial | str] = {cell: trial for cell in cells if kept and (trial := kept.load(cell))}
     missing = [cell for cell in cells if cell not in outcomes]
@@ -179,11 +174,11 @@ def _cells(budgets: Sequence[int | str], kinds: Sequence[str], seed: int, n_seed
     check_count("n_seeds", n_seeds, 1)
     sizes, kinds = sorted(set(map(parse_bytes, _listed(budgets)))), _listed(kinds)
     for kind in kinds:
-        check_choice("A model", kind, KINDS)
+        check_choice("A model", kind, SWEPT)
     if not sizes or not kinds:
         raise InputError("A sweep needs at least one budget and one kind of model.")
     seeds = np.random.default_rng([seed, 3]).integers(2**63, size=n_seeds).tolist()
-    return [SweepCell(kind, size, one) for size in sizes for kind in KINDS if kind in kinds for one in seeds]
+    return [SweepCell(kind, size, one) for size in sizes for kind in SWEPT if kind in kinds for one in seeds]
 
 
 def _listed(given: Any) -> Sequence[Any]:

@@ -1,0 +1,83 @@
+"""Training any kind of model on files: as a stream, on a sample in memory, or on a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ironsketch.kinds.table import KINDS, Kind
+from ironsketch.model.model import Model
+from ironsketch.readers.dataset import Dataset
+from ironsketch.readers.options import ReadOptions
+from ironsketch.training.checkpoint import Checkpoints
+from ironsketch.training.columns import check_no_new_columns, columns_named
+from ironsketch.training.file_names import with_file_names
+from ironsketch.training.files import fit_files
+from ironsketch.training.online import with_settings
+from ironsketch.training.sample import read_sample, read_unlabelled, with_fixed_widths
+from ironsketch.training.settings import OnlineSettings
+
+
+@dataclass(frozen=True)
+class FileJob:
+    paths: list[Path]
+    reading: ReadOptions
+    given: dict[str, Any]  # settings, and the kind's other options but `resume`
+    checkpoint: Path  # scratch files go beside it
+    resume: bool
+    on_rows: Callable[[int], None]
+
+    def train(self, kind: Kind) -> Model:
+        dataset = Dataset(self.paths, self.reading)
+        if not kind.fit_stream:
+            return with_file_names(self._on_sample(kind, dataset), dataset)
+        run = self._run(dataset, (kind.name, self.given))
+        model = kind.fit_stream(dataset, self._settings(kind, dataset), classes=self.given.get("classes", ()), **run)
+        return with_file_names(model, dataset)
+
+    def learn_on(self, base: Model) -> Model:
+        KINDS[base.kind].check_learns_on()
+        model = with_settings(base, self.given)
+        dataset = Dataset(self.paths, replace(self.reading, layout=model.file_layout, classes=model.labels.spellings))
+        if dataset.rereadable and dataset.layout and dataset.layout.header:  # the model's layout skips other columns
+            own = Dataset(self.paths[:1], replace(self.reading, labelled=False)).layout
+            check_no_new_columns(model, list(own.inputs) if own and own.header else [])
+        settings = OnlineSettings.from_dict(model.settings | {"epochs": self.given.get("epochs", 1)})
+        learned = fit_files(dataset, settings, base=model, **self._run(dataset, (model.settings, model.training)))
+        return with_file_names(replace(learned, layout=model.layout), dataset)
+
+    def train_on_cluster(self, kind: Kind, scheduler: str) -> Model:
+        from ironsketch.cluster.connection import connected
+        from ironsketch.cluster.partitions import file_partitions
+        from ironsketch.cluster.rounds import fit_partitions
+
+        kind.check_averages()
+        files = file_partitions(self.paths, self.reading)
+        assert files.dataset is not None
+        settings = self._settings(kind, files.dataset)
+        run = {name: self.given[name] for name in self.given.keys() & {"classes", "copies"}}
+        with connected(scheduler) as client:
+            model = fit_partitions(client, files, settings, scratch=self.checkpoint.parent, on_rows=self.on_rows, **run)
+        return with_file_names(model, files.dataset)
+
+    def _on_sample(self, kind: Kind, dataset: Dataset) -> Model:
+        sample, others = read_sample(dataset), None
+        if path := self.given.get("unlabelled"):
+            reading = replace(self.reading, layout=dataset.layout, labelled=False, classes=sample.labels.spellings)
+            others = read_unlabelled(Dataset([path], reading))
+        if not kind.takes_weights:
+            sample.refuse_weights(f"a {kind.name} model")
+        if kind.is_dense:
+            sample = replace(sample, inputs=with_fixed_widths([sample.inputs])[0])
+        model = kind.fit(self._settings(kind, dataset, unlabelled=others), sample)
+        return replace(model, layout=dataset.layout, training=model.training | {"rows_in_data": sample.total})
+
+    def _settings(self, kind: Kind, dataset: Dataset, **more: Any) -> Any:
+        columns = {"text": dataset.text_columns, "category": columns_named(dataset.layout, self.reading.category)}
+        return kind.settings(kind.from_options(self.given) | columns | more)
+
+    def _run(self, dataset: Dataset, job: object) -> dict[str, Any]:
+        checkpoints = Checkpoints(self.checkpoint, dataset, (job, self.reading))
+        return {"checkpoints": checkpoints, "resume": self.resume, "on_rows": self.on_rows}
