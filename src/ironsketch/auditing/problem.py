@@ -10,7 +10,6 @@ import numpy as np
 
 from ironsketch.auditing.solvers import solver_type
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import Tabular
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count
 from ironsketch.features.labelled import check_label_count, true_codes
 from ironsketch.features.labels import Labels
@@ -70,7 +69,7 @@ def attacking_rows(threat: Threat, labels: Labels, codes: np.ndarray) -> np.ndar
 def audit_problem(model: Model, inputs: Inputs, y: Any, threat: Threat) -> AuditProblem:
     solver_type(model.score, threat)  # a pair with no proof is refused before any work
     features = model.features
-    if threat.uses_positions and isinstance(features, Tabular) and not isinstance(inputs, Matrix):
+    if threat.uses_positions and not isinstance(inputs, Matrix):
         given = [name.strip().casefold() for name in inputs.column_names[: len(features.types)]]
         if given != [name.strip().casefold() for name in features.types]:
             raise InputError(

@@ -80,8 +80,8 @@ def _survey_partition(features: Featurizer, holds_words: bool, number: int, part
     rows, names, stretches = 0, Names(), defaultdict[int, Counter[Any]](Counter)
     for X, y in partition.batches():
         inputs = check_inputs(X)
-        width = Positional(inputs.width) if isinstance(inputs, Matrix) else None
-        if width != (features if isinstance(features, Positional) else None):
+        is_alike = features == Positional(inputs.width) if isinstance(inputs, Matrix) else bool(features.types)
+        if not is_alike:
             raise InputError(f"{partition} holds another kind or width of rows than the first file.")
         sample.offer(inputs)
         names = names.with_rows(features, inputs)

@@ -9,7 +9,6 @@ from numbers import Real
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.featurizer import Tabular, number_count
 from ironsketch.model.linear import LinearScore
 
 INPUT_TYPES = ("double", "float", "uint8", "int8", "uint16", "int16", "uint32", "int32")
@@ -71,11 +70,11 @@ def choose_convention(score: LinearScore, input: str, scale: float, features: in
     if dtype.kind == "f" and scale != 1:
         raise InputError("scale goes with an integer input, such as uint8.")
     # Python reads a table's numbers as float64.
-    return Convention(dtype, int(scale), count, scale != 1 and not isinstance(score.features, Tabular))
+    return Convention(dtype, int(scale), count, scale != 1 and not score.features.types)
 
 
 def _input_count(score: LinearScore, asked: int | None) -> int:
-    fixed = number_count(score.features)
+    fixed = score.features.number_count
     if fixed is not None:
         if asked not in (None, fixed):
             raise InputError(f"This model reads {fixed:,} numbers; features is for models trained on LIBSVM ids.")

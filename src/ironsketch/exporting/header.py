@@ -18,7 +18,7 @@ from ironsketch.exporting.summary import Exported
 from ironsketch.exporting.tables import fills_of, tables_of
 from ironsketch.exporting.tokenizer import MOST_PARTS
 from ironsketch.features import categories, words
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.folding import MOST_MARKS
 from ironsketch.features.unicode import FOLD_APPEARANCE
 from ironsketch.model.model import Model
@@ -43,7 +43,7 @@ class StringColumn(NamedTuple):
 
 def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Exported]:
     features, name = model.features, c_syntax.prefix_for(stem)
-    tables = tables_of(model.predictor, isinstance(features, Tabular) and bool(features.strings), convention.count)
+    tables = tables_of(model.predictor, bool(features.strings), convention.count)
     in_integers = tables.whole and (convention.whole or not convention.count)
     integers = plan_integers(tables, features, convention) if in_integers else None
     fills = fills_of(features)
@@ -87,23 +87,20 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
 
 
 def _columns(features: Featurizer) -> dict[str, Any]:
-    if not isinstance(features, Tabular):
-        return {"is_table": False, "columns": [], "strings": []}
     positions = {column: at for kind in (features.numbers, features.strings) for at, column in enumerate(kind)}
     kinds = features.types | dict.fromkeys(features.categories, "category") | dict.fromkeys(features.texts, "text")
     identifiers = c_syntax.distinct_names(features.types)
     return {
-        "is_table": True,
+        "is_table": bool(features.types),
         "folds_appearance": features.folding == FOLD_APPEARANCE,
         "columns": [
             Column(identifier, positions[column], kinds[column], column)
             for identifier, column in zip(identifiers, features.types, strict=True)
         ],
         "strings": [
-            StringColumn(
-                column in features.texts, int(features.space(column).basis), features.kept_apart.get(column, ())
-            )
+            StringColumn(column in features.texts, int(reading.space.basis), reading.kept_apart)
             for column in features.strings
+            for reading in [features.readings[column]]
         ],
     }
 

@@ -12,7 +12,7 @@ import numpy as np
 from ironsketch.errors import UnsupportedError
 from ironsketch.exporting.convention import Convention
 from ironsketch.exporting.tables import Tables
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 
 LONGEST_COUNTED_TEXT = 2**31 - 1  # bytes; sums of word counts have no bound unless the text has one
 _FLOAT64_ROUNDING = 2.0**-36  # of a sum, as a share of its terms: ample for a compact model's few terms
@@ -63,7 +63,7 @@ def plan_integers(tables: Tables, features: Featurizer, convention: Convention) 
 
 def _string_weight(sizes: np.ndarray, features: Featurizer) -> int:
     """A bound on what words and categories add. Ids from different columns may meet in one key."""
-    if not isinstance(features, Tabular) or not len(sizes):
+    if not features.strings or not len(sizes):
         return 0
     text = sizes.max() * LONGEST_COUNTED_TEXT if features.word_counts else sizes.sum()
     return int(text * len(features.texts) + sizes.max() * len(features.categories))

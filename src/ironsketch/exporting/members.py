@@ -7,7 +7,7 @@ import numpy as np
 from ironsketch.exporting.integers import IntegerPlan
 from ironsketch.exporting.tables import Lookup, Tables
 from ironsketch.exporting.tokenizer import Member, unicode_members
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 
 
 def model_members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | None) -> list[Member]:
@@ -28,7 +28,7 @@ def model_members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | 
 
 
 def tokenizer_members(features: Featurizer) -> list[Member]:
-    if not isinstance(features, Tabular) or not features.strings:
+    if not features.strings:
         return []
     return list(unicode_members(features.folding))
 

@@ -11,7 +11,6 @@ from ironsketch.errors import UnsupportedError
 from ironsketch.exporting.convention import Convention
 from ironsketch.exporting.summary import Exported
 from ironsketch.exporting.tables import fills_of
-from ironsketch.features.featurizer import Tabular
 from ironsketch.features.labels import Labels
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
 
@@ -19,7 +18,7 @@ _OPSET, _IR_VERSION = 17, 8  # old enough for most runtimes
 
 
 def onnx_model(score: LinearScore, convention: Convention) -> tuple[bytes, Exported]:
-    if isinstance(score.features, Tabular) and score.features.strings:
+    if score.features.strings:
         raise UnsupportedError(
             f"ONNX takes numbers only, and the column {score.features.strings[0]!r} holds strings: "
             "ONNX has no operator for this model's hash. Export to a .h file."
@@ -57,7 +56,7 @@ def _read_numbers(graph: _Graph, score: LinearScore, convention: Convention, use
         values = graph.node("Div", [values, np.array(float(convention.scale))])
     if convention.through_float32:
         values = graph.cast(graph.cast(values, np.float32), np.float64)
-    if isinstance(score.features, Tabular) and not convention.whole:
+    if score.features.types and not convention.whole:
         listed, fills = fills_of(score.features), np.zeros(convention.count)
         fills[listed.keys] = listed.rows
         values = graph.node("Where", [graph.node("IsNaN", [values]), fills[used], values])

@@ -8,7 +8,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.model.weights import Quantised, key_bytes
 from ironsketch.sgd.learner import Learner, array_bytes
 from ironsketch.sgd.sketch import Sketch
@@ -90,9 +90,7 @@ def _learner_tables(predictor: Learner, hashes: bool, numbers: int) -> Tables:
 
 def fills_of(features: Featurizer) -> Lookup:
     """The values that stand in for missing numbers, by column; other columns take 0."""
-    fills = {}
-    if isinstance(features, Tabular):
-        fills = {at: features.fills[name] for at, name in enumerate(features.numbers) if name in features.fills}
+    fills = {at: features.fills[name] for at, name in enumerate(features.numbers) if name in features.fills}
     return Lookup(np.array(list(fills), np.uint64), np.array(list(fills.values()), np.float32))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,7 @@ from ironsketch.features.index import build_index, find_slots, select_features
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import keep_entries, side_by_side, to_dense, to_sparse
 from ironsketch.readers.cells import well_formed
+from ironsketch.readers.column_names import NameIndex
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 
 if TYPE_CHECKING:
@@ -25,30 +26,22 @@ def with_numbers(features: Featurizer, inputs: Inputs, rows: Rows, ids: np.ndarr
     """The inputs, where column j of `values` replaces the numeric feature `ids[j]`. `rows` are the inputs encoded."""
     if not isinstance(inputs, Matrix):
         new, old = to_dense(values, len(ids)), to_dense(select_features(rows, ids), len(ids))
-        for place in np.flatnonzero((new != old).any(axis=0)):
-            at = (
-                _position(features, inputs, features.numbers[ids[place]])
-                if isinstance(features, Tabular)
-                else int(ids[place])
-            )
-            cells = inputs[at]
-            if isinstance(features, Tabular):
-                cells = _parsed(features, cells, features.numbers[ids[place]])
+        places = np.flatnonzero((new != old).any(axis=0))
+        keys, edited = ids[places].tolist(), {}
+        positions = _positions(inputs, [features.numbers[key] for key in keys]) if features.types else keys
+        for place, key, at in zip(places, keys, positions, strict=True):
+            cells = _parsed(features, inputs[at], features.numbers[key]) if features.types else inputs[at]
             column = _numbers_like(cells, new[:, place], new[:, place] != old[:, place])
-            inputs = inputs.set_column(at, inputs.field(at).with_type(column.type), column)
-        return inputs
+            edited[at] = inputs.field(at).with_type(column.type), column
+        return _with_columns(inputs, edited)
     original = inputs.rows
     if isinstance(original, DenseRows):
         new = to_dense(values, len(ids))
-        if not isinstance(features, Tabular) and np.array_equal(ids, np.arange(original.values.shape[1])):
+        if not features.types and np.array_equal(ids, np.arange(original.values.shape[1])):
             return Matrix(DenseRows(new), inputs.width)
         dense = original.values.astype(np.result_type(original.values, new))
-        columns = (
-            np.flatnonzero([kind != "string" for kind in features.types.values()])[ids]
-            if isinstance(features, Tabular)
-            else ids
-        )
-        dense[:, columns] = new
+        is_number = [kind != "string" for kind in features.types.values()]
+        dense[:, np.flatnonzero(is_number)[ids] if features.strings else ids] = new
         return Matrix(DenseRows(dense), inputs.width)
     changed = to_sparse(values)
     renamed = SparseRows(changed.indptr, ids[changed.ids], changed.values)
@@ -56,20 +49,28 @@ def with_numbers(features: Featurizer, inputs: Inputs, rows: Rows, ids: np.ndarr
     return Matrix(side_by_side([renamed, frozen]) if len(frozen.ids) else renamed, inputs.width)
 
 
-def with_strings(features: Featurizer, inputs: Inputs, column: str, cells: Mapping[int, str]) -> Inputs:
-    """The inputs with new text or categories in some rows of a column."""
-    if not cells:
+def with_strings(features: Featurizer, inputs: Inputs, changes: Mapping[str, Mapping[int, str]]) -> Inputs:
+    """The inputs with new text or categories, given by column and row."""
+    if not (changes := {column: cells for column, cells in changes.items() if cells}):
         return inputs
-    if isinstance(inputs, Matrix):  # a pipeline that one-hot encodes a column of an array
+    if isinstance(inputs, Matrix):  # a pipeline that one-hot encodes columns of an array
         dense = inputs.rows.values.copy()
-        dense[list(cells), list(features.types).index(column)] = [float(cell or "nan") for cell in cells.values()]
+        for at, cells in zip(NameIndex(list(features.types)).require(changes), changes.values(), strict=True):
+            dense[list(cells), at] = [float(cell or "nan") for cell in cells.values()]
         return Matrix(DenseRows(dense), inputs.width)
+    edited = {
+        at: (inputs.field(at).name, _strings_like(features, inputs[at], column, changes[column]))
+        for column, at in zip(changes, _positions(inputs, changes), strict=True)
+    }
+    return _with_columns(inputs, edited)
+
+
+def _strings_like(features: Featurizer, old: pa.ChunkedArray, column: str, cells: Mapping[int, str]) -> pa.Array:
+    """The column with some new cells, in its old type where that holds them."""
     import pyarrow as pa
 
     from ironsketch.readers.frames import declared_type
 
-    at = _position(features, inputs, column)
-    old = inputs[at]
     kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
     kind = pa.string() if pa.types.is_null(kind) else kind
     blank = None if features.readings[column].blank_is_missing else ""
@@ -80,22 +81,29 @@ def with_strings(features: Featurizer, inputs: Inputs, column: str, cells: Mappi
         written = pa.array([well_formed(cell) or blank for cell in spelled], pa.string()).cast(kind)
     except pa.ArrowInvalid as error:
         if features.plain_categories:
-            as_strings = inputs.set_column(at, inputs.column_names[at], old.cast(kind).cast(pa.string()))
-            return with_strings(features, as_strings, column, cells)
+            return _strings_like(features, old.cast(kind).cast(pa.string()), column, cells)
         raise InputError(f"The column {column!r} cannot hold a category that its rule names: {error}") from None
     values = old.to_pylist()
     for row, value in zip(cells, written.to_pylist(), strict=True):
         values[row] = value
-    return inputs.set_column(at, inputs.column_names[at], pa.array(values, kind))
+    return pa.array(values, kind)
 
 
-def _position(features: Featurizer, table: pa.Table, column: str) -> int:
-    from ironsketch.readers.column_names import NameIndex
-
-    return 0 if table.num_columns == 1 else NameIndex(table.column_names).require([column])[0]
+def _positions(table: pa.Table, columns: Collection[str]) -> list[int]:
+    return [0] * len(columns) if table.num_columns == 1 else NameIndex(table.column_names).require(columns)
 
 
-def _parsed(features: Tabular, cells: pa.ChunkedArray, column: str) -> pa.ChunkedArray:
+def _with_columns(table: pa.Table, edited: Mapping[int, tuple[pa.Field | str, pa.Array]]) -> pa.Table:
+    """In one step, since `set_column` takes time in the number of columns."""
+    import pyarrow as pa
+
+    fields, columns = list(table.schema), table.columns
+    for at, (field, column) in edited.items():
+        fields[at], columns[at] = pa.field(field, column.type) if isinstance(field, str) else field, column
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields, table.schema.metadata))
+
+
+def _parsed(features: Featurizer, cells: pa.ChunkedArray, column: str) -> pa.ChunkedArray:
     """Numbers or dates that are held as strings, in a type of their own. Other cells stay as they are."""
     import pyarrow as pa
 

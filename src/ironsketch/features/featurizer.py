@@ -41,6 +41,8 @@ class Featurizer(ABC):
     word_pairs: bool
     word_counts: bool
     plain_categories: bool
+    folding: int
+    notation: tuple[str | None, bool | None]
     left_out: tuple[str, ...]
     width: int | None  # how many ids there are; None if they are hashed or open-ended
     has_vocabulary = False  # words are looked up or hashed by another library, and come with their names
@@ -122,6 +124,10 @@ class Featurizer(ABC):
         """Keep as many fills as `nbytes` holds, of `columns` if given. Other gaps read as 0."""
         return self
 
+    def without(self, identifiers: Sequence[str]) -> Self:
+        """With these columns, of numbers or categories, left out."""
+        return self
+
     def with_bits(self, bits: int) -> Self:
         """With hashed ids cut to this many bits."""
         return self
@@ -134,6 +140,7 @@ class Positional(Featurizer):
     width: int | None
     types, fills, texts, left_out = {}, {}, (), ()
     word_pairs = word_counts = plain_categories = False
+    folding, notation = FOLD_CASE, (".", None)
 
     def encode(self, inputs: Inputs) -> Rows:
         if not isinstance(inputs, Matrix):
@@ -277,6 +284,11 @@ class Tabular(Featurizer):
         wanted = set(self.fills if columns is None else columns)
         kept = [(name, fill) for name, fill in self.fills.items() if name in wanted]
         return replace(self, fills=dict(kept[: nbytes // FILL_BYTES]))
+
+    def without(self, identifiers: Sequence[str]) -> Self:
+        types = {name: kind for name, kind in self.types.items() if name not in identifiers}
+        fills = {name: fill for name, fill in self.fills.items() if name not in identifiers}
+        return replace(self, types=types, fills=fills, left_out=tuple(identifiers))
 
     def with_bits(self, bits: int) -> Self:
         return replace(self, bits=bits)

@@ -24,6 +24,7 @@ _LEAST_SHIFT = np.uint64(1)  # ids have 63 bits at most
 class Reading:
     blank_is_missing = True  # whether an empty string stands for a missing cell
     space: words.IdSpace  # where the column's ids lie, if they are hashed
+    kept_apart: tuple[str, ...] = ()  # the kinds of spelling that stay as written
 
     def feature_name(self, column: str, value: str, *, only_column: bool) -> str:
         return f"{column}={value}"

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.featurizer import Tabular, number_count
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, take
 from ironsketch.model.names import Names
 from ironsketch.model.score import RankedFeature, Score
@@ -106,7 +105,7 @@ class LinearScore(Score):
     def named_ids(self) -> np.ndarray:
         """The ids worth listing: fixed columns, held features and named ones."""
         features = self.features
-        columns = number_count(features) or 0
+        columns = features.number_count or 0
         named = np.array(list(self.names.by_id(features)), np.uint64)
         fixed = np.arange(columns if columns <= MOST_LISTED_WEIGHTS else 0, dtype=np.uint64)
         return (
@@ -116,23 +115,8 @@ class LinearScore(Score):
         )
 
     def feature_names(self, ids: np.ndarray) -> list[str]:
-        features = self.features
-        if not isinstance(features, Tabular):
-            words = dict(zip(self.names.ids.tolist(), self.names.words, strict=True))  # masks and rules take the id
-            return [f"{words[key]} (id {key})" if words.get(key) else str(key) for key in ids.tolist()]
-        numbers, named = features.numbers, self.names.by_id(features)
-
-        def name(key: int) -> str:
-            if key < len(numbers):
-                return numbers[key]
-            if key not in named:
-                return f"(unknown, id {key:#x})"
-            column, text = named[key]
-            if column not in features.texts:
-                return f"{column}={text}"
-            return text if len(features.types) == 1 else f"{column}: {text}"
-
-        return [name(key) for key in ids.tolist()]
+        named = self.names.by_id(self.features)
+        return [self.features.feature_name(key, named.get(key)) for key in ids.tolist()]
 
     def ranked_features(self, count: int) -> list[RankedFeature]:
         """The features that move the score most over the training rows. Ties, and unknown effects, go by weight."""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import Labels
 from ironsketch.model.calibration import Calibration
 from ironsketch.model.linear import LinearScore
@@ -65,11 +65,7 @@ class Model:
     @property
     def file_layout(self) -> Layout | None:
         """How to read table files for this model, also if it was trained in memory."""
-        if not isinstance(self.features, Tabular):
-            return self.layout
-        layout = self.layout or Layout(self.features.types, None, header=True)
-        left_out = dict.fromkeys(self.features.left_out if self.layout else ())
-        return replace(layout, columns={**layout.columns, **left_out}, tidied=not self.features.plain_categories)
+        return self.features.file_layout(self.layout)
 
     @cached_property
     def score(self) -> Score:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ironsketch.features.featurizer import BLANKS, Featurizer, Tabular, string_buffers
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import build_index, find_slots
 from ironsketch.features.inputs import Inputs, input_count
 from ironsketch.features.matrices import extremes, to_sparse
+from ironsketch.features.readings import BLANKS, string_buffers
 from ironsketch.features.words import list_words
 from ironsketch.model.usage import Usage, usage_of
 from ironsketch.model.weights import Weights
@@ -52,27 +53,25 @@ class Names:
         arrays = self.ids, self.counts, self.columns, self.weightless, self.usage
         return sum(array.nbytes for array in arrays) + sum(len(text.encode()) for text in strings)
 
-    def is_weightless(self, features: Tabular, column: str, category: str) -> bool:
+    def is_weightless(self, features: Featurizer, column: str, category: str) -> bool:
         """Whether training saw this category, and dropped its name because the model gives it no weight."""
-        return bool(np.isin(features.ids_of_categories(column, [category]), self.weightless).all())
+        return bool(np.isin(features.category(column).ids([category]), self.weightless).all())
 
     def by_id(self, features: Featurizer) -> dict[int, Name]:
         """Every word and category that has a name."""
-        if not isinstance(features, Tabular):
-            return {}
         entries = zip(self.ids.tolist(), self.columns.tolist(), self.words, strict=True)
-        named = {key: Name(features.texts[column], word) for key, column, word in entries}
+        named = {key: Name(features.texts[column] if features.texts else "", word) for key, column, word in entries}
         for column, values in self.categories.items():
-            ids = features.ids_of_categories(column, values).tolist()
+            ids = features.category(column).ids(values).tolist()
             named |= {key: Name(column, value) for key, value in zip(ids, values, strict=True)}
         return named
 
     def with_rows(self, features: Featurizer, inputs: Inputs) -> Names:
         """The table with the categories, or the range of ids, of more rows."""
-        if not isinstance(features, Tabular) and features.width is None:
+        if features.has_open_ids:
             ids = to_sparse(features.encode(inputs)).ids
             return replace(self, id_range=joined_range([self.id_range, extremes(ids) if len(ids) else ()]))
-        if not isinstance(features, Tabular) or not features.categories:
+        if not features.categories:
             return self
         table, names = features.table(inputs), self
         for column in features.categories:
@@ -100,20 +99,17 @@ class Names:
     def with_sample(self, features: Featurizer, weights: Weights, sample: Inputs) -> Names:
         """The table with the words of a sample of rows, and with how much the features that weigh anything vary."""
         names = self._with_words(features, weights, sample)
-        has_only_words = isinstance(features, Tabular) and len(features.texts) == len(features.types)
+        has_only_words = 0 < len(features.texts) == len(features.types)
         usage = self.usage.plus(Usage(input_count(sample)) if has_only_words else usage_of(features.encode(sample)))
         usage = usage.only(np.count_nonzero(weights.weights(usage.ids.astype(np.uint64)), axis=0) > 0)
         return replace(names, usage=usage).with_usage_of_named(features)
 
     def with_usage_of_named(self, features: Featurizer) -> Names:
         """The table with usage only for numbers and for the ids and categories that it lists."""
-        if isinstance(features, Tabular):
-            listed = [features.ids_of_categories(column, values) for column, values in self.categories.items()]
-            listed.append(np.arange(len(features.numbers), dtype=np.uint64))
-        elif features.width is None:
-            listed = [self.ids]
-        else:
+        if features.width is not None:  # every id is a number's
             return self
+        listed = [features.category(column).ids(values) for column, values in self.categories.items()]
+        listed.append(self.ids if features.has_open_ids else np.arange(len(features.numbers), dtype=np.uint64))
         return replace(self, usage=self.usage.only(np.isin(self.usage.ids.astype(np.uint64), np.concatenate(listed))))
 
     def spreads(self, ids: np.ndarray) -> np.ndarray | None:
@@ -126,18 +122,16 @@ class Names:
 
     def _with_words(self, features: Featurizer, weights: Weights, sample: Inputs) -> Names:
         """The table with the sample's words added, cut back to those that now matter most."""
-        if isinstance(features, Tabular):
-            if not features.texts:
-                return self
+        if features.texts:
             table = features.table(sample)
-            seen = np.concatenate([features.word_rows(column, table[column]).ids for column in features.texts])
-        elif features.width is None:
+            seen = np.concatenate([features.text(column).rows(table[column]).ids for column in features.texts])
+        elif features.has_open_ids:
             seen = to_sparse(features.encode(sample)).ids.astype(np.uint64)
         else:
             return self
         ids, counts = self.heaviest(weights, seen)
         spelled = dict(zip(self.ids.tolist(), zip(self.columns.tolist(), self.words, strict=True), strict=True))
-        if isinstance(features, Tabular):
+        if features.texts:
             spelled = _spell(features, table, np.setdiff1d(ids, self.ids)) | spelled
             named = np.array([key in spelled for key in ids.tolist()], bool)
             ids, counts = ids[named], counts[named]
@@ -175,11 +169,11 @@ def _top(rank: np.ndarray, most: int) -> np.ndarray:
     return np.arange(len(rank)) if len(rank) <= most else np.sort(np.argpartition(-rank, most)[:most])
 
 
-def _spell(features: Tabular, table: pa.Table, ids: np.ndarray) -> dict[int, tuple[int, str]]:
+def _spell(features: Featurizer, table: pa.Table, ids: np.ndarray) -> dict[int, tuple[int, str]]:
     """The first spelling of each id in the table, in lower case."""
     index, spelled = build_index(ids), {}
     for position, column in enumerate(features.texts):
-        words = list_words(*string_buffers(table[column]), features.space(column), pairs=features.word_pairs)
+        words = list_words(*string_buffers(table[column]), features.readings[column].space, pairs=features.word_pairs)
         first = np.full(len(ids) + 1, -1)
         first[find_slots(index, words.ids)[::-1]] = np.arange(len(words.ids))[::-1]
         for key, at in zip(ids.tolist(), first[1:].tolist(), strict=True):

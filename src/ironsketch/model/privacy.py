@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from ironsketch.features.featurizer import Tabular, column_named
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.model.model import Model
 from ironsketch.model.names import COMMON, Names
 from ironsketch.model.score import Score
@@ -27,10 +27,10 @@ def as_saved(model: Model, *, names: bool = True) -> Model:
     features, score = model.features, model.score
     if not names:
         # A column that lacks some of its categories is marked, so that no rule takes the rest for all.
-        unlisted = tuple(features.categories) if isinstance(features, Tabular) else ()
+        unlisted = tuple(features.categories)
         training = {name: value for name, value in model.training.items() if name not in _COUNTS_BY_CLASS}
         return replace(model, names=Names(unlisted=unlisted, id_range=model.names.id_range), training=training)
-    if not isinstance(features, Tabular):
+    if not features.types:
         return replace(model, names=_without_personal_features(model.names))
     if not model.names.nbytes:
         return model
@@ -79,11 +79,11 @@ def _without_personal_categories(names: Names, free: set[str]) -> Names:
     return replace(names, categories=categories, unlisted=tuple(sorted(unlisted)), rare={})
 
 
-def _without_weightless_categories(names: Names, features: Tabular, score: Score) -> Names:
+def _without_weightless_categories(names: Names, features: Featurizer, score: Score) -> Names:
     """Categories with no weight all score alike, so one of them can stand for the rest in `Rule(to="any")`."""
     categories, dropped = {}, names.weightless.tolist()
     for column, values in names.categories.items():
-        ids = features.ids_of_categories(column, values)
+        ids = features.category(column).ids(values)
         kept = score.depends_on(ids)
         kept[np.flatnonzero(~kept)[:1]] = True
         categories[column] = tuple(compress(values, kept))
@@ -93,7 +93,7 @@ def _without_weightless_categories(names: Names, features: Tabular, score: Score
     )
 
 
-def _free_columns(model: Model, features: Tabular) -> set[str]:
+def _free_columns(model: Model, features: Featurizer) -> set[str]:
     """The columns that the model was hardened to see change to any category, which its audit must be able to list."""
     rules = dict((model.settings.get("threat") or {}).get("rules", {}))
-    return {column_named(features, column) for column, rule in rules.items() if rule.get("to") == "any"}
+    return {features.column_named(column) for column, rule in rules.items() if rule.get("to") == "any"}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ironsketch.errors import DataWarning
-from ironsketch.features.featurizer import Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import to_sparse
 from ironsketch.model.model import Model
@@ -25,8 +25,8 @@ class ColumnWatch:
 
     def __init__(self, model: Model) -> None:
         self._features, self._names, self._rows = model.features, model.names, 0
-        self._missing = list(model.features.types) if isinstance(model.features, Tabular) else []
-        self._lacks_ids = not isinstance(model.features, Tabular) and len(model.names.ids) > 0
+        self._missing = list(model.features.types)
+        self._lacks_ids = not model.features.types and len(model.names.ids) > 0
         # Where training saw categories that have no name here, an unknown one proves nothing.
         self._unseen = [column for column in model.names.categories if column not in model.names.unlisted]
 
@@ -37,7 +37,7 @@ class ColumnWatch:
             rows = to_sparse(features.encode(inputs))
             self._rows += len(rows.indptr) - 1
             self._lacks_ids = not any(np.isin(ids, self._names.ids).any() for ids in (rows.ids[:1000], rows.ids))
-        if isinstance(inputs, Matrix) or not isinstance(features, Tabular) or not (self._missing or self._unseen):
+        if isinstance(inputs, Matrix) or not (self._missing or self._unseen):
             return inputs
         table = features.table(inputs)
         self._rows += table.num_rows
@@ -64,13 +64,13 @@ class ColumnWatch:
             return True
         return str(cells.type) == "string" and not cells[0].as_py() and not any(cells.unique().to_pylist())
 
-    def _is_unseen(self, features: Tabular, column: str, cells: pa.ChunkedArray) -> bool:
+    def _is_unseen(self, features: Featurizer, column: str, cells: pa.ChunkedArray) -> bool:
         known = self._names.categories[column]
         if len(cells) and (cells[0].as_py() or "") in known:
             return False
-        known_ids = np.r_[features.ids_of_categories(column, known), self._names.weightless]
+        known_ids = np.r_[features.category(column).ids(known), self._names.weightless]
         found = [cell or "" for cell in cells.unique().to_pylist()]
-        return not np.isin(features.ids_of_categories(column, found), known_ids).any()
+        return not np.isin(features.category(column).ids(found), known_ids).any()
 
 
 def watched(model: Model, inputs: Inputs) -> Inputs:

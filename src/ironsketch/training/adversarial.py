@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.featurizer import Featurizer, number_count
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import Labels
 from ironsketch.jit import compiled_methods, inline
 from ironsketch.readers.rows import Rows
@@ -140,7 +140,7 @@ def adversarial_step_for(
     """The adversarial step of an active set, whose slots change hands and so find their limits by id."""
     if isinstance(threat, Columns) and any(rule.to is not None for rule in threat.rules.values()):
         raise UnsupportedError("Online training cannot follow changes of category; train a compact model.")
-    count = number_count(features)
+    count = features.number_count
     if count is None and (isinstance(threat, Columns) or getattr(threat, "mask", None) is not None):
         raise UnsupportedError("On open-ended ids, online training treats all ids alike; train a compact model.")
     ids = np.r_[np.arange(min(count or 0, 2**24)), 2**63 - 1].astype(np.uint64)

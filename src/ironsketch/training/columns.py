@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ironsketch.errors import DataWarning, InputError
-from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Tabular
+from ironsketch.features.featurizer import FIRST_ROWS, Featurizer
 from ironsketch.features.fitting import fit_featurizer
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.model.model import Model
@@ -51,8 +50,6 @@ def choose_features(
     if both := set(text) & set(category):
         raise InputError(f"The column {min(both)!r} cannot be both text and a category.")
     features = fit_featurizer(inputs, text=text, category=category, word_pairs=word_pairs, word_counts=word_counts)
-    if not isinstance(features, Tabular):
-        return features
     suspects = [*features.categories, *filter(_IDENTIFIER_NAME.search, features.numbers)]
     if not suspects:
         return features
@@ -64,7 +61,7 @@ def choose_features(
 def check_no_new_columns(model: Model, columns: Sequence[str]) -> None:
     """More rows to learn from may not bring a column that the model has no place for."""
     features = model.features
-    if not isinstance(features, Tabular) or len(columns) <= len(features.types):
+    if not features.types or len(columns) <= len(features.types):
         return
     known = NameIndex(list(model.layout.columns) if model.layout else [*features.types, *features.left_out])
     if new := [name for name in columns if known.find(name) is None]:
@@ -85,15 +82,10 @@ def _all_differ(cells: pa.ChunkedArray, fewest: int) -> bool:
     return len(set(filled)) >= max(fewest, len(filled) * (0.9 if len(filled) >= _MANY_CELLS else 0.98))
 
 
-def _without(features: Tabular, identifiers: list[str]) -> Tabular:
+def _without(features: Featurizer, identifiers: list[str]) -> Featurizer:
     cause = f"nearly every row has its own value in {listed(identifiers)}, as with an identifier"
     advice = "To learn from such a column anyway, name it with --category or --text (in Python, category= or text=)."
     if len(identifiers) == len(features.types):
         raise InputError(f"No column is left to learn from: {cause}. {advice}")
     warnings.warn(f"Left out of the model: {cause}. {advice}", DataWarning, stacklevel=2)
-    return replace(
-        features,
-        types={name: kind for name, kind in features.types.items() if name not in identifiers},
-        fills={name: fill for name, fill in features.fills.items() if name not in identifiers},
-        left_out=tuple(identifiers),
-    )
+    return features.without(identifiers)

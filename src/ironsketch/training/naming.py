@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs, input_count
 from ironsketch.model.names import Names
 from ironsketch.model.weights import Weights
@@ -28,15 +28,14 @@ class NameFinder:
 
 def name_sample(features: Featurizer, *, holds_words: bool) -> Reservoir | None:
     """The sample of rows in which to find names. Exactly held words can be rare, so they get a larger one."""
-    has_text = isinstance(features, Tabular) and bool(features.texts)
-    if not has_text and (isinstance(features, Tabular) or features.width is not None):
+    if not features.texts and not features.has_open_ids:
         return None
-    return Reservoir(2**15, 2**23) if has_text and holds_words else Reservoir(2048, 2**19)
+    return Reservoir(2**15, 2**23) if features.texts and holds_words else Reservoir(2048, 2**19)
 
 
 def _usage_sample(features: Featurizer) -> Reservoir:
     """Enough rows to tell how much each feature varies. An array may be very wide, and has no rare categories."""
-    return Reservoir(_USAGE_ROWS if isinstance(features, Tabular) else _USAGE_ROWS // 4, 2**17)
+    return Reservoir(_USAGE_ROWS if features.types else _USAGE_ROWS // 4, 2**17)
 
 
 def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Inputs) -> Names:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.fitting import fit_featurizer
 from ironsketch.features.inputs import Inputs
 from ironsketch.features.matrices import row_count, to_dense
@@ -17,11 +17,7 @@ def points(inputs: Inputs, features: Featurizer | None = None) -> tuple[np.ndarr
     """A dense matrix, and the featurizer that reads it."""
     features = features or fit_featurizer(inputs)
     if features.width is None:
-        found = (
-            f"the column {features.strings[0]!r} holds strings"
-            if isinstance(features, Tabular)
-            else "the ids are open-ended"
-        )
+        found = f"the column {features.strings[0]!r} holds strings" if features.strings else "the ids are open-ended"
         raise UnsupportedError(f"This needs a fixed set of numeric columns, but {found}.")
     rows = features.encode(inputs)
     if row_count(rows) * features.width > max(_MOST_DENSE_ENTRIES, rows.values.size):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.auditing.problem import AuditProblem
-from ironsketch.features.featurizer import Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs
 from ironsketch.model.linear import LinearScore
 from ironsketch.sgd.sketch import cells_and_signs
@@ -26,13 +26,13 @@ class Collision(NamedTuple):
     negated: bool  # the made-up word gets its weight with the opposite sign
 
 
-def lexicon_of(features: Tabular, inputs: Inputs) -> Lexicon:
+def lexicon_of(features: Featurizer, inputs: Inputs) -> Lexicon:
     """The words of the first texts."""
     lexicon, table = Lexicon({}, Counter()), features.table(inputs)
     for column in features.texts:
         texts = [cell or "" for cell in table[column].to_pylist()]
         count = 1 + int(np.searchsorted(np.cumsum([len(text) for text in texts]), _MOST_CHARACTERS))
-        for text, words in features.split(column, texts[:count]):
+        for text, words in features.text(column).split(texts[:count]):
             for word in words:
                 lexicon.words.setdefault(word.id, text[word.start : word.end].lower())
             lexicon.counts.update(word.id for word in words)

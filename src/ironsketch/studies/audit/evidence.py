@@ -11,7 +11,7 @@ import numpy as np
 from ironsketch.auditing.adversaries import Strategy, class_means
 from ironsketch.auditing.attacks import replay
 from ironsketch.auditing.problem import AuditProblem
-from ironsketch.features.featurizer import Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.features.matrices import take, to_dense, to_sparse
@@ -72,7 +72,7 @@ class _Attacked:
         top = np.argsort(-self.harm, kind="stable")[:_TRACED]
         top, features = top[self.harm[top] > 0], self.problem.score.features
         ids, shares = self.ids[top], (self.harm[top] / self.harm.clip(0).sum()).tolist()
-        if isinstance(features, Tabular) and features.texts:
+        if features.texts:
             leans = self._as_real_words(features, ids, shares)
         else:
             names = [f"feature {name}" if name.isdecimal() else name for name in self._names(ids)]
@@ -121,7 +121,7 @@ class _Attacked:
             harm[changed] += plan.pair.weights(self.ids[changed]) * (old - new)[changed] * len(plan.rows)
         return harm
 
-    def _as_real_words(self, features: Tabular, ids: np.ndarray, shares: list[float]) -> list[Lean]:
+    def _as_real_words(self, features: Featurizer, ids: np.ndarray, shares: list[float]) -> list[Lean]:
         """A made-up word's harm goes to the real word whose weight it takes."""
         score = self.problem.score
         assert isinstance(score, LinearScore)
@@ -151,16 +151,16 @@ class _Attacked:
         old = self._cells(take_inputs(self.problem.inputs, one), before)
         new = self._cells(take_inputs(self.moved, one), after)
         pairs = {name: (old.get(name, 0.0), new.get(name, 0.0)) for name in old | new}
-        if not isinstance(features, Tabular):
-            return cell_change(pairs, dates=())
         if (column := next((name for name in old if old[name] != new[name]), None)) in features.texts:
             text, edited = old[column] or "", new[column] or ""
             # Words are cut from the text as the model sees it, which a vectorizer may have rewritten.
-            return text_change(text if edited.startswith(text) else next(features.split(column, [text]))[0], edited)
+            return text_change(
+                text if edited.startswith(text) else next(features.text(column).split([text]))[0], edited
+            )
         return cell_change(pairs, [name for name, kind in features.types.items() if kind == "date"])
 
     def _cells(self, inputs: Inputs, rows: Rows) -> dict[str, Any]:
         features, sparse = self.problem.score.features, to_sparse(rows)
-        if isinstance(features, Tabular) and not isinstance(inputs, tuple):
+        if features.types and not isinstance(inputs, tuple):
             return features.table(inputs).to_pylist()[0]
         return dict(zip(self._names(sparse.ids.astype(np.uint64)), sparse.values.tolist(), strict=True))

@@ -12,7 +12,6 @@ from ironsketch.auditing.certificate import flipping_budgets
 from ironsketch.auditing.detection import Group
 from ironsketch.auditing.problem import AuditProblem
 from ironsketch.features.edits import with_strings
-from ironsketch.features.featurizer import Tabular
 from ironsketch.studies.audit.verdict import listed
 from ironsketch.threats.text.words import Words
 
@@ -38,7 +37,7 @@ def _frozen(sample: AuditProblem) -> list[Omission]:
     features = sample.score.features
     if (free := sample.threat.free_columns(features)) is None:
         return []
-    if not isinstance(features, Tabular):
+    if not features.types:
         if len(free) == features.width:
             return []
         return [Omission("frozen", f"Every feature but {listed(free) if free else 'none'} stays frozen.")]
@@ -62,11 +61,10 @@ def _other_edits(sample: AuditProblem, threat: Words, group: Group) -> list[Omis
 
 def _misspellings(sample: AuditProblem, group: Group) -> Omission:
     features = sample.score.features
-    assert isinstance(features, Tabular)
     (column,) = sample.threat.free_columns(features) or ()
     texts = features.table(sample.inputs)[column].to_pylist()
     doubled = {row: re.sub(r"\b(\w)", r"\1\1", texts[row] or "") for row in np.flatnonzero(sample.attacking).tolist()}
-    predicted = sample.score.predict(with_strings(features, sample.inputs, column, doubled))
+    predicted = sample.score.predict(with_strings(features, sample.inputs, {column: doubled}))
     recall = group.recall_among(sample.codes, predicted == sample.codes)
     figure = _figure("doubling each word's first letter, with no other change, leaves a recall of", recall, group)
     return Omission("misspellings", f"Misspelling is not covered{figure}.", recall=recall)

@@ -82,9 +82,7 @@ class ColumnSolver(LinearSolver[Columns]):
                 gains, targets = self._best_swaps(plan, swaps, written=True)
                 cells[swaps.column].update(zip(plan.rows[gains > 0].tolist(), targets[gains > 0], strict=True))
         inputs = with_numbers(self.features, self.inputs, self.rows, self.rules.ids, DenseRows(values))
-        for column, changed in cells.items():
-            inputs = with_strings(self.features, inputs, column, changed)
-        return inputs
+        return with_strings(self.features, inputs, cells)
 
     def _options(self, plan: Plan) -> Options:
         rules, weights = self.rules, plan.pair.weights(self.rules.ids)

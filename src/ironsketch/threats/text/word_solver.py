@@ -75,7 +75,7 @@ class WordSolver(LinearSolver[Words]):
             for row, span, (text, found) in zip(plan.rows.tolist(), spans, splits, strict=True):
                 shortened = self._without(text, found, ids[span], losses[span]) if found else text
                 edited[row] = " ".join([shortened, *self._added(additions, set(ids[span]))])
-        return with_strings(self.features, self.inputs, self.column, edited)
+        return with_strings(self.features, self.inputs, {self.column: edited})
 
     def _added(self, additions: list[Addition], present: set[int]) -> list[str]:
         if self.features.word_counts:
