@@ -38,6 +38,10 @@ class LabelQuery(Adversary):
 
     Args:
         max_queries: the most queries in all. With too few, the attack works from what it has learned.
+
+    Examples:
+        >>> attack(model, X, y, Linf(1), LabelQuery()).accuracy
+        0.0
     """
 
     max_queries: int = 100_000

@@ -32,6 +32,7 @@ def export(
     Args:
         model: a fitted `OnlineLinear`, `WMSketch`, `AWMSketch` or `CompactClassifier`; or a scikit-learn linear
             classifier, alone or after affine steps, which are folded into its weights.
+        path: the file to write. Its suffix chooses the format.
         input: the type of the input numbers: double, float, uint8, int8, uint16, int16, uint32 or int32.
             In C, a compact model on integers or text uses integer arithmetic only.
         scale: the integer input that stands for 1, such as 255 for a model trained on pixels / 255.
@@ -40,6 +41,10 @@ def export(
 
     Raises:
         UnsupportedError: the exported code could not match this model's predictions.
+
+    Examples:
+        >>> export(model, "spam.h").arithmetic
+        'float64'
     """
     path, ours = Path(path), _model_of(model)
     check_output(path, kind := _kind_of(path))
