@@ -43,6 +43,17 @@ def following(plans: list[Plan], queries: int = 0) -> Strategy:
 
 
 class Adversary(ABC):
+    """What an attacker knows, and how it attacks: the base of the adversaries that `attack` takes.
+
+    Attributes:
+        name: what reports call it.
+        knows: what it knows, in words.
+
+    Examples:
+        >>> WhiteBox().knows
+        'the whole model'
+    """
+
     name: ClassVar[str]
     knows: ClassVar[str]
 
@@ -53,7 +64,12 @@ class Adversary(ABC):
 
 @dataclass(frozen=True)
 class WhiteBox(Adversary):
-    """Knows the model. Against a linear one, this is the worst case itself."""
+    """Knows the model. Against a linear one, this is the worst case itself.
+
+    Examples:
+        >>> attack(model, X, y, Linf(1), WhiteBox()).accuracy
+        0.0
+    """
 
     name, knows = "white-box", "the whole model"
 
@@ -91,7 +107,16 @@ class Transfer(Adversary):
 
 
 class LearnerTransfer(Transfer):
-    """The paper's black box: attacks an uncompressed learner trained on the same rows."""
+    """The paper's black box: attacks an uncompressed learner trained on the same rows.
+
+    Args:
+        X_train: the rows that the model learned from.
+        y_train: their labels.
+
+    Examples:
+        >>> attack(model, X, y, Linf(1), LearnerTransfer(X, y)).accuracy
+        0.0
+    """
 
     name, knows = "black-box", "the training rows; it trains an uncompressed learner"
 
@@ -104,7 +129,18 @@ class LearnerTransfer(Transfer):
 
 @dataclass(frozen=True, eq=False)
 class SketchTransfer(Transfer):
-    """The paper's grey box: attacks a sketch with the target's settings and other hashes, or the mean of several."""
+    """The paper's grey box: attacks a sketch with the target's settings and other hashes, or the mean of several.
+
+    Args:
+        X_train: the rows that the model learned from.
+        y_train: their labels.
+        n_surrogates: how many sketches to average.
+        random_state: decides their hashes.
+
+    Examples:
+        >>> attack(model, X, y, Linf(1), SketchTransfer(X, y)).accuracy
+        0.0
+    """
 
     n_surrogates: int = 1
     _: KW_ONLY
@@ -132,7 +168,16 @@ class SketchTransfer(Transfer):
 
 
 class MeanTransfer(Transfer):
-    """Moves each row along the difference of the class means, with no training at all."""
+    """Moves each row along the difference of the class means, with no training at all.
+
+    Args:
+        X_train: the rows that the model learned from.
+        y_train: their labels.
+
+    Examples:
+        >>> attack(model, X, y, Linf(1), MeanTransfer(X, y)).accuracy
+        0.0
+    """
 
     name, knows = "class-means", "the mean of each class"
 

@@ -25,6 +25,10 @@ class Attack:
         X: the rows after the attack, of the same kind as those given.
         success: whether the model gets each row wrong. Rows that it had wrong already count.
         queries: how many predictions the adversary asked for in all.
+
+    Examples:
+        >>> int(attack(model, X, y, Linf(1)).success.sum())
+        200
     """
 
     X: Any
@@ -56,7 +60,15 @@ def attack(model: Any, X: Any, y: Any, threat: Threat, adversary: Adversary | No
     """Change each attacking row as far as the threat allows, in the way that the adversary thinks worst.
 
     Args:
+        model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
+        X: the rows.
+        y: their true labels.
+        threat: what the attacker may do.
         adversary: what the attacker knows; `WhiteBox()` by default.
+
+    Examples:
+        >>> attack(model, X, y, Linf(1)).accuracy
+        0.0
     """
     if not isinstance(adversary, Adversary | None):
         raise InputError(f"An adversary is an object such as WhiteBox() or LabelQuery(), not {adversary!r}.")

@@ -20,8 +20,16 @@ class Certificate:
     Attributes:
         radius: for each row, the smallest budget that flips it: 0 if it is misclassified, inf if none does.
             It is rounded down, never up.
+        correct: whether the model gets each untouched row right.
+        codes: each row's true class, as a position in `labels`.
+        labels: the classes.
+        threat: what the attacker may do.
         exact: an attack flips every row that is not robust. If False, the figures are lower bounds.
         unseen: the labels that the model does not have, with the rows of each. Those rows count as errors.
+
+    Examples:
+        >>> certify(model, X, y, Linf(0.1)).radius.shape
+        (200,)
     """
 
     radius: np.ndarray = field(repr=False)
@@ -75,9 +83,16 @@ def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
 
     Args:
         model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
+        X: the rows.
+        y: their true labels.
+        threat: what the attacker may do.
 
     Raises:
         UnsupportedError: no sound answer exists for this model and threat.
+
+    Examples:
+        >>> certify(model, X, y, Linf(0.1)).accuracy
+        1.0
     """
     problem = user_problem(model, X, y, threat)
     check_some_known(problem.score.labels, problem.unseen, len(problem.codes))

@@ -31,6 +31,15 @@ def error_floor(X: Any, y: Any, threat: Threat) -> floor.ErrorFloor:
     """The errors that the threat forces on these rows whatever the classifier, as `.errors` and `.rate`.
 
     Two rows of different classes that can move to the same point cannot both be right; this matches such pairs.
+
+    Args:
+        X: the rows.
+        y: their true labels.
+        threat: an `L1`, `L2` or `Linf` threat.
+
+    Examples:
+        >>> error_floor(X, y, Linf(0.6)).rate
+        0.5
     """
     metric, (rows, features), codes = metric_of(threat), points(check_inputs(X)), given_labels(y)[1]
     check_label_count(len(rows), codes)

@@ -32,11 +32,8 @@ def evaluate(model: Any, X: Any, y: Any, positive: Any = None) -> Evaluation:
             AUC and average precision are means over the classes.
 
     Examples:
-        >>> import ironsketch as isk
-        >>> model = isk.WMSketch(random_state=0).fit(["free prize", "lunch today"] * 5, ["spam", "ham"] * 5)
-        >>> found = isk.evaluate(model, ["a prize", "lunch", "see you today"], ["spam", "ham", "ham"])
-        >>> found.positive, found.recall["spam"], found.auc
-        ('spam', 1.0, 1.0)
+        >>> evaluate(model, X, y, positive="spam").recall["spam"]
+        1.0
     """
     if ours := own_model(model):
         classes, answers = ours.labels, _own_answers(ours, model.decision_function(X))

@@ -31,6 +31,10 @@ class Rule:
         max: it cannot be raised above this.
         to: for a category: the values that it may become, a mapping from each value to those, or "any" for every
             category seen in training.
+
+    Examples:
+        >>> Rule(down=50, min=0).up
+        0
     """
 
     down: float | None = 0
@@ -148,6 +152,10 @@ class Columns(Threat):
         scale: multiplies every `down` and `up`. Changes with no size (categories, missing cells, moves with no
             limit) are allowed from scale 1. Radii are in this unit.
         attackers: the labels that attack. None for all.
+
+    Examples:
+        >>> certify(model, X, y, Columns({0: Rule(down=0.1)})).accuracy
+        1.0
     """
 
     rules: Mapping[Any, Rule]

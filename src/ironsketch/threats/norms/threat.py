@@ -27,15 +27,7 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True)
 class Norm(Threat):
-    """A change of size at most `eps`.
-
-    Args:
-        eps: the budget, in the units of the input.
-        bounds: `(lower, upper)`, each a number, None or one number a column; or `{column: (lower, upper)}`.
-        mask: the features that may change, as one boolean a column or as a list of names or ids. None for all.
-        step: features move by whole multiples of this.
-        attackers: the labels that attack. None for all.
-    """
+    """A change of size at most `eps`."""
 
     eps: float
     _: KW_ONLY
@@ -179,25 +171,73 @@ def _by_column(name: str, entries: Sequence[Any], features: Featurizer) -> np.nd
 
 
 class Linf(Norm):
-    """Every feature may move by up to `eps`."""
+    """Every feature may move by up to `eps`.
+
+    Args:
+        eps: the budget, in the units of the input.
+        bounds: `(lower, upper)`, each a number, None or one number a column; or `{column: (lower, upper)}`.
+        mask: the features that may change, as one boolean a column or as a list of names or ids. None for all.
+        step: features move by whole multiples of this.
+        attackers: the labels that attack. None for all.
+
+    Examples:
+        >>> certify(model, X, y, Linf(0.9, attackers=["spam"])).accuracy
+        0.5
+    """
 
     code, unit, wording = moves.LINF, "largest change to any feature", "change each numeric feature by up to {}"
 
 
 class L2(Norm):
-    """The row may move a Euclidean distance of up to `eps`."""
+    """The row may move a Euclidean distance of up to `eps`.
+
+    Args:
+        eps: the budget, in the units of the input.
+        bounds: `(lower, upper)`, each a number, None or one number a column; or `{column: (lower, upper)}`.
+        mask: the features that may change, as one boolean a column or as a list of names or ids. None for all.
+        step: features move by whole multiples of this.
+        attackers: the labels that attack. None for all.
+
+    Examples:
+        >>> certify(model, X, y, L2(0.1)).accuracy
+        1.0
+    """
 
     code, unit, wording = moves.L2, "Euclidean distance moved", "move a row a Euclidean distance of up to {}"
 
 
 class L1(Norm):
-    """The sizes of the changes may add up to `eps`."""
+    """The sizes of the changes may add up to `eps`.
+
+    Args:
+        eps: the budget, in the units of the input.
+        bounds: `(lower, upper)`, each a number, None or one number a column; or `{column: (lower, upper)}`.
+        mask: the features that may change, as one boolean a column or as a list of names or ids. None for all.
+        step: features move by whole multiples of this.
+        attackers: the labels that attack. None for all.
+
+    Examples:
+        >>> certify(model, X, y, L1(0.1)).accuracy
+        1.0
+    """
 
     code, unit, wording = moves.L1, "sum of the changes", "make changes that add up to {}"
 
 
 class L0(Norm):
-    """Up to `eps` features may take any value within the bounds."""
+    """Up to `eps` features may take any value within the bounds.
+
+    Args:
+        eps: how many features may change.
+        bounds: `(lower, upper)`, each a number, None or one number a column; or `{column: (lower, upper)}`.
+        mask: the features that may change, as one boolean a column or as a list of names or ids. None for all.
+        step: features move by whole multiples of this.
+        attackers: the labels that attack. None for all.
+
+    Examples:
+        >>> certify(model, X, y, L0(1, bounds=(0, 1))).accuracy
+        0.0
+    """
 
     code, unit, wording = moves.L0, "features changed", "set any {} numeric features to any value"
 

@@ -23,8 +23,14 @@ class Words(Threat):
     Removing a word removes every occurrence. Radii count the larger of the two, and the other grows in proportion.
 
     Args:
+        add: the most words that may be added.
+        remove: the most that may be taken out.
         column: the text column, where there are several.
         attackers: the labels that attack. None for all.
+
+    Examples:
+        >>> Words(add=3, attackers=["spam"]).budget
+        3
     """
 
     add: int = 0
