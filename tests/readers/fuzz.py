@@ -43,7 +43,7 @@ def parsed(path):
     rows = []
     try:
         with Source(path) as source:
-            for X, labels in libsvm.read_libsvm(source, labelled=True):
+            for X, labels in sparse_text.read_blocks(libsvm.parse_block, True, source):
                 entries = list(zip(X.ids.tolist(), X.values.tolist(), strict=True))
                 for code, start, end in zip(labels.codes, X.indptr[:-1], X.indptr[1:], strict=True):
                     rows.append((labels.spellings[code], entries[start:end]))

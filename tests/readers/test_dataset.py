@@ -12,8 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from ironsketch.errors import InputError
-from ironsketch.readers.dataset import Dataset, ReadOptions
+from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.formats import arrays
+from ironsketch.readers.options import ReadOptions
 
 IMAGES = np.arange(60, dtype=np.uint8).reshape(10, 2, 3)
 DIGITS = np.arange(10, dtype=np.uint8) % 3

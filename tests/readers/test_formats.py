@@ -17,8 +17,9 @@ import pytest
 
 from ironsketch.cli.main import main
 from ironsketch.errors import InputError
-from ironsketch.readers.dataset import Dataset, ReadOptions
+from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.formats import json_array
+from ironsketch.readers.options import ReadOptions
 
 TABLE = [
     {"amount": 1.234, "city": "Genève, CH", "label": "ok"},

@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 
 from ironsketch.errors import InputError
-from ironsketch.readers.dataset import Dataset, ReadOptions
+from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.formats import sparse_text
+from ironsketch.readers.options import ReadOptions
 
 CLEAN = "1 1:0.5 4:12 7:0.125\n-1 2:1 4:-0.5 19:5\n"
 ROWS = [(1, {1: 0.5, 4: 12, 7: 0.125}), (-1, {2: 1, 4: -0.5, 19: 5})]

@@ -7,8 +7,9 @@ import pytest
 
 from ironsketch.errors import InputError
 from ironsketch.readers.batch import Layout
-from ironsketch.readers.dataset import Dataset, ReadOptions
+from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.formats import source
+from ironsketch.readers.options import ReadOptions
 
 HEADER = "amount,city,day,label\n"
 BODY = "1234.5,Orléans,2024-01-31,ok\n,Lima,2024-02-01,fraud\n-0.25,Lima,2024-02-02,ok\n"

@@ -10,8 +10,9 @@ from sklearn.utils import murmurhash3_32
 
 from ironsketch.cli.main import main
 from ironsketch.errors import InputError
-from ironsketch.readers.dataset import Dataset, ReadOptions
+from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.formats import sparse_text
+from ironsketch.readers.options import ReadOptions
 
 
 def read(tmp_path, content, name="a.vw", **options):

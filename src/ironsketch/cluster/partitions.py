@@ -14,8 +14,9 @@ from ironsketch.cluster.connection import dask_module
 from ironsketch.cluster.tasks import Lazy, shared, task
 from ironsketch.errors import InputError
 from ironsketch.readers.batch import Layout
-from ironsketch.readers.dataset import Dataset, ReadOptions
+from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.formats.arrays import is_idx_labels
+from ironsketch.readers.options import ReadOptions
 
 _FRAME_BATCH_ROWS = 2**15
 _LABEL_COLUMN = "__label__"

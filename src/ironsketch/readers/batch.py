@@ -17,6 +17,7 @@ BatchInputs: TypeAlias = "np.ndarray | SparseRows | pa.Table"
 ColumnType: TypeAlias = Literal["number", "date", "string"]
 
 MAX_CLASSES = 1000
+SAMPLE_ROWS = 1000  # column types and notation are decided from this many rows, or from the head if it has fewer
 
 
 class LabelColumn(NamedTuple):

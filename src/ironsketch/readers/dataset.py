@@ -17,8 +17,6 @@ from ironsketch.readers.formats.source import Source, is_rereadable
 from ironsketch.readers.options import ReadOptions
 from ironsketch.readers.stray_marks import find_lookalike, lookalike_cause
 
-__all__ = ["Dataset", "ReadOptions"]
-
 
 class Dataset:
     """The rows of one or more files, read in flat memory. Later files follow the first one's layout.

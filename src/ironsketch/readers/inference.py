@@ -4,12 +4,11 @@ from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
-from ironsketch.readers.batch import ColumnType
+from ironsketch.readers.batch import SAMPLE_ROWS, ColumnType
 from ironsketch.readers.cells import Notation, all_plain, cell_type, column_type, find_notation
 from ironsketch.readers.column_names import folded
 from ironsketch.readers.frames import declared_type, holds_undecided_strings, typed, with_exact_codes
 
-SAMPLE_ROWS = 1000
 _FEW_VALUES = 20
 
 

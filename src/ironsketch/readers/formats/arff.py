@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from ironsketch.readers.arrow import from_strings
 from ironsketch.readers.batch import Batch, ColumnType
-from ironsketch.readers.faults import RowError, quoted
+from ironsketch.readers.faults import quoted
 from ironsketch.readers.formats.matching import choose_columns
 from ironsketch.readers.formats.multilabel import MULTI_LABEL
-from ironsketch.readers.formats.source import Source
+from ironsketch.readers.formats.source import Source, filled_lines
 from ironsketch.readers.options import ReadOptions
 
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
@@ -70,10 +70,8 @@ class ArffFile:
             except ValueError as error:
                 raise source.error(error, number) from None
         cells = list(zip(*rows, strict=True))
-        try:
+        with source.locating(lambda at: lines[at][0]):
             return self.columns.batch({position: from_strings(cells[position]) for position in self.columns.types()})
-        except RowError as error:
-            raise source.error(error, lines[error.index][0]) from None
 
     def _row(self, line: str) -> list[str]:
         if line.endswith("}") and re.search(r",\s*\{[^{}]*\}$", line):
@@ -96,8 +94,7 @@ class ArffFile:
 
 
 def _lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
-    lines = map(str.strip, text.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
-    return ((number, line) for number, line in enumerate(lines, first_line) if line and line[0] != "%")
+    return ((number, line.strip()) for number, line in filled_lines(text, first_line) if line.lstrip()[0] != "%")
 
 
 def _attribute(line: str) -> _Attribute:

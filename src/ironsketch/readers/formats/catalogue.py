@@ -30,9 +30,7 @@ class Reader(NamedTuple):
     text_columns: tuple[str, ...] = ()
     path_count: int = 1  # IDX images may be followed by their labels
     keys_met: Set[str] = frozenset()  # in JSON Lines; it grows as rows are read
-    names: Callable[[np.ndarray], dict[int, str]] = (
-        lambda ids: {}
-    )  # of features that the file names and the reader hashes
+    names: Callable[[np.ndarray], dict[int, str]] = lambda ids: {}  # of features that the reader hashes
 
 
 class Format(NamedTuple):
@@ -57,16 +55,16 @@ def _table(file: _TableFile) -> Reader:
 
 
 def _libsvm(source: Source, options: ReadOptions) -> Reader:
-    from ironsketch.readers.formats.libsvm import read_libsvm
+    from ironsketch.readers.formats import libsvm, sparse_text
 
-    return Reader(lambda source: read_libsvm(source, options.labelled))
+    return Reader(partial(sparse_text.read_blocks, libsvm.parse_block, options.labelled))
 
 
 def _vowpal(source: Source, options: ReadOptions) -> Reader:
-    from ironsketch.readers.formats.vowpal import names_in, read_vowpal
+    from ironsketch.readers.formats import sparse_text, vowpal
 
-    names = partial(names_in, source.head[: after_last_line(source.head)])
-    return Reader(lambda source: read_vowpal(source, options.labelled), names=names)
+    names = partial(vowpal.names_in, source.head[: after_last_line(source.head)])
+    return Reader(partial(sparse_text.read_blocks, vowpal.parse_block, options.labelled), names=names)
 
 
 def _delimited(source: Source, options: ReadOptions) -> Reader:
@@ -130,7 +128,7 @@ def _folders(source: Source, options: ReadOptions) -> Reader:
 
 
 def _plain_text(source: Source, options: ReadOptions) -> Reader:
-    from ironsketch.readers.formats.plain_text import PlainTextFile
+    from ironsketch.readers.formats.documents import PlainTextFile
 
     return _table(PlainTextFile(source, options))
 

@@ -1,8 +1,12 @@
 """The columns of a file that stores an Arrow schema, read as those of the frame that it was written from."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import pyarrow as pa
 
-from ironsketch.readers.batch import ColumnType
+from ironsketch.readers.batch import Batch, ColumnType
 from ironsketch.readers.cells import Notation
 from ironsketch.readers.column_names import folded
 from ironsketch.readers.formats.columns import ChosenColumns
@@ -14,10 +18,40 @@ from ironsketch.readers.inference import intended_type, notation_of
 from ironsketch.readers.options import ReadOptions
 
 
-def declared_columns(
+class DeclaredFile(ABC):
+    format_name: str
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        with self._explained(source):
+            self._schema, sample = self._start(source)
+        self.columns, self._notation = _declared_columns(source, self._schema, sample, options)
+
+    @abstractmethod
+    def _start(self, source: Source) -> tuple[pa.Schema, pa.Table | None]:
+        """The schema, and the first rows of at least the string columns: None if there are no rows."""
+
+    @abstractmethod
+    def _parts(self, source: Source) -> Iterator[tuple[int, dict[int, pa.Array]]]:
+        """Runs of rows: the length of each, and its chosen columns by position."""
+
+    def batches(self, source: Source) -> Iterator[Batch]:
+        first_row = 1
+        with self._explained(source), source.locating(lambda at: first_row + at, "row"):
+            for count, read in self._parts(source):
+                yield self.columns.batch(read, self._notation)
+                first_row += count
+
+    @contextmanager
+    def _explained(self, source: Source) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise source.error(f"the {self.format_name} file is corrupt ({' '.join(str(error).split())})") from None
+
+
+def _declared_columns(
     source: Source, schema: pa.Schema, sample: pa.Table | None, options: ReadOptions
 ) -> tuple[ChosenColumns, Notation]:
-    """`sample` has the first rows of at least the string columns, or is None if there are no rows."""
     notes = schema.pandas_metadata or {}
     categorical = {note.get("field_name") for note in notes.get("columns", ()) if note["pandas_type"] == "categorical"}
     named = [options.label or "label", *options.text, *options.category, *options.ignore]

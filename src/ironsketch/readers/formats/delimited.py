@@ -13,13 +13,13 @@ import pyarrow.csv
 
 from ironsketch.errors import InputError
 from ironsketch.readers.arrow import arrow_stream, from_strings
-from ironsketch.readers.batch import Batch
+from ironsketch.readers.batch import SAMPLE_ROWS, Batch
 from ironsketch.readers.cells import MISSING, all_plain, column_type, find_notation
 from ironsketch.readers.column_names import folded
 from ironsketch.readers.faults import RowError, quoted
 from ironsketch.readers.formats.dialect import Dialect, Row, find_dialect, find_header, is_caption
 from ironsketch.readers.formats.matching import choose_columns
-from ironsketch.readers.formats.source import LINE_TOO_LONG, MAX_LINE_BYTES, SAMPLE_ROWS, Source, count_lines
+from ironsketch.readers.formats.source import LINE_TOO_LONG, MAX_LINE_BYTES, Source, count_lines
 from ironsketch.readers.options import ReadOptions
 
 _NULLS = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper(), cell.title())} | {"NaN"})
@@ -40,11 +40,7 @@ class DelimitedFile:
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self._keeps_empty, self._ends_in_feeds = not options.labelled, b"\n" in source.head
-        rows = self._first_rows(source, options)
-        while not rows:
-            if not source.wait_for_more():
-                raise source.error("no rows")
-            rows = self._first_rows(source, options)
+        rows = source.first_rows(lambda head: self._first_rows(source, head, options))
         if options.labelled and is_caption(rows, bool(self._header)):
             raise source.error("this row holds a title or units, and no data; delete it", rows[0].line)
         sample = list(zip(*((row.cells + [""] * self._width)[: self._width] for row in rows), strict=True))
@@ -63,9 +59,8 @@ class DelimitedFile:
         self._may_repeat_header = bool(self._header) and not all(free)
         self._may_have_totals = bool(self._header) and not free[0]
 
-    def _first_rows(self, source: Source, options: ReadOptions) -> list[Row]:
+    def _first_rows(self, source: Source, head: str, options: ReadOptions) -> list[Row]:
         """Settle the dialect, the header, the width and where the data starts. Return a sample of the data."""
-        head = source.head_text()
         self._dialect = find_dialect(head, options)
         filled = list(islice(self._dialect.filled_rows(head), SAMPLE_ROWS))
         if any(len(row.cells) > 1 for row in filled) or options.labelled:
@@ -160,11 +155,9 @@ class DelimitedFile:
         for row in rows:
             if len(row.cells) != self._width:
                 self._fit_width(source, row)
-        try:
+        with source.locating(lambda at: rows[at].line):
             read = {position: from_strings([row.cells[position] for row in rows]) for position in self._types}
             return self.columns.batch(read, self._notation)
-        except RowError as error:
-            raise source.error(error, rows[error.index].line) from None
 
     def _needs_a_closer_look(self, block: _Block, batch: Batch) -> bool:
         """Whether pyarrow may have taken a header for data, or joined or split records."""

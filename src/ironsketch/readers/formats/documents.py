@@ -1,4 +1,4 @@
-"""Labelled documents that have no column names: fastText's lines, and a folder for each class."""
+"""Documents that have no column names: plain lines, fastText's lines, and a folder for each class."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ironsketch.readers.arrow import from_strings
 from ironsketch.readers.batch import Batch, Layout
-from ironsketch.readers.faults import RowError, quoted
+from ironsketch.readers.faults import quoted
 from ironsketch.readers.formats.columns import ChosenColumns
 from ironsketch.readers.formats.multilabel import several_labels
 from ironsketch.readers.formats.source import BLOCK_BYTES, HEAD_BYTES, LINE_TOO_LONG, MAX_LINE_BYTES, Source
@@ -30,13 +30,37 @@ def _columns(source: Source, options: ReadOptions) -> ChosenColumns:
     return ChosenColumns(layout, {name: 0}, 1 if options.labelled else None, (name,))
 
 
+def _require_line_feeds(source: Source) -> None:
+    if b"\n" not in source.head and source.head.count(b"\r") > 1:
+        raise source.error("it has carriage returns but no line feed; end each message with a line feed")
+
+
+class PlainTextFile:
+    """Unlabelled text, one document a line."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        if options.labelled:
+            raise source.error("plain text has no labels; use a table with a label column and a text column")
+        name = options.only_text_column if options.layout else "text"
+        if name is None:
+            raise source.error("plain text suits only a model with one text column")
+        _require_line_feeds(source)
+        self.columns = ChosenColumns(options.layout or Layout({name: "string"}, None, header=False), {name: 0}, None)
+
+    def batches(self, source: Source) -> Iterator[Batch]:
+        """Only a line feed ends a document, and a blank line is an empty one: output line n is of input line n."""
+        for block, first_line in source.line_blocks(feeds_only=True):
+            text = source.decode(block, first_line).replace("\r\n", "\n")
+            yield self.columns.batch({0: from_strings(text.split("\n")[:-1])})
+
+
 class FastTextFile:
     """One document a line. A word that starts with `__label__` is its label, wherever it stands."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.columns, self._labelled = _columns(source, options), options.labelled
-        if not options.labelled and b"\n" not in source.head and source.head.count(b"\r") > 1:
-            raise source.error("it has carriage returns but no line feed; end each message with a line feed")
+        if not options.labelled:
+            _require_line_feeds(source)
 
     def batches(self, source: Source) -> Iterator[Batch]:
         end = "\r" if self._labelled and b"\n" not in source.head else "\n"  # no message to be scored is ever split
@@ -52,10 +76,8 @@ class FastTextFile:
                 numbers.append(number)
                 texts.append(text)
                 labels.append(found[0] if found else "")
-            try:
+            with source.locating(numbers.__getitem__):
                 yield self.columns.batch({0: from_strings(texts), 1: from_strings(labels)})
-            except RowError as error:
-                raise source.error(error, numbers[error.index]) from None
 
 
 def _split(line: str) -> tuple[str, list[str]]:
@@ -88,10 +110,8 @@ class ClassFolders:
         yield self._batch(source, texts, labels)
 
     def _batch(self, source: Source, texts: list[str], labels: list[str]) -> Batch:
-        try:
+        with source.locating(lambda _: None):
             return self.columns.batch({0: from_strings(texts), 1: from_strings(labels)})
-        except RowError as error:
-            raise source.error(error) from None
 
     def _documents(self, source: Source) -> Iterator[tuple[str, str]]:
         for entry in _entries(source, source.path):

@@ -1,38 +1,28 @@
 """Feather files, and Arrow's other form, the stream."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pyarrow as pa
 
-from ironsketch.readers.batch import Batch
-from ironsketch.readers.faults import RowError
-from ironsketch.readers.formats.declared import declared_columns
+from ironsketch.readers.batch import SAMPLE_ROWS
+from ironsketch.readers.formats.declared import DeclaredFile
 from ironsketch.readers.formats.source import BLOCK_BYTES, Source
-from ironsketch.readers.inference import SAMPLE_ROWS
-from ironsketch.readers.options import ReadOptions
 
 
-class FeatherFile:
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        with _explained(source):
-            schema, stored = _open(source)
-            first = next(filter(len, stored), None)
-            sample = None if first is None else pa.Table.from_batches([first[:SAMPLE_ROWS]])
-        self.columns, self._notation = declared_columns(source, schema, sample, options)
+class FeatherFile(DeclaredFile):
+    format_name = "Feather"
 
-    def batches(self, source: Source) -> Iterator[Batch]:
-        first_row = 1
-        with _explained(source):
-            for stored in _open(source)[1]:
-                rows = max(2 * BLOCK_BYTES * len(stored) // max(stored.nbytes, 1), 1)
-                for start in range(0, len(stored), rows):
-                    read = stored.slice(start, rows)
-                    try:
-                        yield self.columns.batch({at: read[at] for at in self.columns.types()}, self._notation)
-                    except RowError as error:
-                        raise source.error(error, first_row + error.index, "row") from None
-                    first_row += len(read)
+    def _start(self, source: Source) -> tuple[pa.Schema, pa.Table | None]:
+        schema, stored = _open(source)
+        first = next(filter(len, stored), None)
+        return schema, None if first is None else pa.Table.from_batches([first[:SAMPLE_ROWS]])
+
+    def _parts(self, source: Source) -> Iterator[tuple[int, dict[int, pa.Array]]]:
+        for stored in _open(source)[1]:
+            rows = max(2 * BLOCK_BYTES * len(stored) // max(stored.nbytes, 1), 1)
+            for start in range(0, len(stored), rows):
+                read = stored.slice(start, rows)
+                yield len(read), {at: read[at] for at in self.columns.types()}
 
 
 def _open(source: Source) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
@@ -47,11 +37,3 @@ def _open(source: Source) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
 def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
     batch.validate(full=True)  # Arrow trusts the offsets in a file, and so do our kernels
     return batch
-
-
-@contextmanager
-def _explained(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise source.error(f"the Feather file is corrupt ({' '.join(str(error).split())})") from None

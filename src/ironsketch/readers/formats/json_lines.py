@@ -14,14 +14,14 @@ import pyarrow.json
 
 from ironsketch.errors import InputError
 from ironsketch.readers.arrow import arrow_stream, from_strings
-from ironsketch.readers.batch import Batch, ColumnType
+from ironsketch.readers.batch import SAMPLE_ROWS, Batch, ColumnType
 from ironsketch.readers.cells import column_type, find_notation
 from ironsketch.readers.column_names import NameIndex, folded
 from ironsketch.readers.faults import RowError, quoted
 from ironsketch.readers.formats.columns import ChosenColumns
 from ironsketch.readers.formats.matching import TypeAt, choose_columns
 from ironsketch.readers.formats.multilabel import several_labels
-from ironsketch.readers.formats.source import SAMPLE_ROWS, Source
+from ironsketch.readers.formats.source import Source, filled_lines
 from ironsketch.readers.options import ReadOptions
 
 Record = dict[str, Any]
@@ -32,11 +32,7 @@ class JsonLinesFile:
     """`keys_met` has the folded keys of the first rows and, in training, the ignored keys of the rows read since."""
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
-        sample = [record for _, record in islice(_records(source, source.head_text(), 1), SAMPLE_ROWS)]
-        while not sample:
-            if not source.wait_for_more():
-                raise source.error("no rows")
-            sample = [record for _, record in islice(_records(source, source.head_text(), 1), SAMPLE_ROWS)]
+        sample = source.first_rows(lambda head: [row for _, row in islice(_records(source, head, 1), SAMPLE_ROWS)])
         self._keys = _distinct_keys(sample, options.layout.columns if options.layout else ())
         self._exact, self._by_folded = set(self._keys), {folded(key): key for key in reversed(self._keys)}
         sample = list(map(self._respelled, sample))
@@ -81,11 +77,9 @@ class JsonLinesFile:
             _refuse_several_labels(source, records, self._keys[self.columns.label])
         if self._training:
             self._check_keys(source, records)
-        try:
+        with source.locating(lambda at: records[at][0]):
             read = {at: from_strings([_cell(record.get(self._keys[at])) for _, record in records]) for at in positions}
             return self.columns.batch(read, self._notation)
-        except RowError as error:
-            raise source.error(error, records[error.index][0]) from None
 
     def _parsed(self, block: bytes) -> list[pa.ChunkedArray]:
         """The columns as pyarrow reads them, with those of `self.columns` first."""
@@ -153,9 +147,7 @@ def _columns(source: Source, keys: list[str], type_at: TypeAt, options: ReadOpti
 
 
 def _records(source: Source, text: str, first_line: int) -> Iterator[tuple[int, Record]]:
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), first_line):
-        if not line.strip():
-            continue
+    for number, line in filled_lines(text, first_line):
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:

@@ -2,8 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
-from functools import partial
 from mmap import mmap
 
 import numpy as np
@@ -12,18 +10,13 @@ from ironsketch.readers.batch import Batch
 from ironsketch.readers.faults import quoted
 from ironsketch.readers.formats import sparse_text
 from ironsketch.readers.formats.libsvm_kernels import parse_lines, upper_bounds
-from ironsketch.readers.formats.source import Source
 from ironsketch.readers.formats.sparse_text import MAX_LABEL_BYTES, NUMBER
 
 _MAX_VALUE = 1e300  # leaves room to sum a repeated id
 _TOKEN = re.compile(rb"[^ \t\r\n#]*")
 
 
-def read_libsvm(source: Source, labelled: bool) -> Iterator[Batch]:
-    return sparse_text.read_blocks(source, partial(_parse_block, labelled=labelled))
-
-
-def _parse_block(buffer: mmap, size: int, spare: sparse_text.Spare, labelled: bool) -> tuple[Batch, int]:
+def parse_block(buffer: mmap, size: int, spare: sparse_text.Spare, labelled: bool) -> tuple[Batch, int]:
     text = np.frombuffer(buffer, np.uint8)
     most_rows, most_entries = upper_bounds(text, size)
     spans, indptr = np.empty((most_rows, 2), np.int64), np.empty(most_rows + 1, np.int64)

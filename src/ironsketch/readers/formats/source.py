@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from ironsketch.errors import InputError
+from ironsketch.readers.faults import RowError
 from ironsketch.readers.formats.pipes import Pipe
 from ironsketch.threads import Item, Result, core_count, ordered_map
 
@@ -27,7 +28,6 @@ MAX_LINE_BYTES = 16 << 20
 LINE_TOO_LONG = f"the row is longer than the limit of {MAX_LINE_BYTES >> 20} MB"
 BLOCK_BYTES = 2 << 20
 HEAD_BYTES = 1 << 20
-SAMPLE_ROWS = 1000  # column types and notation are decided from this many rows, or from the head if it has fewer
 MOST_THREADS = 4  # more would outrun the learner, and only hold memory
 JSON_ARRAY = re.compile(rb'\s*\[\s*\{\s*"')
 
@@ -147,14 +147,16 @@ class Source(ExitStack):
             self._look_ahead(io.BufferedReader(_Joined(lines(self._stream))))
         self._look_past_long_lines()
 
-    def wait_for_more(self) -> bool:
-        """Let the head of a live source grow by a line or more. False if it cannot."""
-        if not self.is_live or len(self.head) >= HEAD_BYTES:
-            return False
-        self._stream.read(len(self.head))
-        more = self.read(HEAD_BYTES - len(self.head))
-        self._put_back(self.head + more, self._beneath)
-        return bool(more)
+    def first_rows(self, parse: Callable[[str], list[Item]]) -> list[Item]:
+        """The rows that `parse` finds in the head. A live source waits for lines until there is one."""
+        while not (rows := parse(self.head_text())):
+            if not self.is_live or len(self.head) >= HEAD_BYTES:
+                raise self.error("no rows")
+            self._stream.read(len(self.head))
+            if not (more := self.read(HEAD_BYTES - len(self.head))):
+                raise self.error("no rows")
+            self._put_back(self.head + more, self._beneath)
+        return rows
 
     def head_text(self) -> str:
         """The whole lines of the head."""
@@ -214,6 +216,14 @@ class Source(ExitStack):
     def error(self, cause: object, line: int | None = None, unit: str | None = None) -> InputError:
         place = "" if line is None else f", {unit or self._unit} {line}"
         return InputError(f"{self.name}{place}: {cause}")
+
+    @contextmanager
+    def locating(self, line_of: Callable[[int], int | None], unit: str | None = None) -> Iterator[None]:
+        """Name the file and line of a fault in a batch, from its row's position there."""
+        try:
+            yield
+        except RowError as error:
+            raise self.error(error, line_of(error.index), unit) from None
 
     def _unzip(self) -> None:
         file, self._pipe = self.seekable_file(), None
@@ -277,6 +287,12 @@ def after_last_line(text: bytes | mmap, size: int | None = None) -> int:
     size = len(text) if size is None else size
     end = text.rfind(b"\n", 0, size) + 1
     return max(end, text.rfind(b"\r", end, size - 1) + 1)
+
+
+def filled_lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, each with its number."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return ((number, line) for number, line in enumerate(lines, first_line) if line.strip())
 
 
 def count_lines(text: bytes) -> int:

@@ -32,10 +32,11 @@ PADDING = 2 * WINDOW  # kernels read this far past the end of a block
 NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.ASCII | re.IGNORECASE)
 
 Spare: TypeAlias = deque[np.ndarray]
+BlockParser: TypeAlias = Callable[[mmap, int, Spare, bool], tuple[Batch, int]]
 Fault: TypeAlias = tuple[int, str]  # a position in the block, and the cause
 
 
-def read_blocks(source: Source, parse_block: Callable[[mmap, int, Spare], tuple[Batch, int]]) -> Iterator[Batch]:
+def read_blocks(parse_block: BlockParser, labelled: bool, source: Source) -> Iterator[Batch]:
     """`parse_block` takes a buffer and the size of the whole lines in it. It gives their rows and their count."""
     # Memory is used again, because fresh pages cost about as much as parsing.
     spare: list[mmap] = []
@@ -46,16 +47,14 @@ def read_blocks(source: Source, parse_block: Callable[[mmap, int, Spare], tuple[
         buffer, size = block
         if not size:
             raise RowError(0, LINE_TOO_LONG)
-        parsed = parse_block(buffer, size, spare_entries)
+        parsed = parse_block(buffer, size, spare_entries, labelled)
         spare.append(buffer)
         return parsed
 
-    try:
+    with source.locating(lambda at: line + at):
         for batch, lines in source.map_blocks(parse, _blocks(source, spare)):
             line += lines
             yield batch
-    except RowError as error:
-        raise source.error(error, line + error.index) from None
 
 
 def _blocks(source: Source, spare: list[mmap]) -> Iterator[tuple[mmap, int]]:

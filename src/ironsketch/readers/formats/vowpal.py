@@ -3,8 +3,6 @@
 import math
 import re
 from collections import deque
-from collections.abc import Iterator
-from functools import partial
 from mmap import mmap
 
 import numpy as np
@@ -13,17 +11,12 @@ from ironsketch.readers.batch import Batch
 from ironsketch.readers.faults import quoted
 from ironsketch.readers.formats import sparse_text
 from ironsketch.readers.formats.multilabel import several_labels
-from ironsketch.readers.formats.source import Source
 from ironsketch.readers.formats.sparse_text import MAX_LABEL_BYTES, NUMBER, PADDING, Fault, Spare
 from ironsketch.readers.formats.vowpal_kernels import MAX_VALUE, ParsedLines, parse_lines, upper_bounds
 
 _TOKEN = re.compile(rb"[^\0- |]*")
 _BEFORE_BAR = re.compile(rb"[^|\r\n]*\|?")
 _COSTS = "costs, actions and shared features belong to tasks other than classification; give each row one class"
-
-
-def read_vowpal(source: Source, labelled: bool) -> Iterator[Batch]:
-    return sparse_text.read_blocks(source, partial(_parse_block, labelled=labelled))
 
 
 def names_in(lines: bytes, ids: np.ndarray) -> dict[int, str]:
@@ -63,7 +56,7 @@ def _parse(text: np.ndarray, size: int, spare: Spare, *, places: bool = False) -
     return ParsedLines(*used, parsed.places), int(lines)
 
 
-def _parse_block(buffer: mmap, size: int, spare: Spare, labelled: bool) -> tuple[Batch, int]:
+def parse_block(buffer: mmap, size: int, spare: Spare, labelled: bool) -> tuple[Batch, int]:
     text = np.frombuffer(buffer, np.uint8)
     parsed, lines = _parse(text, size, spare)
     faults = _read_what_is_left(buffer, parsed, labelled)
