@@ -15,7 +15,6 @@ import safetensors.numpy
 from ironsketch.atomic import MODEL, write_atomically
 from ironsketch.errors import InputError
 from ironsketch.features.index import KeyIndex, build_index
-from ironsketch.model.consistency import check_consistent
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
 from ironsketch.model.records import RECORD_KEYS, build_record, fields_by_key
@@ -32,7 +31,7 @@ def save_model(model: Model, path: str | Path, *, names: bool = True) -> None:
 
 
 def model_bytes(model: Model, *, names: bool = True) -> bytes:
-    check_consistent(model)
+    model.check_consistent()
     model = as_saved(model, names=names)
     arrays: dict[str, np.ndarray] = {}
     description = {"sha256": _BLANK.decode(), "format": FORMAT_VERSION, "model": _pack(model, "model", arrays)}
@@ -47,7 +46,7 @@ def load_model(path: str | Path) -> Model:
         if description["format"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"it has format {description['format']}, which needs a newer ironsketch")
         model = _unpack(description["model"], safetensors.numpy.load(content))
-        check_consistent(model)
+        model.check_consistent()
     except (ValueError, KeyError, TypeError, AttributeError, IndexError, safetensors.SafetensorError) as error:
         raise InputError(f"{path} holds no usable model: {error}") from None
     return model

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from ironsketch.model.score import Score
 from ironsketch.model.weights import Quantised
 from ironsketch.rbf.model import RBFModel
 from ironsketch.readers.batch import Layout
-from ironsketch.sgd.learner import Learner
+from ironsketch.sgd.learner import Learner, all_finite
 from ironsketch.sizes import format_bytes
 
 # Each kind of predictor, and the score that is made of it from (features, labels, predictor, names).
@@ -29,6 +29,8 @@ SCORES: dict[type, Callable[..., Score]] = {Learner: LinearScore, Quantised: Lin
 
 class Predictor(Protocol):
     """The numbers that training leaves. A new kind is listed in `SCORES` and in `records.py`."""
+
+    learns_on: ClassVar[bool]  # it can be trained further
 
     @property
     def nbytes(self) -> int: ...
@@ -66,6 +68,19 @@ class Model:
     def file_layout(self) -> Layout | None:
         """How to read table files for this model, also if it was trained in memory."""
         return self.features.file_layout(self.layout)
+
+    def check_consistent(self) -> None:
+        """Kernels check no bounds, so the parts of a model must fit together before it is saved or used."""
+        if not all_finite(self.predictor):
+            raise InputError("the model holds numbers that are not finite")
+        outputs, usage, calibration = self.labels.outputs, self.names.usage, self.calibration or Calibration()
+        if not (
+            len(usage.ids) == len(usage.means) == len(usage.spreads)
+            and len(calibration.offsets) in (0, outputs)
+            and np.isfinite([calibration.slope, *calibration.offsets]).all()
+            and self.predictor.is_consistent(outputs, self.features.width)
+        ):
+            raise InputError("the model's parts do not fit together")
 
     @cached_property
     def score(self) -> Score:

@@ -32,10 +32,8 @@ def as_saved(model: Model, *, names: bool = True) -> Model:
         return replace(model, names=Names(unlisted=unlisted, id_range=model.names.id_range), training=training)
     if not features.types:
         return replace(model, names=_without_personal_features(model.names))
-    if not model.names.nbytes:
-        return model
     kept = _without_personal_categories(_with_telling_words(model.names, score), _free_columns(model, features))
-    if not hasattr(model.predictor, "learn"):  # a learner may yet give any category a weight
+    if not model.predictor.learns_on:  # a learner may yet give any category a weight
         kept = _without_weightless_categories(kept, features, score)
     return replace(model, names=kept.with_usage_of_named(features))
 

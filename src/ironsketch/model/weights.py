@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -97,6 +97,7 @@ class Quantised(_Unshared):
     shifts: np.ndarray  # uint8 by feature, for columns of unlike scales; else empty
     bias: np.ndarray  # float32, by output
     scale: float  # a float32; it sets the size of the scores and never the class
+    learns_on: ClassVar[bool] = False
 
     @property
     def nbytes(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -85,6 +85,7 @@ class RBFModel:
     classes: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
     scale: float = 1.0
     offset: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    learns_on: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         count = len(checked_rows(self.centres))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class Learner:
     config: SGDConfig
     scaler: Scaler
     grows: bool = False  # the active set takes in every id that it meets
+    learns_on: ClassVar[bool] = True
 
     @property
     def nbytes(self) -> int:

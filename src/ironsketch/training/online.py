@@ -15,7 +15,6 @@ from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
 from ironsketch.readers.rows import Rows
-from ironsketch.sgd.active import ActiveSet
 from ironsketch.sgd.learner import Learner
 from ironsketch.sgd.loop import Examples
 from ironsketch.training.adversarial import AdversarialStep, adversarial_step_for
@@ -97,7 +96,6 @@ def adversarial_step_of(model: Model, settings: OnlineSettings) -> AdversarialSt
     learner = learner_of(model)
     if settings.threat is None:
         return None
-    assert isinstance(learner.store, ActiveSet)
     return adversarial_step_for(
         settings.threat, model.features, model.labels, learner.scaler, learner.store.weights.shape[1]
     )

@@ -22,7 +22,6 @@ from ironsketch.cluster.partitions import Partitions, is_dask_frame, partitions_
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labelled import check_some_known
-from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model, own_model
 from ironsketch.studies.audit.advice import Advice, Invocation, advise
 from ironsketch.studies.audit.challenges import Challenges
@@ -127,7 +126,7 @@ class Audit:
     def _page(self) -> str:
         from ironsketch.studies.audit.page import audit_page
 
-        model, is_linear = self.sample.model, isinstance(self.sample.score, LinearScore)
+        model, is_linear = self.sample.model, self.sample.score.is_linear
         return audit_page(
             self._summary,
             self._challenges.curves(self.detection.groups, self.tally.budgets, steps=8 if is_linear else 4),
