@@ -14,7 +14,7 @@ from ironsketch.compact.merit import merit
 from ironsketch.compact.pruning import Pool, Recipe, column_moments, pruned_weights
 from ironsketch.compact.quantising import features_within, quantise
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import FILL_BYTES, Featurizer, Tabular, with_fills_within
+from ironsketch.features.featurizer import FILL_BYTES, Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.features.labelled import LabelledRows
@@ -117,7 +117,7 @@ class _Job:
             word_pairs=settings.word_pairs,
             word_counts=settings.word_counts,
         )
-        self.features = replace(features, bits=KEY_BITS) if isinstance(features, Tabular) else features
+        self.features = features.with_bits(KEY_BITS)
         self.rows = self.features.encode(inputs)
         self.names = Names().with_rows(self.features, inputs)
         self.whole = bool((self.rows.values == np.round(self.rows.values)).all())
@@ -143,7 +143,7 @@ class _Job:
         """An attacker may fill a gap at will, which training on filled rows cannot see; so also try without."""
         if self.pool.trains_in_batches:  # which has no loss or penalty to choose
             return [RECIPES[-1]]
-        if not isinstance(self.threat, Columns) or not isinstance(self.features, Tabular):
+        if not isinstance(self.threat, Columns) or not self.features.types:
             return list(RECIPES)
         table, numbers = self.features.table(self.inputs), self.features.numbers
         ruled = self.threat.number_rules(self.features).ids.tolist()
@@ -215,10 +215,8 @@ class _Job:
     def finished(self, model: Model) -> Model:
         weights, features = model.predictor, self.features
         assert isinstance(weights, Quantised)
-        if isinstance(features, Tabular):
-            numbers = features.numbers
-            used = [numbers[key] for key in weights.own_ids if key < len(numbers)]
-            features = with_fills_within(features, self.budget - weights.nbytes, used)
+        used = [features.numbers[key] for key in weights.own_ids if key < len(features.numbers)]
+        features = features.with_fills_within(self.budget - weights.nbytes, used)
         names = names_from(self.names, features, weights, self.inputs)
         training = model.training | {"rows": len(self.codes)}
         return as_saved(replace(model, features=features, names=names, training=training))
@@ -236,7 +234,7 @@ class _Job:
 
 
 def _columns_with_gaps(features: Featurizer, inputs: Inputs) -> int:
-    if not isinstance(features, Tabular):
+    if not features.fills:
         return 0
     table = features.table(inputs)
     return sum(table[column].null_count > 0 for column in features.fills)

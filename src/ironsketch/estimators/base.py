@@ -14,7 +14,7 @@ from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import ID_ADVICE, Tabular
+from ironsketch.features.featurizer import ID_ADVICE
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count, is_sparse
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.labels import Labels, distinct_labels
@@ -75,7 +75,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def n_features_in_(self) -> int:
         """The number of columns."""
         features = self._model.features
-        count = len(features.types) if isinstance(features, Tabular) else features.width
+        count = len(features.types) or features.width
         if count is None:
             raise AttributeError("A model of open-ended ids has no number of features.")
         return count
@@ -84,7 +84,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def feature_names_in_(self) -> np.ndarray:
         """The names of the columns, for a model trained on a frame."""
         features = self._model.features
-        if not isinstance(features, Tabular):
+        if not features.types:
             raise AttributeError("The model was not trained on named columns.")
         return np.array(list(features.types), object)
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.featurizer import Tabular
 from ironsketch.model.calibration import Calibration
 from ironsketch.model.model import Model
 from ironsketch.model.names import COMMON, Names, joined_range
@@ -61,12 +60,7 @@ def _mean_calibration(models: Sequence[Model], shares: np.ndarray) -> Calibratio
 def _traits(model: Model) -> dict[str, Any]:
     """What must be equal for weights to mean the same."""
     features, learner = model.features, learner_of(model)
-    traits = {"kind": model.kind, "classes": model.labels.values.tolist()}
-    if isinstance(features, Tabular):
-        traits |= {"columns": list(features.types.items()), "text": list(features.texts)}
-        traits |= {"word_pairs": features.word_pairs, "word_counts": features.word_counts}
-    else:
-        traits["columns"] = features.width or "open-ended ids"
+    traits = {"kind": model.kind, "classes": model.labels.values.tolist()} | features.traits()
     traits |= {name: model.settings[name] for name in ("loss", "fit_intercept")}
     if not learner.holds_ids:
         traits["size"] = learner.store.sketch.table.shape[1]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.featurizer import Featurizer, Tabular, with_fills_within
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import Labels
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS
 from ironsketch.model.model import Model
@@ -24,11 +24,11 @@ _FEW_IDS = 4096  # ids below this are taken for columns
 
 def within_budget(features: Featurizer, settings: OnlineSettings) -> Featurizer:
     """The featurizer, with no more than an eighth of the budget spent on values for missing cells."""
-    return features if settings.budget is None else with_fills_within(features, parse_bytes(settings.budget) // 8)
+    return features if settings.budget is None else features.with_fills_within(parse_bytes(settings.budget) // 8)
 
 
 def scaler_for(rows: Rows, features: Featurizer, *, centre: bool, nbytes: int | None = None) -> Scaler:
-    columns = len(features.numbers) if isinstance(features, Tabular) else None
+    columns = len(features.numbers) if features.types else None
     return fit_scaler(rows, columns=columns, centre=centre, nbytes=nbytes)
 
 
@@ -52,13 +52,13 @@ def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, 
 
 
 def _has_fixed_columns(features: Featurizer, rows: Rows) -> bool:
-    if isinstance(features, Tabular) and features.texts:
+    if features.texts:
         return False
     if features.width is not None:
         return True
     ids = getattr(rows, "ids", np.zeros(0))
     # Categories are a fixed set unless they are as many as identifiers would be.
-    return len(np.unique(ids[: 2**20])) < _FEW_IDS if isinstance(features, Tabular) else ids.max(initial=0) < _FEW_IDS
+    return len(np.unique(ids[: 2**20])) < _FEW_IDS if features.types else ids.max(initial=0) < _FEW_IDS
 
 
 def _has_few_ids(rows: Rows) -> bool:

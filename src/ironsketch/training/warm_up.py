@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ironsketch.features.featurizer import Featurizer, Tabular
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs, Matrix, take_inputs
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.matrices import take, to_dense
@@ -51,7 +51,7 @@ def _joined(model: Model, data: LabelledRows, earlier: LabelledRows | None = Non
 def _own_copy(features: Featurizer, inputs: Inputs, count: int) -> Inputs:
     """The rows in the one form that the featurizer reads, apart from any buffer that the caller may fill again."""
     every = np.arange(count)
-    if not isinstance(features, Tabular):
+    if not features.types:
         return Matrix(take(features.encode(inputs), every), features.width)
     if isinstance(inputs, Matrix):
         import pyarrow as pa

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ironsketch.auditing.detection import LEAST_RECALL, Detection
-from ironsketch.features.featurizer import Tabular
 from ironsketch.features.labels import meaning
 from ironsketch.kinds.table import KINDS, Kind, choose_kind
 from ironsketch.model.model import Model
@@ -157,7 +156,7 @@ def _reading(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
     if layout := model.layout:
         named = layout.label if str(layout.label).casefold() != "label" else None
         options |= {"label": options.get("label") or named, "ignore": layout.ignored, "no_header": not layout.header}
-    if isinstance(model.features, Tabular):
+    if model.features.types:
         named_before = model.settings.get("category") or ()
         options["category"] = [
             one for one in model.features.categories if one in named_before or _needs_naming(model, one)
