@@ -21,9 +21,9 @@ from ironsketch.interop.vectorizers import Vocabulary
 from ironsketch.model.names import Names
 from ironsketch.readers.batch import ColumnType
 from ironsketch.readers.frames import convert, declared_type
+from ironsketch.readers.memory import is_gap
 
 _UNSEEN = "\x00unseen"
-_GAPS = ("None", "nan", "<NA>", "NaT")
 _NUMBERS = (int, float, np.number, np.bool_)
 
 
@@ -230,7 +230,7 @@ def _gap_kind(gap: Any) -> str:
 
 def _gaps_known(categories: np.ndarray, imputer: Any) -> set[str]:
     if imputer is None:
-        return {_gap_kind(value) for value in categories if str(value) in _GAPS and not isinstance(value, str)}
+        return {_gap_kind(value) for value in categories if is_gap(value)}
     takes_both = str(imputer.missing_values) == "<NA>" or imputer.statistics_.dtype != object
     return {"None", "NaN"} if takes_both else {_gap_kind(imputer.missing_values)}
 

@@ -71,7 +71,7 @@ def _from_items(items: Sequence[Any] | np.ndarray) -> pa.Table:
     try:
         return pa.table({"text": from_strings(items)})
     except TypeError:
-        return pa.table({"text": from_strings(["" if _is_gap(item) else item for item in items])})
+        return pa.table({"text": from_strings(["" if is_gap(item) else item for item in items])})
 
 
 def _from_records(records: Sequence[Mapping[Any, Any]]) -> pa.Table:
@@ -102,10 +102,10 @@ def _as_written(cells: Sequence[Any]) -> pa.ChunkedArray:
 
 
 def _written(cell: Any) -> str:
-    return "" if _is_gap(cell) else str(cell)
+    return "" if is_gap(cell) else str(cell)
 
 
-def _is_gap(cell: Any) -> bool:
+def is_gap(cell: Any) -> bool:
     return not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>", "NaT")
 
 
@@ -129,4 +129,4 @@ def _pandas_like(table: pa.Table, like: Any) -> Any:
 
 def _gap_like(old: Any, new: Any, usual: Any) -> Any:
     """A gap that was there before stays as it was, and a new one is like the column's first."""
-    return old if _is_gap(old) and not _written(new) and new != "" else usual if new is None else new
+    return old if is_gap(old) and not _written(new) and new != "" else usual if new is None else new

@@ -15,7 +15,7 @@ import pyarrow.json
 from ironsketch.errors import InputError
 from ironsketch.readers.arrow import arrow_stream, from_strings
 from ironsketch.readers.batch import SAMPLE_ROWS, Batch, ColumnType
-from ironsketch.readers.cells import column_type, find_notation
+from ironsketch.readers.cells import column_type, find_notation, well_formed
 from ironsketch.readers.column_names import NameIndex, folded
 from ironsketch.readers.faults import RowError, quoted
 from ironsketch.readers.formats.columns import ChosenColumns
@@ -159,8 +159,7 @@ def _records(source: Source, text: str, first_line: int) -> Iterator[tuple[int, 
 
 def _cell(value: Any) -> str:
     text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    # JSON can escape half of a surrogate pair, as cut-off emoji leave. It is read as U+FFFD.
-    return text if text.isascii() else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return text if text.isascii() else well_formed(text)  # JSON can escape half of a pair, as cut-off emoji leave
 
 
 def _any_type(values: list[Any], depth: int = 0) -> pa.DataType:
