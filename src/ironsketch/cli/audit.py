@@ -1,7 +1,6 @@
 """ironsketch audit"""
 
 import textwrap
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -52,36 +51,18 @@ def audit(
             several. A share alone holds for every attacking class.
         max_false_alarms: Exit with status 1 if more than this share of the other rows raise an alarm, such as 0.01.
     """
-    from ironsketch.auditing.problem import AuditProblem, audit_problem
     from ironsketch.cluster.connection import connected
-    from ironsketch.cluster.partitions import file_partitions
-    from ironsketch.features.inputs import check_inputs
     from ironsketch.model.file import load_model
     from ironsketch.studies.audit.advice import Invocation
+    from ironsketch.studies.audit.files import audit_files
     from ironsketch.studies.audit.gates import Gates
-    from ironsketch.studies.audit.result import audit_batches, audit_partitions
-    from ironsketch.threads import read_ahead
-    from ironsketch.training.sample import read_sample
 
     check_output(report, PAGE, model, train, *data)
     gates = Gates(min_accuracy=min_accuracy, min_recall=_by_label(min_recall), max_false_alarms=max_false_alarms)
     threat, loaded = attacker.required(), load_model(model)
     gates.check_labels(loaded.labels)
     with connected(scheduler) as client, progress("Auditing") as advance:
-
-        def problems() -> Iterator[AuditProblem]:
-            for batch in read_ahead(reading.open(data, loaded.file_layout).batches()):
-                problem = audit_problem(loaded, check_inputs(batch.X), batch.labels, threat)
-                yield problem
-                advance(len(problem.codes))
-
-        known = None if train is None else read_sample(reading.open([train], loaded.file_layout))
-        training = (known.inputs, known.y) if known else None
-        if client is None:
-            result = audit_batches(problems(), training)
-        else:
-            files = file_partitions(data, reading.options(layout=loaded.file_layout))
-            result = audit_partitions(client, loaded, files, threat, training)
+        result = audit_files(loaded, data, reading.options(), threat, train=train, client=client, on_rows=advance)
         typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms)
         result, missed = replace(result, typed=typed), gates.missed(result.detection)
         summary = result.to_dict() | {"missed_gates": missed}

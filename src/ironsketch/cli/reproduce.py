@@ -43,6 +43,7 @@ def reproduce(
     """
     from ironsketch.studies.paper import reproduction
     from ironsketch.studies.paper.curves import Curves
+    from ironsketch.training.sample import read_pair
 
     if (train is None) != (test is None):
         raise InputError("--train and --test go together.")
@@ -56,9 +57,10 @@ def reproduce(
         check_output(out / "results.csv", RESULTS, train, test)
         check_output(out / "report.html", PAGE, train, test)
     with progress("Training and attacking sketches"):
+        if train and test:
+            grid["train"], grid["test"] = read_pair(train, test, reading.options())
         run = reproduction.reproduce(
             **grid,
-            **_data(train, test, reading) if train and test else {},
             n_seeds=n_seeds,
             random_state=seed,
             threads=threads,
@@ -79,17 +81,3 @@ def reproduce(
     judged = [claim.holds for claim in run.claims if claim.in_paper and claim.holds is not None]
     verdict = f"This run bears out {sum(judged)} of the paper's {len(judged)} claims that it can test."
     show(run.to_dict(), json, table(rows), f"{verdict}\nReport: {out / 'report.html'}")
-
-
-def _data(train: Path, test: Path, reading: DataOptions) -> dict[str, Any]:
-    from ironsketch.training.sample import read_sample, with_fixed_widths
-
-    first = reading.open([train])
-    samples = [
-        read_sample(dataset, most_rows=2**62, most_entries=2**62)
-        for dataset in (first, reading.open([test], first.layout))
-    ]
-    labels = samples[0].labels
-    y_train, y_test = [labels.values[labels.codes_of(sample.labels.spellings)[sample.codes]] for sample in samples]
-    X_train, X_test = with_fixed_widths([sample.inputs for sample in samples])
-    return {"train": (X_train, y_train), "test": (X_test, y_test)}

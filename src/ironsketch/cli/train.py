@@ -9,16 +9,7 @@ from cyclopts import Parameter
 from ironsketch.atomic import MODEL, check_output
 from ironsketch.cli.facts import facts_table
 from ironsketch.cli.model_options import NO_SETTINGS, KindName, ModelOptions, check_learning_on, check_options
-from ironsketch.cli.options import (
-    DEFAULT_DATA,
-    NO_THREAT,
-    DataOptions,
-    DataPaths,
-    Json,
-    Scheduler,
-    Seed,
-    ThreatOptions,
-)
+from ironsketch.cli.options import DEFAULT_DATA, NO_THREAT, DataOptions, DataPaths, Json, Scheduler, Seed, ThreatOptions
 from ironsketch.cli.output import complain, progress, show
 from ironsketch.errors import InputError
 

@@ -9,7 +9,6 @@ from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import Inputs
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.model import Model
-from ironsketch.rbf.prototypes import fit_prototypes
 from ironsketch.spectral.settings import GraphSettings
 from ironsketch.threats.norms.threat import L2, Linf, ball_of
 from ironsketch.threats.threat import Threat
@@ -37,7 +36,7 @@ class PrototypeSettings:
 
 
 def fit_spectral_model(settings: SpectralSettings, data: LabelledRows) -> Model:
-    from ironsketch.spectral.classifier import fit_spectral  # SciPy's solvers would slow every command's start
+    from ironsketch.spectral.classifier import fit_spectral  # SciPy would slow the start of every kind's training
 
     (X, features), graph, seed = points(data.inputs), GraphSettings.of(settings), settings.random_state
     others = None if settings.unlabelled is None else points(settings.unlabelled, features)[0]
@@ -54,6 +53,8 @@ def spectral_options(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def fit_prototype_model(settings: PrototypeSettings, data: LabelledRows) -> Model:
+    from ironsketch.rbf.prototypes import fit_prototypes  # SciPy, as above
+
     (X, features), threat, saved = points(data.inputs), settings.threat, plain_settings(settings)
     if not isinstance(threat, L2 | Linf | None):
         raise UnsupportedError(

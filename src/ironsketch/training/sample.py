@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ironsketch.features.inputs import Inputs, Matrix, check_inputs
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.labels import Labels
 from ironsketch.readers.dataset import Dataset
+from ironsketch.readers.options import ReadOptions
 from ironsketch.readers.rows import SparseRows
 from ironsketch.training.label_checks import check_classes
 from ironsketch.training.reservoir import Reservoir
@@ -44,6 +46,15 @@ def read_sample(
         check_classes(labels, np.bincount(codes))
     weights = reservoir.weights()
     return Sample(inputs, labels, codes, None if (weights == 1).all() else weights, total=reservoir.seen)
+
+
+def read_pair(train: Path, test: Path, reading: ReadOptions) -> list[tuple[Inputs, np.ndarray]]:
+    """`(X, y)` for all the rows of each file, with the same fixed columns and the first one's labels."""
+    first = Dataset([train], reading)
+    datasets = first, Dataset([test], replace(reading, layout=first.layout))
+    samples = [read_sample(dataset, most_rows=2**62, most_entries=2**62) for dataset in datasets]
+    labels, inputs = samples[0].labels, with_fixed_widths([sample.inputs for sample in samples])
+    return [(X, labels.values[labels.codes(sample.y)]) for X, sample in zip(inputs, samples, strict=True)]
 
 
 def read_unlabelled(dataset: Dataset) -> Inputs:

@@ -27,7 +27,7 @@ TEST = rows(200, 1)
 
 def test_every_kind_fits_its_budget_and_the_best_is_what_was_reported(tmp_path):
     found = isk.sweep(X, y, THREAT, budgets=[32, "0.25KB"], test=TEST, n_seeds=1, out=tmp_path)
-    assert [result.model for result in found.results if result.budget == 256] == list(sweeping.KINDS)
+    assert [result.model for result in found.results if result.budget == 256] == list(sweeping.SWEPT)
     assert all(result.nbytes <= result.budget for result in found.results)
     assert ("wm", 32) in [skip[:2] for skip in found.skipped]
     for best in (found.best, isk.load(tmp_path / "best.isk")):

@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from ironsketch.atomic import PAGE, write_atomically
-from ironsketch.spectral.geometry import Geometry
+from ironsketch.auditing.error_floor import metric_of
+from ironsketch.readers.dataset import Dataset
+from ironsketch.spectral.geometry import Geometry, measure_geometry
+from ironsketch.threats.threat import Threat
+from ironsketch.training.points import points
+from ironsketch.training.sample import read_sample, with_fixed_widths
+from ironsketch.validation import draw_seed
+
+_SAMPLE_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,3 +150,12 @@ class GeometryStudy:
             f"The most fragile pair is likely {named[0]}, and the sturdiest {named[-1]}. This is a tendency, not a "
             "guarantee."
         )
+
+
+def study_geometry(dataset: Dataset, threat: Threat | None, seed: int | None) -> GeometryStudy:
+    """Measure a sample of the rows, in the threat's metric."""
+    metric, eps = ("l2", None) if threat is None else (metric_of(threat), threat.budget)
+    sample = read_sample(dataset, most_rows=_SAMPLE_ROWS)
+    X, _ = points(with_fixed_widths([sample.inputs])[0])
+    found = measure_geometry(X, sample.codes, metric, eps, draw_seed(seed))
+    return GeometryStudy(found, sample.labels.spellings, sample.total)

@@ -1,0 +1,41 @@
+"""Auditing a model on files, here or on a cluster."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ironsketch.auditing.problem import AuditProblem, audit_problem
+from ironsketch.cluster.partitions import file_partitions
+from ironsketch.features.inputs import check_inputs
+from ironsketch.model.model import Model
+from ironsketch.readers.dataset import Dataset
+from ironsketch.readers.options import ReadOptions
+from ironsketch.studies.audit.result import Audit, audit_batches, audit_partitions
+from ironsketch.threads import read_ahead
+from ironsketch.threats.threat import Threat
+from ironsketch.training.sample import read_sample
+
+
+def audit_files(
+    model: Model,
+    paths: list[Path],
+    reading: ReadOptions,
+    threat: Threat,
+    *,
+    train: Path | None,
+    client: Any,
+    on_rows: Callable[[int], None],
+) -> Audit:
+    reading = replace(reading, layout=model.file_layout)
+    known = read_sample(Dataset([train], reading)) if train else None
+    training = (known.inputs, known.y) if known else None
+    if client is not None:
+        return audit_partitions(client, model, file_partitions(paths, reading), threat, training)
+
+    def problems() -> Iterator[AuditProblem]:
+        for batch in read_ahead(Dataset(paths, reading).batches()):
+            yield (problem := audit_problem(model, check_inputs(batch.X), batch.labels, threat))
+            on_rows(len(problem.codes))
+
+    return audit_batches(problems(), training)
