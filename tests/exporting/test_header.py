@@ -75,7 +75,7 @@ def test_the_tokenizer_matches_on_every_character_and_on_broken_utf8(tmp_path, f
     cells += [text.encode() for text in awkward_texts(2000)]
     bytes_ = np.frombuffer(b"a \x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xc3\xe0\xe1\xed\xf0\xf4\xf5\xff", np.uint8)
     cells += [rng.choice(bytes_, rng.integers(0, 9)).tobytes() for _ in range(4000)]
-    space = model.model_.features.space("text")
+    space = model.model_.features.text("text").space
     call = f"""model_reader_t reader; model_id_t id;
         for (model_start(&reader, field[0], size[0], {space.basis}u); model_next(&reader, &id);)
             printf("%llu\\n", (unsigned long long)id);

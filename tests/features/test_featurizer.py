@@ -10,7 +10,9 @@ import pyarrow as pa
 import pytest
 
 import ironsketch as isk
-from ironsketch.features import words
+from ironsketch.features import edits, words
+from ironsketch.features.featurizer import Tabular
+from ironsketch.features.readings import Category
 from ironsketch.features.unicode import FOLD_APPEARANCE
 from tests.samples import messages, payments
 
@@ -89,3 +91,38 @@ def test_listed_weights_are_those_that_predict_and_predicting_names_nothing():
 def test_an_unknown_name_is_said_to_be_unknown():
     model = isk.OnlineLinear(random_state=0).fit(["x" * 500, "short"] * 5, [0, 1] * 5)
     assert sorted(name[:8] for name, _ in model.top_features(2)) == ["(unknown", "short"]
+
+
+def test_a_new_reading_is_one_class():
+    class Bins(Category):
+        def cell_ids(self, cells):
+            return (1 + np.searchsorted([18, 65], cells.to_numpy())).astype(np.uint64)
+
+    class Binned(Tabular):
+        numbers = ("amount",)
+
+        def _other_readings(self):
+            return {"age": Bins(None)}
+
+    features = Binned({"age": "number", "amount": "number"}, (), {})
+    rows = features.encode(pa.table({"age": [10.0, 70.0], "amount": [5.0, 7.0]}))
+    assert (rows.ids.tolist(), rows.values.tolist()) == ([0, 1, 0, 3], [5, 1, 7, 1])
+    assert features.feature_name(3, ("age", "over 65")) == "age=over 65"
+
+
+def test_an_attack_indexes_the_columns_no_more_often_for_a_wider_table(monkeypatch):
+    index, counts = edits.NameIndex, []
+
+    def counted(names):
+        counts[-1] += 1
+        return index(names)
+
+    monkeypatch.setattr(edits, "NameIndex", counted)
+    for width in 4, 16:
+        rng = np.random.default_rng(0)
+        X = pd.DataFrame({f"c{at}": rng.random(60) if at % 2 else rng.choice(["a", "b"], 60) for at in range(width)})
+        y = rng.integers(0, 2, 60)
+        rules = {name: isk.Rule(up=1, down=1) if at % 2 else isk.Rule(to="any") for at, name in enumerate(X)}
+        counts.append(0)
+        isk.attack(isk.OnlineLinear().fit(X, y), X, y, isk.Columns(rules))
+    assert 0 < counts[0] == counts[1]

@@ -9,7 +9,6 @@ import numpy as np
 from ironsketch.auditing.adversaries import Adversary, Strategy, class_means, following
 from ironsketch.auditing.problem import AuditProblem
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.featurizer import Positional
 from ironsketch.features.inputs import Matrix
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import take, to_dense
@@ -76,7 +75,7 @@ class LabelQuery(Adversary):
 def _query_width(problem: AuditProblem) -> int | None:
     """The columns of a query. With open-ended ids, they reach the largest id in the rows."""
     features, rows = problem.score.features, problem.rows
-    if isinstance(features, Positional) and features.width is None:
+    if features.has_open_ids:
         return rows.values.shape[1] if isinstance(rows, DenseRows) else int(rows.ids.max(initial=0)) + 1
     return features.width
 

@@ -15,7 +15,7 @@ from ironsketch.features import words
 from ironsketch.features.categories import NUMBERS
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import side_by_side, stack, to_sparse
-from ironsketch.features.readings import BLANKS, Category, Number, Reading, Text, TrimmedCategory, string_buffers  # noqa: F401
+from ironsketch.features.readings import Category, Number, Reading, Text, TrimmedCategory
 from ironsketch.features.unicode import FOLD_CASE
 from ironsketch.readers.batch import ColumnType, Layout
 from ironsketch.readers.cells import Notation
@@ -57,14 +57,16 @@ class Featurizer(ABC):
 
     @cached_property
     def categories(self) -> list[str]:
-        return [name for name in self.strings if name not in self.texts]
+        others = {*self.numbers, *self.texts}
+        return [name for name in self.types if name not in others]
 
     @cached_property
     def readings(self) -> dict[str, Reading]:
         """How each named column is read."""
-        return {column: Number(key) for key, column in enumerate(self.numbers)} | self._string_readings()
+        return {column: Number(key) for key, column in enumerate(self.numbers)} | self._other_readings()
 
-    def _string_readings(self) -> dict[str, Reading]:
+    def _other_readings(self) -> dict[str, Reading]:
+        """Those of the columns that are not `numbers`."""
         return {}
 
     @property
@@ -189,7 +191,7 @@ class Tabular(Featurizer):
     notation: tuple[str | None, bool | None] = (".", None)  # of numbers and dates that a frame holds as strings
     left_out: tuple[str, ...] = ()  # identifier columns that training dropped
 
-    def _string_readings(self) -> dict[str, Reading]:
+    def _other_readings(self) -> dict[str, Reading]:
         readings: dict[str, Reading] = {}
         category = Category if self.plain_categories else TrimmedCategory
         for position, column in enumerate(self.strings):
@@ -202,7 +204,7 @@ class Tabular(Featurizer):
 
     @property
     def width(self) -> int | None:  # type: ignore[override]
-        return None if self.strings else len(self.types)
+        return len(self.types) if len(self.numbers) == len(self.types) else None
 
     @property
     def tries_to_hit_an_id(self) -> float:
@@ -292,31 +294,6 @@ class Tabular(Featurizer):
 
     def with_bits(self, bits: int) -> Self:
         return replace(self, bits=bits)
-
-    # Going: callers are moving to the readings.
-    def space(self, column: str) -> words.IdSpace:
-        return self.readings[column].space
-
-    def ids_of_categories(self, column: str, values: Sequence[str]) -> np.ndarray:
-        return self.category(column).ids(values)
-
-    def word_rows(self, column: str, cells: pa.ChunkedArray) -> SparseRows:
-        return self.text(column).rows(cells)
-
-    def split(self, column: str, texts: Sequence[str]) -> Any:
-        return self.text(column).split(texts)
-
-
-def with_fills_within(features: Featurizer, nbytes: int, columns: Iterable[str] | None = None) -> Featurizer:
-    return features.with_fills_within(nbytes, columns)
-
-
-def number_count(features: Featurizer) -> int | None:
-    return features.number_count
-
-
-def column_named(features: Tabular, key: str | int) -> str:
-    return features.column_named(key)
 
 
 def number_matrix(table: pa.Table, names: Sequence[str]) -> np.ndarray:

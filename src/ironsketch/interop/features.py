@@ -94,7 +94,7 @@ class PipelineFeatures(Tabular):
             inputs = pa.table(dict(zip(self.types, inputs.rows.values.T, strict=True)))
         return super().table(inputs)
 
-    def _string_readings(self) -> dict[str, Reading]:
+    def _other_readings(self) -> dict[str, Reading]:
         dropped = {column: EncodedCategory(column, {}, IGNORED, {}, str) for column in self.categories}
         return {**dropped, **self.encoders, **self.vocabularies}
 

@@ -3,7 +3,6 @@
 import shlex
 from typing import Any
 
-from ironsketch.features.featurizer import Tabular
 from ironsketch.model.model import Model
 from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.training.recall import class_figures, seldom_predicted
@@ -15,7 +14,7 @@ _MOST_NAMED = 12
 def describe(model: Model) -> dict[str, Any]:
     features, training = model.features, model.training
     facts: dict[str, Any] = {"model": model.kind, "classes": list(model.labels.spellings)}
-    if isinstance(features, Tabular):
+    if features.types:
         facts |= {"numbers": features.numbers, "categories": features.categories, "text": list(features.texts)}
         facts["left_out"] = list(features.left_out)
     else:

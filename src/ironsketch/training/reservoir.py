@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ironsketch.features.featurizer import string_buffers
 from ironsketch.features.inputs import Inputs, Matrix, input_count, take_inputs
 from ironsketch.features.matrices import row_lengths, stack
+from ironsketch.features.readings import string_buffers
 
 _NOTE = np.dtype(
     [("priority", np.float64), ("size", np.int64), ("code", np.int32), ("position", np.int64), ("weight", np.float64)]
