@@ -41,6 +41,15 @@ class Audit:
         clean_accuracy: the share of untouched rows that the model gets right.
         certified_accuracy: the share that no allowed change can flip.
         exact: an attack flips every row that is not certified.
+        tally: the certified counts of all rows.
+        sample: the rows that are attacked.
+        positions: where those are among all rows.
+        train: the training rows and labels, if given.
+        typed: the options of the command that ran the audit, which its advice repeats.
+
+    Examples:
+        >>> audit(model, X, y, Linf(0.1)).certified_accuracy
+        1.0
     """
 
     tally: CertifiedCounts
@@ -161,10 +170,7 @@ def audit(
         client: a `dask.distributed.Client` or a scheduler's address, to spread files or partitions over.
 
     Examples:
-        >>> import ironsketch as isk
-        >>> X, y = [[-2.0], [-1.0], [1.0], [2.0]], ["ok", "ok", "fraud", "fraud"]
-        >>> model = isk.OnlineLinear(random_state=0).fit(X, y)
-        >>> isk.audit(model, X, y, isk.Linf(1.5, attackers=["fraud"])).status
+        >>> audit(model, X, y, Linf(0.9, attackers=["spam"])).status
         'weak'
     """
     if train is not None and (not isinstance(train, tuple | list) or len(train) != 2):
