@@ -74,3 +74,12 @@ def test_a_subclass_can_add_a_parameter(name, extend, tmp_path):
     assert np.array_equal(isk.load(tmp_path / "model.isk").decision_function(ROWS), expected.decision_function(ROWS))
     found, wanted = (isk.audit(each, ROWS, LABELS, isk.L2(2)) for each in (model, expected))
     assert found.certified_accuracy == wanted.certified_accuracy
+
+
+def test_a_subclass_that_is_an_ordinary_dataclass_can_learn_from_a_stream():
+    @dataclass
+    class Extended(isk.WMSketch):
+        note: str = ""
+
+    found, wanted = (kind(random_state=0).partial_fit(ROWS, LABELS) for kind in (Extended, isk.WMSketch))
+    assert np.array_equal(found.coef_, wanted.coef_)

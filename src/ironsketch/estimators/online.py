@@ -25,8 +25,15 @@ from ironsketch.training.online import continue_online, fit_online, learner_of, 
 from ironsketch.training.settings import OnlineSettings, plain_settings
 from ironsketch.training.warm_up import WarmUp
 
-# Kept outside the estimators, which must pickle.
-_training_locks: weakref.WeakKeyDictionary[OnlineClassifier, threading.Lock] = weakref.WeakKeyDictionary()
+# Kept outside the estimators, which must pickle, and by id, since a subclass need not be hashable.
+_training_locks: dict[int, threading.Lock] = {}
+
+
+def _lock_of(estimator: object) -> threading.Lock:
+    new = threading.Lock()
+    if (lock := _training_locks.setdefault(id(estimator), new)) is new:
+        weakref.finalize(estimator, _training_locks.pop, id(estimator))
+    return lock
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -73,7 +80,7 @@ class OnlineClassifier(LinearClassifier):
         change is refused. While fewer than 100 rows have come, they are kept, so that the scaler can be chosen again.
         """
         given = None if classes is None else Labels.of_values(distinct_labels(classes)[0])
-        with _training_locks.setdefault(self, threading.Lock()):
+        with _lock_of(self):
             if not hasattr(self, "model_"):
                 data = check_training(X, y, given, sample_weight)
                 self.model_ = fit_online(self._settings(), data, streaming=True)
