@@ -39,13 +39,13 @@ from ironsketch.training.operating_point import (
     allowed_alarms,
     check_enough_rows,
     check_operating_point,
-    confusion_counts,
     shift_between,
     shifted,
     silenced,
 )
 from ironsketch.training.settings import plain_settings
 from ironsketch.training.start import scaler_for
+from ironsketch.training.tally import confusion_of
 
 KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words
 FOLDS = 5
@@ -209,7 +209,7 @@ class _Job:
         elif is_binary and not self.is_weighted and calibration.slope > 0:  # predict the more probable class
             moved = shifted(model, np.array(calibration.offsets) / calibration.slope)
             moved = replace(moved, calibration=Calibration(calibration.slope))
-        confusion = confusion_counts(codes, scores + shift_between(model, moved), len(self.labels))
+        confusion = confusion_of(codes, decide(scores + shift_between(model, moved)), len(self.labels)).tolist()
         return replace(moved, training={"confusion": confusion})
 
     def finished(self, model: Model) -> Model:

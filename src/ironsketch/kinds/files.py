@@ -9,11 +9,11 @@ from typing import Any
 
 from ironsketch.kinds.table import KINDS, Kind
 from ironsketch.model.model import Model
+from ironsketch.model.names import LONGEST_NAME
 from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.options import ReadOptions
 from ironsketch.training.checkpoint import Checkpoints
 from ironsketch.training.columns import check_no_new_columns, columns_named
-from ironsketch.training.file_names import with_file_names
 from ironsketch.training.files import fit_files
 from ironsketch.training.online import with_settings
 from ironsketch.training.sample import read_sample, read_unlabelled, with_fixed_widths
@@ -32,10 +32,10 @@ class FileJob:
     def train(self, kind: Kind) -> Model:
         dataset = Dataset(self.paths, self.reading)
         if not kind.fit_stream:
-            return with_file_names(self._on_sample(kind, dataset), dataset)
+            return _with_file_names(self._on_sample(kind, dataset), dataset)
         run = self._run(dataset, (kind.name, self.given))
         model = kind.fit_stream(dataset, self._settings(kind, dataset), classes=self.given.get("classes", ()), **run)
-        return with_file_names(model, dataset)
+        return _with_file_names(model, dataset)
 
     def learn_on(self, base: Model) -> Model:
         KINDS[base.kind].check_learns_on()
@@ -46,7 +46,7 @@ class FileJob:
             check_no_new_columns(model, list(own.inputs) if own and own.header else [])
         settings = OnlineSettings.from_dict(model.settings | {"epochs": self.given.get("epochs", 1)})
         learned = fit_files(dataset, settings, base=model, **self._run(dataset, (model.settings, model.training)))
-        return with_file_names(replace(learned, layout=model.layout), dataset)
+        return _with_file_names(replace(learned, layout=model.layout), dataset)
 
     def train_on_cluster(self, kind: Kind, scheduler: str) -> Model:
         from ironsketch.cluster.connection import connected
@@ -60,7 +60,7 @@ class FileJob:
         run = {name: self.given[name] for name in self.given.keys() & {"classes", "copies"}}
         with connected(scheduler) as client:
             model = fit_partitions(client, files, settings, scratch=self.checkpoint.parent, on_rows=self.on_rows, **run)
-        return with_file_names(model, files.dataset)
+        return _with_file_names(model, files.dataset)
 
     def _on_sample(self, kind: Kind, dataset: Dataset) -> Model:
         sample, others = read_sample(dataset), None
@@ -81,3 +81,13 @@ class FileJob:
     def _run(self, dataset: Dataset, job: object) -> dict[str, Any]:
         checkpoints = Checkpoints(self.checkpoint, dataset, (job, self.reading))
         return {"checkpoints": checkpoints, "resume": self.resume, "on_rows": self.on_rows}
+
+
+def _with_file_names(model: Model, dataset: Dataset) -> Model:
+    """Name the features that a file names and its reader turns into ids."""
+    names = model.names
+    found = {key: name for key, name in dataset.feature_names(names.ids).items() if len(name) <= LONGEST_NAME}
+    if not found:
+        return model
+    words = tuple(found.get(key, word) for key, word in zip(names.ids.tolist(), names.words, strict=True))
+    return replace(model, names=replace(names, words=words))

@@ -15,6 +15,7 @@ from ironsketch.model.calibration import fit_calibration
 from ironsketch.model.model import Model
 from ironsketch.model.score import decide
 from ironsketch.model.weights import Shiftable
+from ironsketch.training.tally import confusion_of
 
 _CONFIDENCE = 0.95  # that the true rate is under the limit
 _ROUNDING = 1e-5  # rows at the threshold stay silent even if an export adds up in float32
@@ -72,7 +73,7 @@ def with_threshold(
     if len(np.unique(codes)) == len(model.labels):
         model = replace(model, calibration=fit_calibration(scores, codes, weights))
     moved = silenced(model, code, alarm_level(negatives, code, allowed_alarms(len(negatives), rate)))
-    confusion = confusion_counts(codes, scores + shift_between(model, moved), len(model.labels))
+    confusion = confusion_of(codes, decide(scores + shift_between(model, moved)), len(model.labels)).tolist()
     training = {name: value for name, value in model.training.items() if name != "last_pass"}  # at the old threshold
     return replace(
         moved,
@@ -120,9 +121,3 @@ def shifted(model: Model, change: np.ndarray) -> Model:
 
 def shift_between(model: Model, moved: Model) -> np.ndarray:
     return shiftable(moved).intercept - shiftable(model).intercept
-
-
-def confusion_counts(codes: np.ndarray, scores: np.ndarray, classes: int) -> list[list[int]]:
-    """By true class and predicted class."""
-    pairs = codes.astype(np.int64) * classes + decide(scores)
-    return np.bincount(pairs, minlength=classes * classes).reshape(classes, classes).tolist()
