@@ -33,17 +33,15 @@ _TEXT_BLOCK_BYTES = 2**20
 
 
 class Featurizer(ABC):
-    """Turns inputs into rows of features. One with no named columns has empty `types`, `texts`, `fills` and so on."""
+    """Turns inputs into rows of features. The defaults here are those of one with no named columns."""
 
     types: dict[str, ColumnType]
     texts: tuple[str, ...]
     fills: dict[str, float]
-    word_pairs: bool
-    word_counts: bool
-    plain_categories: bool
-    folding: int
-    notation: tuple[str | None, bool | None]
-    left_out: tuple[str, ...]
+    word_pairs = word_counts = plain_categories = False
+    folding = FOLD_CASE
+    notation: tuple[str | None, bool | None] = (".", None)
+    left_out: tuple[str, ...] = ()
     width: int | None  # how many ids there are; None if they are hashed or open-ended
     has_vocabulary = False  # words are looked up or hashed by another library, and come with their names
 
@@ -102,21 +100,25 @@ class Featurizer(ABC):
 
         return pa.table({})
 
-    @abstractmethod
     def column_named(self, key: str | int) -> str:
         """The column that a name, in any letter case, or a position among the model's columns stands for."""
+        return str(int(key) if str(key).isdecimal() else key)
 
-    @abstractmethod
     def number_ids(self, keys: Sequence[str | int]) -> np.ndarray:
         """The ids of numeric features given by name or position."""
+        for key in keys:
+            if not str(key).isdecimal() or int(key) >= (self.width or 2**63):
+                last = "" if self.width is None else f" to {self.width - 1}"
+                raise InputError(f"The model has no feature {key!r}. Its features are numbered from 0{last}.")
+        return np.array([int(key) for key in keys], np.uint64)
 
-    @abstractmethod
     def feature_name(self, key: int, seen: tuple[str, str] | None = None) -> str:
         """An id's name for people. `seen` is its column and its word or category, if training kept them."""
+        return f"{seen[1]} (id {key})" if seen and seen[1] else str(key)  # masks and rules take the id
 
-    @abstractmethod
     def traits(self) -> dict[str, Any]:
         """What must be equal for two models' weights to mean the same."""
+        return {"columns": self.width or "open-ended ids"}
 
     def file_layout(self, trained_on: Layout | None) -> Layout | None:
         """How to read table files for this featurizer."""
@@ -124,14 +126,21 @@ class Featurizer(ABC):
 
     def with_fills_within(self, nbytes: int, columns: Iterable[str] | None = None) -> Self:
         """Keep as many fills as `nbytes` holds, of `columns` if given. Other gaps read as 0."""
-        return self
+        wanted = set(self.fills if columns is None else columns)
+        kept = [(name, fill) for name, fill in self.fills.items() if name in wanted]
+        return self._with(fills=dict(kept[: nbytes // FILL_BYTES]))
 
     def without(self, identifiers: Sequence[str]) -> Self:
         """With these columns, of numbers or categories, left out."""
-        return self
+        types = {name: kind for name, kind in self.types.items() if name not in identifiers}
+        fills = {name: fill for name, fill in self.fills.items() if name not in identifiers}
+        return self._with(types=types, fills=fills, left_out=tuple(identifiers))
 
     def with_bits(self, bits: int) -> Self:
         """With hashed ids cut to this many bits."""
+        return self._with(bits=bits)
+
+    def _with(self, **fields: Any) -> Self:
         return self
 
 
@@ -140,9 +149,7 @@ class Positional(Featurizer):
     """Numeric rows as they come. The width is None for open-ended ids."""
 
     width: int | None
-    types, fills, texts, left_out = {}, {}, (), ()
-    word_pairs = word_counts = plain_categories = False
-    folding, notation = FOLD_CASE, (".", None)
+    types, fills, texts = {}, {}, ()
 
     def encode(self, inputs: Inputs) -> Rows:
         if not isinstance(inputs, Matrix):
@@ -157,22 +164,6 @@ class Positional(Featurizer):
             if np.isnan(inputs.rows.values).any():
                 raise InputError("Input X contains NaN, and a model trained on an array has no values to fill in.")
         return _of_width(inputs, self.width)
-
-    def column_named(self, key: str | int) -> str:
-        return str(int(key) if str(key).isdecimal() else key)
-
-    def number_ids(self, keys: Sequence[str | int]) -> np.ndarray:
-        for key in keys:
-            if not str(key).isdecimal() or int(key) >= (self.width or 2**63):
-                last = "" if self.width is None else f" to {self.width - 1}"
-                raise InputError(f"The model has no feature {key!r}. Its features are numbered from 0{last}.")
-        return np.array([int(key) for key in keys], np.uint64)
-
-    def feature_name(self, key: int, seen: tuple[str, str] | None = None) -> str:
-        return f"{seen[1]} (id {key})" if seen and seen[1] else str(key)  # masks and rules take the id
-
-    def traits(self) -> dict[str, Any]:
-        return {"columns": self.width or "open-ended ids"}
 
 
 @dataclass(frozen=True)
@@ -240,9 +231,8 @@ class Tabular(Featurizer):
         return stack(map_blocks(lambda rows: self._sparse_rows(table[rows]), table.num_rows, block))
 
     def _filled_numbers(self, table: pa.Table) -> np.ndarray:
-        numbers = self.numbers
-        matrix = number_matrix(table, numbers)
-        for position, name in enumerate(numbers):
+        matrix = number_matrix(table, self.numbers)
+        for position, name in enumerate(self.numbers):
             if table[name].null_count:
                 matrix[np.isnan(matrix[:, position]), position] = self.fills.get(name, 0.0)
         return matrix
@@ -282,18 +272,8 @@ class Tabular(Featurizer):
         left_out = dict.fromkeys(self.left_out if trained_on else ())
         return replace(layout, columns={**layout.columns, **left_out}, tidied=not self.plain_categories)
 
-    def with_fills_within(self, nbytes: int, columns: Iterable[str] | None = None) -> Self:
-        wanted = set(self.fills if columns is None else columns)
-        kept = [(name, fill) for name, fill in self.fills.items() if name in wanted]
-        return replace(self, fills=dict(kept[: nbytes // FILL_BYTES]))
-
-    def without(self, identifiers: Sequence[str]) -> Self:
-        types = {name: kind for name, kind in self.types.items() if name not in identifiers}
-        fills = {name: fill for name, fill in self.fills.items() if name not in identifiers}
-        return replace(self, types=types, fills=fills, left_out=tuple(identifiers))
-
-    def with_bits(self, bits: int) -> Self:
-        return replace(self, bits=bits)
+    def _with(self, **fields: Any) -> Self:
+        return replace(self, **fields)
 
 
 def number_matrix(table: pa.Table, names: Sequence[str]) -> np.ndarray:

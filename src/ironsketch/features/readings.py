@@ -129,4 +129,7 @@ def string_buffers(cells: pa.ChunkedArray, *, trim: bool = False) -> tuple[np.nd
 
         strings = pc.coalesce(strings, single(from_strings([""]))[0]) if strings.null_count else strings
         strings = pc.ascii_trim_whitespace(strings) if trim else strings
-    return words.utf8_buffers(strings)
+    _, offsets, text = strings.buffers()
+    offset_type = np.int64 if str(strings.type) == "large_string" else np.int32
+    bounds = np.frombuffer(offsets, offset_type)[strings.offset : strings.offset + len(strings) + 1]
+    return np.frombuffer(memoryview(text or b"").toreadonly(), np.uint8), bounds.astype(np.int64)

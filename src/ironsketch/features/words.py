@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,6 @@ from ironsketch.features.folding import fold
 from ironsketch.features.unicode import CODE_POINTS, FOLD_APPEARANCE, Alphabet, alphabet, decode
 from ironsketch.jit import Integer, inline, kernel
 from ironsketch.readers.rows import SparseRows
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 FNV_BASIS = 0xCBF29CE484222325
 FNV_PRIME = np.uint64(0x100000001B3)
@@ -48,16 +45,6 @@ class WordList(NamedTuple):
 
     def spelled(self, at: int) -> str:
         return unicodedata.normalize("NFC", self.text[self.starts[at] : self.ends[at]].tobytes().decode())
-
-
-def utf8_buffers(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes and int64 offsets of an Arrow string array with no nulls, without copying the bytes."""
-    import pyarrow as pa
-
-    _, offsets, text = strings.buffers()
-    offset_type = np.int64 if pa.types.is_large_string(strings.type) else np.int32
-    bounds = np.frombuffer(offsets, offset_type)[strings.offset : strings.offset + len(strings) + 1]
-    return np.frombuffer(memoryview(text or b"").toreadonly(), np.uint8), bounds.astype(np.int64)
 
 
 def utf8_of(strings: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

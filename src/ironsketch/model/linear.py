@@ -104,15 +104,12 @@ class LinearScore(Score):
 
     def named_ids(self) -> np.ndarray:
         """The ids worth listing: fixed columns, held features and named ones."""
-        features = self.features
-        columns = features.number_count or 0
-        named = np.array(list(self.names.by_id(features)), np.uint64)
-        fixed = np.arange(columns if columns <= MOST_LISTED_WEIGHTS else 0, dtype=np.uint64)
-        return (
-            fixed
-            if len(fixed) == features.width
-            else np.unique(np.r_[fixed, self.weights.own_ids, self.names.ids, named])
-        )
+        count = self.features.number_count or 0
+        fixed = np.arange(count if count <= MOST_LISTED_WEIGHTS else 0, dtype=np.uint64)
+        if len(fixed) == self.features.width:
+            return fixed
+        named = np.array(list(self.names.by_id(self.features)), np.uint64)
+        return np.unique(np.r_[fixed, self.weights.own_ids, named])
 
     def feature_names(self, ids: np.ndarray) -> list[str]:
         named = self.names.by_id(self.features)

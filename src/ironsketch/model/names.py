@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,11 +25,6 @@ MOST_OWN = 8192  # features with a weight of their own
 MOST_SHARED = 1024  # features that live in a sketch
 LONGEST_NAME = 100
 COMMON = 5  # a value in fewer rows than this may point to one person
-
-
-class Name(NamedTuple):
-    column: str
-    text: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +52,13 @@ class Names:
         """Whether training saw this category, and dropped its name because the model gives it no weight."""
         return bool(np.isin(features.category(column).ids([category]), self.weightless).all())
 
-    def by_id(self, features: Featurizer) -> dict[int, Name]:
-        """Every word and category that has a name."""
+    def by_id(self, features: Featurizer) -> dict[int, tuple[str, str]]:
+        """The column and spelling of every word and category that has a name."""
         entries = zip(self.ids.tolist(), self.columns.tolist(), self.words, strict=True)
-        named = {key: Name(features.texts[column] if features.texts else "", word) for key, column, word in entries}
+        named = {key: (features.texts[column] if features.texts else "", word) for key, column, word in entries}
         for column, values in self.categories.items():
             ids = features.category(column).ids(values).tolist()
-            named |= {key: Name(column, value) for key, value in zip(ids, values, strict=True)}
+            named |= {key: (column, value) for key, value in zip(ids, values, strict=True)}
         return named
 
     def with_rows(self, features: Featurizer, inputs: Inputs) -> Names:

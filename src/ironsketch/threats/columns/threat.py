@@ -214,12 +214,7 @@ class Columns(Threat):
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
         rules = self.number_rules(features)
-        lower, upper, down, up = (
-            np.full(len(ids), -np.inf),
-            np.full(len(ids), np.inf),
-            np.zeros(len(ids)),
-            np.zeros(len(ids)),
-        )
+        lower, upper, down, up = (np.full(len(ids), start) for start in (-np.inf, np.inf, 0.0, 0.0))
         for place, key in enumerate(rules.ids):
             at = ids == key
             lower[at], upper[at] = rules.lower[place], rules.upper[place]
