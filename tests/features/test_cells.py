@@ -1,5 +1,6 @@
 """Cells and labels that one program spells otherwise than another."""
 
+import datetime
 import unicodedata
 from dataclasses import replace
 from decimal import Context, Decimal
@@ -46,6 +47,11 @@ def trained(cli, frame, y, *options):
     return isk.load("file.isk")
 
 
+CLOCKS = {"00:00:00": "", "00:00:00.000": "", "00:00:00.": "", "10:30:00.0": " 10:30:00", "00:00:10": " 00:00:10"}
+CLOCKS |= {"00:00:00.500": " 00:00:00.5", "00:00:00+09:00": " 00:00:00+09:00", "00:00:00.0Z": " 00:00:00.0Z"}
+MOMENTS = {f"2020-10-10{mark}{clock}": f"2020-10-10{plain}" for mark in " Tt" for clock, plain in CLOCKS.items()}
+
+
 def generated_cells(count=3000):
     rng = np.random.default_rng(0)
     pieces = [*"0000112795..+-eE \t\xa0\u2003\u3000é", "e+", "e-0", "NA", "none", "#", "n/a", "0" * 18, "\0"]
@@ -63,6 +69,7 @@ def test_plain_spellings_are_those_of_decimal():
     assert numbers > 100
     cells = ["1.23456789012e+11", "-1E-05", "12E3", "1e+21", "1.10", "+.50"]
     assert plain_spellings(cells) == ["123456789012", "-0.00001", "12E3", "1e+21", "1.1", "0.5"]
+    assert plain_spellings(list(MOMENTS)) == list(MOMENTS.values())
     assert plain_spellings([" 1.10", "NA"], ["numbers", "gaps"]) == ["1.10", "NA"]
 
 
@@ -73,7 +80,7 @@ def test_the_header_spells_categories_as_python_does(tmp_path):
     call = "model_add_category(sums, written ? plain : utf8, written ? written : length, basis);"
     spy = '(void)sums, (void)basis; fwrite(written ? plain : utf8, 1, written ? written : length, stdout); puts("");'
     assert call in header
-    cells = [*generated_cells(), "9" * 36 + "e+20", "-." + "1" * 34 + "e-20", "0" * 41]
+    cells = [*generated_cells(), *MOMENTS, "9" * 36 + "e+20", "-." + "1" * 34 + "e-20", "0" * 41]
     main = """int main(void) {
         char cell[256];
         for (int size; (size = getchar()) != EOF && fread(cell, 1, size, stdin) == (size_t)size;)
@@ -124,6 +131,34 @@ def test_categories_of_any_type_are_those_of_their_file(cli, codes):
     assert predicted(cli, fit(X, y), X) == list(map(str, y))
 
 
+TIMES = {
+    "dates": [datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)],
+    "one at midnight": [pd.Timestamp("2024-01-01 10:30:00.25"), pd.Timestamp("2024-01-02")],
+    "zoned": [pd.Timestamp("2024-01-01 10:30", tz="Asia/Tokyo"), pd.Timestamp("2024-01-02", tz="Asia/Tokyo")],
+    "times of day": [datetime.time(10, 30), datetime.time(0)],
+}
+
+
+@pytest.mark.parametrize("kind", TIMES)
+def test_a_time_is_one_category_in_a_frame_a_file_and_a_rule(cli, kind):
+    X, y = coded(TIMES[kind])
+    model = fit(X, y, category="code")
+    assert predicted(cli, model, X) == list(map(str, y))
+    if kind != "zoned":  # pandas moves these to UTC
+        X.to_json("new.jsonl", orient="records", lines=True, date_format="iso")
+        assert cli("predict", "model.isk", "new.jsonl").out.split() == list(map(str, y))
+    model.save("bare.isk", names=False)
+    target = pd.Timestamp(TIMES[kind][1]) if kind == "dates" else TIMES[kind][1]
+    threat = isk.Columns({"code": isk.Rule(to={TIMES[kind][0]: [target]})})
+    for each in (model, isk.load("bare.isk")):
+        assert np.array_equal(isk.certify(each, X, y, threat).robust, y == 1)
+        assert (each.predict(isk.attack(each, X, y, threat).X) == 1).all()
+
+
+def test_a_rule_may_name_a_gap_as_pandas_does():
+    assert isk.Rule(to=[pd.NA, pd.NaT, np.float32("nan")]) == isk.Rule(to=[None] * 3)
+
+
 def test_zip_codes_are_categories_by_default(cli):
     X, y = coded(["02139", "02140", "02141", "94110"])
     assert trained(cli, X, y).model_.features.categories == ["code"]
@@ -156,6 +191,40 @@ def test_a_frame_keeps_the_notation_that_training_saw():
     X, y = coded([f"{euros},{cents}" for euros in range(1, 9) for cents in (5, 25, 125)])
     model = fit(X, y)
     assert model.decision_function(X[2:3]) == model.decision_function(X[2:3].assign(code=1.125))
+
+
+def test_a_model_keeps_the_notation_of_its_training_file(cli):
+    days = pd.date_range("2024-01-01", periods=120)
+    X = pd.DataFrame({"amount": [f"{euros},5" for euros in range(120)], "day": days.strftime("%d/%m/%Y")})
+    X.assign(label=days > "2024-03-01").to_csv("rows.csv", sep=";", index=False)
+    cli("train", "rows.csv", "-o", "m.isk")
+    score = isk.load("m.isk").decision_function
+    assert score([{"amount": "1,234", "day": "01/04/2024"}]) == score([{"amount": 1.234, "day": "2024-04-01"}])
+
+
+@pytest.mark.parametrize("codes", [["1.1", "1.10"], ["007", "7"]])
+def test_no_file_gives_numbers_for_spellings_that_stay_apart(cli, codes):
+    X, y = coded(codes)
+    trained(cli, X, y, "--category", "code")
+    for frame, status in ((X, 0), (pd.read_csv("rows.csv"), 2)):
+        frame.to_parquet("new.parquet")
+        frame.to_feather("new.feather")
+        frame.to_json("new.jsonl", orient="records", lines=True)
+        for name in ("new.parquet", "new.feather", "new.jsonl"):
+            ran = cli("predict", "file.isk", name)
+            assert ran.status == status
+            assert "read the column as strings" in ran.err if status else ran.out.split() == list(map(str, y))
+
+
+def test_a_late_second_spelling_is_kept_apart_or_refused(cli):
+    X, y = coded(["1.1", "beta"], 9000)
+    X.loc[8500:, "code"], y[8500:] = "1.10", 1
+    assert fit(X, y, epochs=1).score(X, y) == 1
+    X[:8500].assign(label=y[:8500]).to_csv("first.csv", index=False)
+    X[8500:].assign(label=1).to_csv("late.csv", index=False)
+    ran = cli("train", "first.csv", "late.csv", "-o", "m.isk", "--category", "code", "--epochs", 1)
+    assert ran.status == 2
+    assert "both '1.1' and '1.10'" in ran.err
 
 
 def test_parquet_is_read_as_the_frame_that_it_came_from(cli):

@@ -99,3 +99,11 @@ def test_text_without_its_vectorizer_asks_for_the_pipeline(steps, kind):
     model = make_pipeline(*steps, LogisticRegression()).fit(CountVectorizer().fit_transform(texts), y)
     with pytest.raises(isk.InputError, match="whole pipeline"):
         isk.certify(model if steps else model[0], kind(texts), y, isk.Words(add=1))
+
+
+def test_numbers_held_as_objects_are_audited():
+    X = pd.DataFrame({"plan": pd.Series([1, 2] * 20, dtype=object)})
+    model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(X, y := np.arange(40) % 2)
+    threat = isk.Columns({"plan": isk.Rule(to=[2])})
+    assert np.array_equal(isk.certify(model, X, y, threat).robust, y == 1)
+    assert isk.attack(model, X, y, threat).accuracy == 0.5

@@ -130,6 +130,19 @@ def test_tables_read_as_csv_does_from_a_file_or_a_pipe(tmp_path, monkeypatch, na
     assert rows_of("-") == expected
 
 
+def test_a_sheet_of_notes_is_no_second_table(tmp_path):
+    rows = [list(TABLE[0]), *(row.values() for row in TABLE)]
+    content = workbook([["Made in March"], ["Amounts are in euros"]], rows, [["Checked", "yes"]])
+    assert rows_of(write(tmp_path, "a.xlsx", content)) == TABLE
+
+
+def test_carriage_returns_end_fasttext_rows_but_never_a_message_to_be_scored(tmp_path):
+    path = write(tmp_path, "a.txt", as_fasttext(DOCUMENTS).replace(b"\n", b"\r"))
+    assert rows_of(path) == DOCUMENTS
+    with pytest.raises(InputError, match="carriage returns but no line feed"):
+        rows_of(path, labelled=False, format="fasttext")
+
+
 def test_a_json_array_may_be_cut_anywhere(tmp_path, monkeypatch):
     path = write(tmp_path, "a.json", json.dumps(TABLE, ensure_ascii=False).encode())
     for size in (1, 2, 7, 50):

@@ -1,7 +1,7 @@
 """The plain spelling of a category, which is what gets hashed. exporting/templates/categories.h.j2 is its twin in C.
 
 Programs respell cells as they pass them on: pandas reads `02139` as 2139, writes it as `2139.0` once the column has a
-gap, and reads `NA` as a gap. The plain spelling is the same before and after.
+gap, reads `NA` as a gap, and gives a date a time of day if another cell has one. The plain spelling stays the same.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from ironsketch.features.words import utf8_of
 from ironsketch.jit import inline, kernel
 from ironsketch.readers.cells import well_formed
 
-NUMBERS, GAPS = "numbers", "gaps"  # the spellings that a column may keep apart
+NUMBERS, GAPS = "numbers", "gaps"  # the spellings that a column may keep apart; dates go with numbers
 LONGEST_NUMBER = 40  # bytes; anything longer stays as written
 LARGEST_EXPONENT = 20
 MOST_GROWTH = LARGEST_EXPONENT + 2  # the bytes that writing a number out can add
@@ -34,7 +34,7 @@ def _key(text: str) -> int:
 # A few bytes as one number, as `_packed` gives it. Spaces are ranges, with both ends included.
 GAP_KEYS = tuple(map(_key, _GAP_WORDS))
 SPACE_KEYS = tuple((_key(chr(first)), _key(chr(last))) for first, last in _SPACES)
-_PLUS, _MINUS, _POINT, _ZERO, _E = b"+-.0e"
+_PLUS, _MINUS, _POINT, _ZERO, _E, _COLON, _SPACE, _T = b"+-.0e: t"
 
 
 def plain_buffers(text: np.ndarray, offsets: np.ndarray, kept_apart: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -52,12 +52,12 @@ def plain_spellings(cells: Sequence[str], kept_apart: Collection[str] = ()) -> l
     return [content[start:end].decode() for start, end in pairwise(offsets.tolist())]
 
 
-def spellings_to_keep_apart(cells: Sequence[str]) -> tuple[str, ...]:
-    """What a column's distinct cells show to matter: `1.1` beside `1.10`, or `NA` beside an empty cell."""
+def rival_spellings(cells: Sequence[str]) -> dict[str, list[str]]:
+    """By kind, some cells that differ only in spelling: `1.1` beside `1.10`, or `NA` beside an empty cell."""
     spellings = defaultdict(set)
     for cell, plain in zip(cells, plain_spellings(cells), strict=True):
         spellings[plain].add(re.sub(r"(?<=\d)\.0$", "", cell.strip().lower()))
-    return tuple(sorted({NUMBERS if plain else GAPS for plain, written in spellings.items() if len(written) > 1}))
+    return {NUMBERS if plain else GAPS: sorted(written) for plain, written in spellings.items() if len(written) > 1}
 
 
 @inline()
@@ -139,6 +139,26 @@ def _write_number(text: np.ndarray, start: int, end: int, plain: np.ndarray, fil
     return filled
 
 
+@inline()
+def _write_moment(text: np.ndarray, start: int, end: int, plain: np.ndarray, filled: int) -> int:
+    """Write `2024-01-31T10:30:00.500` with a space and no needless zero, and midnight as its date alone."""
+    if end - start < 19 or text[start + 4] != _MINUS or text[start + 10] | 32 not in (_SPACE, _T):
+        return filled
+    if text[start + 13] != _COLON or text[start + 16] != _COLON:
+        return filled
+    if end - start > 19 and text[start + 19] == _POINT and _after_digits(text, start + 20, end) == end:
+        while text[end - 1] == _ZERO:
+            end -= 1
+        end -= 1 if end - start == 20 else 0
+    is_midnight = end - start == 19
+    for place in (11, 12, 14, 15, 17, 18):
+        is_midnight &= text[start + place] == _ZERO
+    length = 10 if is_midnight else end - start
+    for place in range(length):
+        plain[filled + place] = _SPACE if place == 10 else text[start + place]
+    return filled + length
+
+
 @kernel()
 def _fill_plain(
     text: np.ndarray, offsets: np.ndarray, numbers: bool, gaps: bool, plain: np.ndarray, ends: np.ndarray
@@ -150,6 +170,8 @@ def _fill_plain(
             start = end
         if numbers and 0 < end - start <= LONGEST_NUMBER and text[start] <= _ZERO + 9:
             filled = _write_number(text, start, end, plain, filled)
+            if filled == ends[row]:
+                filled = _write_moment(text, start, end, plain, filled)
         if filled == ends[row]:
             for at in range(start, end):
                 plain[np.uint64(filled + at - start)] = text[np.uint64(at)]  # unsigned, so no wrap-around test

@@ -69,7 +69,7 @@ def _strings_like(features: Featurizer, old: pa.ChunkedArray, column: str, cells
     """The column with some new cells, in its old type where that holds them."""
     import pyarrow as pa
 
-    from ironsketch.readers.frames import declared_type
+    from ironsketch.readers.frames import declared_type, exact_codes
 
     kind = old.type.value_type if pa.types.is_dictionary(old.type) else old.type
     kind = pa.string() if pa.types.is_null(kind) else kind
@@ -79,9 +79,9 @@ def _strings_like(features: Featurizer, old: pa.ChunkedArray, column: str, cells
         spelled = features.category(column).spellings(spelled)  # a column of integers cannot parse "1.0"
     try:
         written = pa.array([well_formed(cell) or blank for cell in spelled], pa.string()).cast(kind)
-    except pa.ArrowInvalid as error:
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         if features.plain_categories:
-            return _strings_like(features, old.cast(kind).cast(pa.string()), column, cells)
+            return _strings_like(features, exact_codes(old.cast(kind), column).cast(pa.string()), column, cells)
         raise InputError(f"The column {column!r} cannot hold a category that its rule names: {error}") from None
     values = old.to_pylist()
     for row, value in zip(cells, written.to_pylist(), strict=True):

@@ -42,6 +42,7 @@ class Featurizer(ABC):
     folding = FOLD_CASE
     notation: tuple[str | None, bool | None] = (".", None)
     left_out: tuple[str, ...] = ()
+    verbatim: tuple[str, ...] = ()  # the columns of categories whose numbers stay as written
     width: int | None  # how many ids there are; None if they are hashed or open-ended
     has_vocabulary = False  # words are looked up or hashed by another library, and come with their names
 
@@ -202,6 +203,10 @@ class Tabular(Featurizer):
         return 2.0**self.bits
 
     @cached_property
+    def verbatim(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(column for column, kinds in self.kept_apart.items() if NUMBERS in kinds)
+
+    @cached_property
     def _index(self) -> NameIndex:
         return NameIndex(list(self.types))
 
@@ -215,8 +220,7 @@ class Tabular(Featurizer):
         if inputs.num_columns == 1 == len(self.types) and self.texts:  # bare strings have no column name
             inputs = inputs.rename_columns(list(self.types))
         if self.plain_categories:
-            verbatim = [column for column, kinds in self.kept_apart.items() if NUMBERS in kinds]
-            inputs = frames.with_exact_codes(inputs, self.categories, verbatim)
+            inputs = frames.with_exact_codes(inputs, self.categories, self.verbatim)
         return frames.typed(inputs, self.types, inference.with_date_order(Notation(*self.notation), inputs, self.types))
 
     def encode(self, inputs: Inputs) -> Rows:
@@ -270,7 +274,8 @@ class Tabular(Featurizer):
     def file_layout(self, trained_on: Layout | None) -> Layout:
         layout = trained_on or Layout(self.types, None, header=True)
         left_out = dict.fromkeys(self.left_out if trained_on else ())
-        return replace(layout, columns={**layout.columns, **left_out}, tidied=not self.plain_categories)
+        columns = {**layout.columns, **left_out}
+        return replace(layout, columns=columns, tidied=not self.plain_categories, verbatim=self.verbatim)
 
     def _with(self, **fields: Any) -> Self:
         return replace(self, **fields)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.categories import spellings_to_keep_apart
+from ironsketch.features.categories import NUMBERS, rival_spellings
 from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Positional, Tabular, number_matrix
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.unicode import FOLD_APPEARANCE
@@ -38,7 +38,7 @@ def fit_featurizer(
     strings = [name for name, kind in types.items() if kind == "string"]
     undecided = [name for name in strings if name not in category]
     texts = tuple(name for name in undecided if name in text or len(types) == 1 or _reads_as_text(name, table[name]))
-    apart = {name: spellings_to_keep_apart(_distinct(table[name])) for name in strings if name not in texts}
+    apart = {name: _spellings_to_keep_apart(table[name], inputs[name]) for name in strings if name not in texts}
     numbers = [name for name in types if name not in strings]
     # Columns seen with gaps come first, so that a tight budget drops the others' fills.
     numbers.sort(key=lambda name: not table[name].null_count)
@@ -56,8 +56,16 @@ def fit_featurizer(
     )
 
 
+def _spellings_to_keep_apart(first: pa.ChunkedArray, every: pa.ChunkedArray) -> tuple[str, ...]:
+    """The first rows decide on gaps. A second spelling of a number counts wherever it comes."""
+    kinds = set(rival_spellings(_distinct(first)))
+    if len(every) > len(first):
+        kinds |= {NUMBERS} & set(rival_spellings(_distinct(every)))
+    return tuple(sorted(kinds))
+
+
 def _distinct(cells: pa.ChunkedArray) -> list[str]:
-    return [cell or "" for cell in cells.unique().to_pylist()]
+    return ["" if cell is None else str(cell) for cell in cells.unique()[:FIRST_ROWS].to_pylist()]
 
 
 def _median(values: np.ndarray) -> float:

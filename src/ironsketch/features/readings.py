@@ -40,6 +40,8 @@ class Number(Reading):
 class Category(Reading):
     """One feature of value 1 for each cell, with its id hashed from the cell's plain spelling."""
 
+    kept_apart: tuple[str, ...] = ()
+
     def __init__(self, space: words.IdSpace, kept_apart: tuple[str, ...] = ()) -> None:
         self.space, self.kept_apart = space, kept_apart
 

@@ -1,6 +1,6 @@
 """Tables in memory, brought to the three column types: numbers, dates (days since 1970) and strings."""
 
-import re
+import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
@@ -17,17 +17,25 @@ from ironsketch.readers.faults import RowError, quoted
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MARKS = {"date": {b"ironsketch": b"days"}, "string": {b"ironsketch": b"strings"}}
-_IDLE_TIME = re.compile(r"( 00:00:00)?(\.0+)?$")
+_NOTATION = b"ironsketch.notation"
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
 
 
-def table_of(columns: list[Any], types: dict[str, ColumnType]) -> pa.Table:
-    """Converted columns as a table, marked: days look like any number, and strings may look like numbers too."""
+def table_of(columns: list[Any], types: dict[str, ColumnType], notation: Notation | None = None) -> pa.Table:
+    """Converted columns as a table, marked: days look like any number, and strings may look like numbers too.
+
+    The `notation` of the file that they came from goes with them, for a model to read strings alike later.
+    """
     marks = map(_MARKS.get, types.values())
     fields = [
         pa.field(name, column.type, metadata=mark) for name, column, mark in zip(types, columns, marks, strict=True)
     ]
-    return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields, notation and {_NOTATION: json.dumps(notation)}))
+
+
+def file_notation(table: pa.Table) -> Notation | None:
+    noted = (table.schema.metadata or {}).get(_NOTATION)
+    return Notation(*json.loads(noted)) if noted else None
 
 
 def _holds_days(field: pa.Field) -> bool:
@@ -64,25 +72,29 @@ def with_exact_codes(table: pa.Table, categories: Sequence[str], verbatim: Colle
         at = index.find(name)
         if at is None or table.field(at).type in _STRING_TYPES or table[at].null_count == len(table):
             continue
-        if name in verbatim and declared_type(table.field(at)) == "number":
-            raise InputError(
-                f"column {quoted(name)} holds numbers, but in training some of its categories differed only in their "
-                "zeros, as 1.1 and 1.10 do; read the column as strings"
-            )
         try:
-            table = table.set_column(at, table.field(at).name, exact_codes(table[at], name))
+            table = table.set_column(at, table.field(at).name, exact_codes(table[at], name, name in verbatim))
         except RowError as error:
             raise InputError(f"row {error.index}: {error}") from None
     return table
 
 
-def exact_codes(column: Any, name: str) -> Any:
+def lost_zeros(name: str) -> str:
+    return (
+        f"column {quoted(name)} holds numbers, but in training some of its categories differed only in their zeros, "
+        "as 1.1 and 1.10 do; read the column as strings"
+    )
+
+
+def exact_codes(column: Any, name: str, verbatim: bool = False) -> Any:
     """Categories that arrive as floats or times, as a file spells them. Floats that have lost digits are refused."""
     plain = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if pa.types.is_timestamp(plain):
-        codes, cells = distinct_strings(column.cast(plain).cast(pa.string()))
-        short = [_IDLE_TIME.sub("", cell) for cell in cells]
-        return from_strings([short[code] for code in codes.tolist()])
+    if verbatim and column.null_count < len(column) and declared_type(pa.field(name, plain)) == "number":
+        raise RowError(0, lost_zeros(name))
+    if pa.types.is_timestamp(plain) or pa.types.is_time(plain):
+        encoded = single(column.cast(plain)).dictionary_encode(null_encoding="encode")
+        cells = ["" if cell is None else str(cell).removesuffix(" 00:00:00") for cell in encoded.dictionary.to_pylist()]
+        return from_strings(cells).take(encoded.indices)
     if not pa.types.is_floating(plain):
         return column
     values = to_numpy(single(column.cast(plain).cast(pa.float64())), np.float64, np.nan)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from ironsketch.readers.batch import SAMPLE_ROWS, ColumnType
 from ironsketch.readers.cells import Notation, all_plain, cell_type, column_type, find_notation
 from ironsketch.readers.column_names import folded
-from ironsketch.readers.frames import declared_type, holds_undecided_strings, typed, with_exact_codes
+from ironsketch.readers.frames import declared_type, file_notation, holds_undecided_strings, typed, with_exact_codes
 
 _FEW_VALUES = 20
 
@@ -27,7 +27,7 @@ def intended_types(table: pa.Table, strings: Collection[str] = ()) -> tuple[dict
         field.name: "string" if field.name in strings else intended_type(field, table[at])
         for at, field in enumerate(table.schema)
     }
-    return types, notation_of(table, types)
+    return types, file_notation(table) or notation_of(table, types)
 
 
 def intended_type(field: pa.Field, column: pa.ChunkedArray) -> ColumnType:

@@ -116,12 +116,12 @@ def _pandas_like(table: pa.Table, like: Any) -> Any:
         cells = frame.iloc[:, at]
         if given.dtype.name in ("category", "boolean") and cells.dtype.kind in "Ob":
             frame.isetitem(at, cells.astype(given.dtype.name))
-        elif given.dtype == object and cells.dtype.kind == "O" and len(given) == len(cells):
+        elif given.dtype == object and len(given) == len(cells):
             gap = next(iter(given[given.isna()]), np.nan)
             pairs = zip(given, table[at].to_pylist(), strict=True)
             kept = [old if _written(old) == _written(new) != "" else _gap_like(old, new, gap) for old, new in pairs]
             frame.isetitem(at, type(cells)(kept, dtype=object))
-        elif given.dtype == object and cells.dtype.kind == "O":
+        elif given.dtype == object:
             gap = next(iter(given[given.isna()]), np.nan)
             frame.isetitem(at, cells.astype(object).where(cells.notna(), gap))
     return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)

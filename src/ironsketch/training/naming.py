@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ironsketch.errors import InputError
+from ironsketch.features.categories import NUMBERS, rival_spellings
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs, input_count
 from ironsketch.model.names import Names
@@ -21,6 +23,16 @@ class NameFinder:
     def see(self, inputs: Inputs) -> None:
         self._names = self._names.with_rows(self._features, inputs)
         self._sample.offer(inputs)
+
+    def refuse_late_spellings(self) -> None:
+        """Stop if two categories so far are one to the model only because its first rows did not hold both."""
+        for column, values in self._names.categories.items():
+            if column not in self._features.verbatim and (rivals := rival_spellings(values).get(NUMBERS)):
+                raise InputError(
+                    f"The column {column!r} holds both {rivals[0]!r} and {rivals[1]!r}, but its first rows, which "
+                    "decide how it is read, do not. If they are two categories, move a row with each to the top; "
+                    "if one, spell them alike."
+                )
 
     def names(self, weights: Weights) -> Names:
         return self._names.with_sample(self._features, weights, self._sample.sample()[0])

@@ -30,6 +30,7 @@ class WindowSource:
     def __init__(self, dataset: Dataset, settings: OnlineSettings, base: Model | None) -> None:
         self.stream, self._settings, self._names = Stream(dataset), settings, base.names if base else Names()
         self.features = base.features if base else online_featurizer(settings, self.stream.first_rows())
+        self._chose_features = base is None
         self.held_out = None if settings.max_false_alarms is None else HeldOut(settings.max_false_alarms)
         self.finder: NameFinder | None = None  # set once a pass has reached the end
         self._read: Callable[[], Iterator[Window]] = lambda: windows(self._batches(), self.features.encode)
@@ -69,4 +70,6 @@ class WindowSource:
         for inputs, targets in batches:
             finder.see(inputs)
             yield inputs, targets
+        if self._chose_features:
+            finder.refuse_late_spellings()
         self.finder = finder

@@ -36,12 +36,12 @@ class ChosenColumns(NamedTuple):
             cells = read[self.inputs[name]]
             arrays.append(self._strings(cells, name) if kind == "string" else convert(cells, name, kind, notation))
         labels = None if self.label is None else _labels(convert(read[self.label], "label", "string"), self.classes)
-        return Batch(table_of(arrays, types), labels)
+        return Batch(table_of(arrays, types, notation), labels)
 
     def _strings(self, cells: Any, name: str) -> pa.Array:
         """As written: the featurizer decides which spellings are one."""
         if not self.layout.tidied:
-            return single(convert(exact_codes(cells, name), name, "string"))
+            return single(convert(exact_codes(cells, name, name in self.layout.verbatim), name, "string"))
         strings = single(convert(cells, name, "string"))
         return single(from_strings([tidied(cell or "") for cell in strings.to_pylist()]))
 

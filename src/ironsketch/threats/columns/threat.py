@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.categories import GAPS, plain_spellings
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import value_of
 from ironsketch.features.readings import Category
@@ -91,7 +92,7 @@ def _spelling(value: object) -> str | None:
     """A category as a table's cell spells it, where 1.0 is "1" and a missing value is None."""
     if isinstance(value, str):
         return value
-    return None if value is None or value != value else str(value_of(value))
+    return None if str(value) in ("None", "nan", "<NA>", "NaT") else str(value_of(value))
 
 
 def _strings(values: object) -> tuple[str | None, ...]:
@@ -121,7 +122,7 @@ def _target_ids(reading: Category, cells: Sequence[str], seen_only: bool) -> np.
 
 def _likeness(reading: Category, category: str | None) -> float | str:
     """Equal for the spellings that a person would take for one category."""
-    return value_of(reading.spellings([category or ""])[0])
+    return value_of(plain_spellings(reading.spellings([category or ""]), (GAPS, *reading.kept_apart))[0])
 
 
 class NumberRules(NamedTuple):
