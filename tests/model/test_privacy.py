@@ -64,6 +64,16 @@ def test_no_number_or_whole_message_is_stored_as_a_word(tmp_path):
     assert b"prize" in content
 
 
+def test_no_mailbox_in_a_text_and_no_card_in_many_rows_is_stored(tmp_path):
+    texts, y = messages(400)
+    texts[:3] = "write to jdoeprivate@example.com", "lunch@noon", "lunch"
+    cards = [f"4111-1111-1111-{1000 + at % 40}" for at in range(400)]
+    content, loaded = saved(isk.OnlineLinear().fit(pd.DataFrame({"text": texts, "card": cards}), y), tmp_path)
+    assert b"jdoeprivate" not in content
+    assert b"4111-" not in content
+    assert "lunch" in loaded.model_.names.words
+
+
 def test_a_compact_model_names_what_predicts_and_any_category_stays_exact(tmp_path):
     rng = np.random.default_rng(0)
     towns = np.array([f"town{at:02}" for at in range(40)])

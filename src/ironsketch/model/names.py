@@ -165,12 +165,13 @@ def _top(rank: np.ndarray, most: int) -> np.ndarray:
 
 
 def _spell(features: Featurizer, table: pa.Table, ids: np.ndarray) -> dict[int, tuple[int, str]]:
-    """The first spelling of each id in the table, in lower case."""
+    """The first spelling of each id in the table, in lower case. What stands before an @ is someone's address."""
     index, spelled = build_index(ids), {}
     for position, column in enumerate(features.texts):
         words = list_words(*string_buffers(table[column]), features.readings[column].space, pairs=features.word_pairs)
         first = np.full(len(ids) + 1, -1)
-        first[find_slots(index, words.ids)[::-1]] = np.arange(len(words.ids))[::-1]
+        places = np.flatnonzero(np.take(words.text, words.ends, mode="clip") != ord("@"))[::-1]
+        first[find_slots(index, words.ids[places])] = places
         for key, at in zip(ids.tolist(), first[1:].tolist(), strict=True):
             if at >= 0 and words.ends[at] - words.starts[at] <= LONGEST_NAME:
                 spelled[key] = position, words.spelled(at).lower()

@@ -16,6 +16,7 @@ from ironsketch.model.score import Score
 _MOST_RARE = 16  # a column with more rare values than this is no fixed set of categories
 _ADDRESS = re.compile(r"\w@\w")
 _PERSONAL_CATEGORY = re.compile(r"(\d\W*){7}|(\S+\s+){4}")  # a long number, or a sentence
+_LONG_NUMBER = re.compile(r"(\d[ .-]*){9}")  # longer than a date
 _CODE = re.compile(r"(?=\S*\d)\S{5}")
 # Scripts that are written without spaces make one word of a whole sentence.
 _SENTENCE = re.compile(r"\S{33}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]{7}")
@@ -67,11 +68,11 @@ def _without_personal_categories(names: Names, free: set[str]) -> Names:
     for column, values in names.categories.items():
         rare = names.rare.get(column, {})
         is_open = len(rare) > _MOST_RARE and column not in free
-        categories[column] = tuple(
-            value
-            for value in values
-            if not _ADDRESS.search(value) and not (value in rare and (is_open or _PERSONAL_CATEGORY.search(value)))
-        )
+        withheld = {value for value in rare if is_open or _PERSONAL_CATEGORY.search(value)}
+        # A card or a phone may be in many rows, and is still one person's.
+        if len(numbers := set(filter(_LONG_NUMBER.search, values))) > _MOST_RARE and column not in free:
+            withheld |= numbers
+        categories[column] = tuple(value for value in values if value not in withheld and not _ADDRESS.search(value))
         if len(categories[column]) < len(values):
             unlisted.add(column)
     return replace(names, categories=categories, unlisted=tuple(sorted(unlisted)), rare={})
