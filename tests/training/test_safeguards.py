@@ -127,6 +127,23 @@ def test_one_row_a_call_learns_as_well_as_one_call(kind):
     assert model._warm_up is None
 
 
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_model_of_a_few_rows_does_not_keep_their_scaler(tmp_path, is_saved):
+    X = np.random.default_rng(0).normal(size=(1500, 3))
+    X, y = X * [50, 3, 1] + [1000, 2020, 0], X.sum(axis=1) > 0
+    first, losses = np.unique(y, return_index=True)[1], []
+    for seed in range(8):  # the last steps of any one run move it by a point or two
+        model = isk.OnlineLinear(random_state=seed).fit(X[first], y[first])
+        if is_saved:
+            model.save(tmp_path / "m.isk")
+            model = isk.load(tmp_path / "m.isk")
+        for at in range(0, 500, 20):
+            model.partial_fit(X[at : at + 20], y[at : at + 20])
+        at_once = isk.OnlineLinear(random_state=seed).partial_fit(X[:500], y[:500])
+        losses.append(at_once.score(X[500:], y[500:]) - model.score(X[500:], y[500:]))
+    assert np.mean(losses) < 0.02
+
+
 def test_known_rows_do_not_grow_a_model():
     frame, y = payments()
     model = isk.OnlineLinear().fit(frame, y)

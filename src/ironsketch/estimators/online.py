@@ -23,7 +23,7 @@ from ironsketch.threats.threat import Threat
 from ironsketch.training.columns import column_names
 from ironsketch.training.online import continue_online, fit_online, learner_of, with_settings
 from ironsketch.training.settings import OnlineSettings, plain_settings
-from ironsketch.training.warm_up import WarmUp
+from ironsketch.training.warm_up import TOO_FEW_ROWS, WarmUp
 
 # Kept outside the estimators, which must pickle, and by id, since a subclass need not be hashable.
 _training_locks: dict[int, threading.Lock] = {}
@@ -70,7 +70,8 @@ class OnlineClassifier(LinearClassifier):
         except InputError:
             check_inputs(X)  # names a NaN, an infinity or a stray index, if that was the cause
             raise
-        self._warm_up = self._learned_under = None
+        self._warm_up = WarmUp.begin(self.model_, data) if len(data.codes) < TOO_FEW_ROWS else None
+        self._learned_under = None
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -96,13 +97,14 @@ class OnlineClassifier(LinearClassifier):
                     return self  # rows that weigh nothing teach nothing
                 data = replace(data, weights=check_sample_weight(sample_weight, len(data.codes)))
             self._of_model_width(data.inputs)
+            warm_up = self._warm_up or WarmUp.resume(self.model_)
             try:
                 self.model_ = continue_online(self.model_, data)
             except BaseException:  # the rows before the stop were learned in place
                 self._refresh()
                 raise
-            if self._warm_up:
-                self.model_, self._warm_up = self._warm_up.after(self.model_, data)
+            if warm_up:
+                self.model_, self._warm_up = warm_up.after(self.model_, data)
         return self
 
     @property
