@@ -201,3 +201,14 @@ def test_damaged_lines_raise_only_input_errors(tmp_path):
             assert all(np.isfinite(list(features.values())).all() for _, _, features in read(tmp_path, line))
         except InputError as error:
             assert "a.vw, line" in str(error)
+
+
+def test_predict_echoes_tags_if_asked(cli, tmp_path):
+    (tmp_path / "rows.vw").write_text("1 |w a\n-1 |w b\n" * 5)
+    cli("train", "rows.vw", "-o", "m.isk")
+    (tmp_path / "new.vw").write_text("1 2 'x |w a\n\nid7|w b\n1 |w a\n'y\x7f|w b\n|w a\n")
+    for _ in range(2):  # its own output may be replaced
+        assert cli("predict", "m.isk", "new.vw", "--tags", "-o", "out.txt").status == 0
+    assert (tmp_path / "out.txt").read_text() == "1\tx\n-1\tid7\n1\t\n-1\ty\\x7f\n1\t\n"
+    (tmp_path / "new.svm").write_text("1 1:1\n")
+    assert "Vowpal Wabbit" in cli("predict", "m.isk", "new.svm", "--tags").err

@@ -49,12 +49,18 @@ class DataOptions:
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
 
     def open(
-        self, paths: list[Path], layout: "Layout | None" = None, *, labelled: bool = True, classes: tuple[str, ...] = ()
+        self,
+        paths: list[Path],
+        layout: "Layout | None" = None,
+        *,
+        labelled: bool = True,
+        classes: tuple[str, ...] = (),
+        tags: bool = False,
     ) -> "Dataset":
         """The files, read like an earlier file if its layout is given."""
         from ironsketch.readers.dataset import Dataset
 
-        return Dataset(paths, self.options(layout=layout, labelled=labelled, classes=classes))
+        return Dataset(paths, self.options(layout=layout, labelled=labelled, classes=classes, tags=tags))
 
     def options(self, **more: Any) -> "ReadOptions":
         from ironsketch.readers.options import ReadOptions

@@ -11,9 +11,14 @@ from cyclopts import Parameter
 from ironsketch.atomic import atomic_file, check_output, predictions_of
 from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, ModelPath
 from ironsketch.cli.output import printable, progress
+from ironsketch.errors import InputError
 
 # What would end a field or a line, or steer a terminal. Other invisible characters belong to the spelling of words.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def _inert(field: str) -> str:
+    return _CONTROLS.sub(lambda control: printable(control[0]), field)
 
 
 def predict(
@@ -24,6 +29,7 @@ def predict(
     output: Annotated[Path | None, Parameter(name=("--output", "-o"))] = None,
     scores: bool = False,
     column_names: bool = False,
+    tags: bool = False,
     reading: DataOptions = DEFAULT_DATA,
 ) -> None:
     """Print one line for each record, with its label. From a pipe, each line is answered as it arrives.
@@ -33,6 +39,7 @@ def predict(
         scores: Put the score after the label, with a tab between; one for each class if there are more than two.
         column_names: Start the output with a line that names its columns. Otherwise standard error names the scores
             of more than two classes.
+        tags: End each line with a tab and the row's tag, for rows in Vowpal Wabbit's format.
     """
     import numpy as np
 
@@ -40,19 +47,21 @@ def predict(
     from ironsketch.model.file import load_model
     from ironsketch.model.score import decide
     from ironsketch.model.watch import ColumnWatch
+    from ironsketch.readers.batch import TaggedBatch
     from ironsketch.threads import read_ahead
 
     loaded = load_model(model)
-    spellings = np.array([_CONTROLS.sub(lambda c: printable(c[0]), label) for label in loaded.labels.spellings], object)
+    spellings = np.array(list(map(_inert, loaded.labels.spellings)), object)
     names = ["label", *([] if not scores else spellings if len(spellings) > 2 else ["score"])]
-    kind = predictions_of(spellings, rf"(?:\t[-+.e0-9]+){{{loaded.labels.outputs}}}")
+    fields = rf"(?:\t[-+.e0-9]+){{{loaded.labels.outputs}}}"
+    kind = predictions_of(spellings, rf"(?:{fields})?\t[^ \t\n]*|{fields}" if tags else fields)
     kind = kind._replace(start=rb"(?:label(?:\t[^\n]*)?\n)?(?:%s)" % kind.start)
     check_output(output, kind, model, *data)
     display = progress("Predicting") if output or not sys.stdout.isatty() else nullcontext(lambda rows: None)
     with atomic_file(output, kind) if output else nullcontext(sys.stdout.buffer) as file, display as advance:
-        dataset = reading.open(data, loaded.file_layout, labelled=False, classes=loaded.labels.spellings)
+        dataset = reading.open(data, loaded.file_layout, labelled=False, classes=loaded.labels.spellings, tags=tags)
         if column_names:
-            file.write("\t".join(names).encode() + b"\n")
+            file.write("\t".join(names + ["tag"] * tags).encode() + b"\n")
         elif len(names) > 2:
             print(*names, sep="\t", file=sys.stderr)
         watch = ColumnWatch(loaded)
@@ -63,6 +72,10 @@ def predict(
             if scores:
                 line = "%s" + "\t%.9g" * values.shape[1]
                 lines = [line % row for row in zip(lines, *values.T.tolist(), strict=True)]
+            if tags:
+                if not isinstance(batch, TaggedBatch):
+                    raise InputError("--tags goes with Vowpal Wabbit's format; these rows have none.")
+                lines = [f"{line}\t{_inert(tag)}" for line, tag in zip(lines, batch.tags, strict=True)]
             file.write(("\n".join(lines) + "\n").encode())
             file.flush()
             advance(len(lines))

@@ -35,6 +35,12 @@ class Batch(NamedTuple):
     labels: LabelColumn | None
 
 
+class TaggedBatch(Batch):
+    """Rows that each have a name, which may be empty."""
+
+    tags: list[str]
+
+
 @dataclass(frozen=True)
 class Layout:
     """The columns of a table file. A model keeps it, so that later files are read the same way."""

@@ -19,6 +19,7 @@ class ReadOptions:
     category: tuple[str, ...] = ()  # columns to read as strings although they look like numbers
     ignore: tuple[str, ...] = ()  # columns to leave out
     classes: tuple[str, ...] = ()  # the model's labels, which tell the label column from an ignored one
+    tags: bool = False  # give a TaggedBatch, if the format has tags
     training: bool = False  # true of the options that make a layout, and of their copies for the files that follow
 
     def __post_init__(self) -> None:

@@ -64,7 +64,8 @@ def _vowpal(source: Source, options: ReadOptions) -> Reader:
     from ironsketch.readers.formats import sparse_text, vowpal
 
     names = partial(vowpal.names_in, source.head[: after_last_line(source.head)])
-    return Reader(partial(sparse_text.read_blocks, vowpal.parse_block, options.labelled), names=names)
+    parse_block = partial(vowpal.parse_block, tagged=options.tags)
+    return Reader(partial(sparse_text.read_blocks, parse_block, options.labelled), names=names)
 
 
 def _delimited(source: Source, options: ReadOptions) -> Reader:

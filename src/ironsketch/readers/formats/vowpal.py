@@ -7,7 +7,7 @@ from mmap import mmap
 
 import numpy as np
 
-from ironsketch.readers.batch import Batch
+from ironsketch.readers.batch import Batch, TaggedBatch
 from ironsketch.readers.faults import quoted
 from ironsketch.readers.formats import sparse_text
 from ironsketch.readers.formats.multilabel import several_labels
@@ -16,6 +16,7 @@ from ironsketch.readers.formats.vowpal_kernels import MAX_VALUE, ParsedLines, pa
 
 _TOKEN = re.compile(rb"[^\0- |]*")
 _BEFORE_BAR = re.compile(rb"[^|\r\n]*\|?")
+_TAG = re.compile(rb"(?:^|[\0- ])(?:'([^\0- ]*)[\0- ]*|([^\0- ]+))\|")  # it starts with a quote, or touches the bar
 _COSTS = "costs, actions and shared features belong to tasks other than classification; give each row one class"
 
 
@@ -56,7 +57,7 @@ def _parse(text: np.ndarray, size: int, spare: Spare, *, places: bool = False) -
     return ParsedLines(*used, parsed.places), int(lines)
 
 
-def parse_block(buffer: mmap, size: int, spare: Spare, labelled: bool) -> tuple[Batch, int]:
+def parse_block(buffer: mmap, size: int, spare: Spare, labelled: bool, tagged: bool = False) -> tuple[Batch, int]:
     text = np.frombuffer(buffer, np.uint8)
     parsed, lines = _parse(text, size, spare)
     faults = _read_what_is_left(buffer, parsed, labelled)
@@ -65,7 +66,17 @@ def parse_block(buffer: mmap, size: int, spare: Spare, labelled: bool) -> tuple[
         faults += sparse_text.label_faults(labels, parsed.labels, _label_fault)
         labels = labels._replace(weights=None if (parsed.weights == 1).all() else parsed.weights)
     sparse_text.raise_earliest(buffer, faults)
-    return Batch(sparse_text.merged_rows(parsed.indptr, parsed.ids, parsed.values), labels), lines
+    rows = sparse_text.merged_rows(parsed.indptr, parsed.ids, parsed.values)
+    if not tagged:
+        return Batch(rows, labels), lines
+    batch = TaggedBatch(rows, labels)
+    batch.tags = [_tag_at(buffer, position) for position in parsed.labels[:, 0].tolist()]
+    return batch, lines
+
+
+def _tag_at(buffer: mmap, position: int) -> str:
+    found = _TAG.search(next(_BEFORE_BAR.finditer(buffer, position))[0])
+    return (found[1] or found[2] or b"").decode(errors="replace") if found else ""
 
 
 def _read_what_is_left(buffer: mmap, parsed: ParsedLines, labelled: bool) -> list[Fault]:
