@@ -1,0 +1,166 @@
+"""Training rows as small whole numbers: for each column, the step that a row is on and those that it can reach."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.model.points import MOST_EDGES
+from ironsketch.model.steps import Steps, last_rounding_to
+from ironsketch.scorecard.edges import candidate_edges
+
+MOST_CATEGORIES = 4096  # a column; rarer ones count as unknown
+_EDGE_ROWS = 2**15  # enough to place the edges
+
+State = tuple[int, ...]  # a row's own step, then the others that an attacker can move it to
+
+
+class Moves(NamedTuple):
+    """What an attacker can make of a numeric column."""
+
+    low: np.ndarray  # by row, the least number; NaN for a gap that stays one
+    high: np.ndarray
+    can_blank: bool = False
+    free_way: int = 0  # 1 if it rises without limit, -1 if it falls so
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A number has a step for each interval, and a last one for gaps. A category's last step is for unknown values."""
+
+    key: int | None  # a number's feature id; None for categories
+    marks: np.ndarray  # a number's edges, or the ids of the categories
+    codes: np.ndarray  # uint16 by row: its state
+    states: Sequence[State] | None = None  # None if no row moves, and a row's state is its step
+    usual: int = 0  # the step that is worth no points in training: a number's median, or the unknown category
+    free_way: int = 0
+
+    @property
+    def is_number(self) -> bool:
+        return self.key is not None
+
+    @property
+    def size(self) -> int:
+        return len(self.marks) + 1 + self.is_number
+
+    @property
+    def all_states(self) -> Sequence[State]:
+        return self.states or [(step,) for step in range(self.size)]
+
+    def rows(self, which: np.ndarray) -> Column:
+        return replace(self, codes=self.codes.take(which))
+
+    def by_step(self, weights: np.ndarray | None) -> np.ndarray:
+        """The sum of the weights of the rows on each step."""
+        if self.states is None:
+            return np.bincount(self.codes, weights, self.size).astype(np.float64)
+        by_state = np.bincount(self.codes, weights, len(self.states))
+        return np.bincount([state[0] for state in self.states], by_state, self.size)
+
+    def keeping(self, kept: np.ndarray) -> tuple[Column, np.ndarray]:
+        """The column with only some of its edges or categories, and each old step's new one.
+
+        Args:
+            kept: a flag for each mark, and for a number one more: whether gaps keep a step of their own.
+        """
+        marks = self.marks[kept[: len(self.marks)]]
+        if self.is_number:
+            new = np.r_[0, np.cumsum(kept[:-1]), len(marks) + 1]
+            new[-1] = new[-1] if kept[-1] else new[self.usual]
+        else:
+            new = np.r_[np.where(kept, np.cumsum(kept) - 1, len(marks)), len(marks)]
+        recoded, states = new, None
+        if self.states is not None:
+            steps, numbered = new.tolist(), dict[State, int]()
+            moved = (_state(steps[own], [steps[other] for other in others]) for own, *others in self.states)
+            recoded, states = np.array([numbered.setdefault(state, len(numbered)) for state in moved]), list(numbered)
+        codes = recoded.astype(np.uint16).take(self.codes)
+        return replace(self, marks=marks, codes=codes, states=states, usual=int(new[self.usual])), new
+
+
+def number_column(key: int, values: np.ndarray, most_edges: int = MOST_EDGES) -> Column:
+    """A number that no attacker moves."""
+    sample = _present(values[_spread(len(values))])
+    return _on_edges(key, values, candidate_edges(sample, most_edges))
+
+
+def moving_column(
+    key: int, values: np.ndarray, moves: Moves, attacking: np.ndarray, most_edges: int, *, always: bool
+) -> Column:
+    """A number whose edges lie just past where many rows can go.
+
+    Args:
+        attacking: whether each row moves at all.
+        always: every column of a row moves at once, so an edge that any row can cross tells nothing.
+    """
+    some = _spread(len(values))
+    low, high = (np.where(attacking[some], end[some], values[some]) for end in moves[:2])
+    least, most = _present(high).min(initial=np.inf), _present(low).max(initial=-np.inf)
+    ends = np.clip(_present(np.r_[low, high]), least, most) if always else _present(values[some])
+    column = _on_edges(key, values, candidate_edges(ends[np.isfinite(ends)], most_edges))
+    steps, size = _steps_of(column.marks), column.size
+    first, last = (steps.find_in(0, end) for end in moves[:2])
+    distinct, codes = _numbered((column.codes.astype(np.int32) * size + first) * size + last)
+    blank = [size - 1] * moves.can_blank
+    triples = zip(*(part.tolist() for part in np.unravel_index(distinct, (size,) * 3)), strict=True)
+    states = [_state(own, [*range(start, end + 1), *blank]) for own, start, end in triples]
+    return replace(column, codes=codes, states=states, free_way=moves.free_way)
+
+
+def category_column(ids: np.ndarray, codes: np.ndarray, targets: dict[int | None, np.ndarray] | None = None) -> Column:
+    """A column in which row i holds the category `ids[codes[i]]`.
+
+    Args:
+        targets: the ids that an attacker can change an id to, or under None any id to.
+    """
+    distinct, places = np.unique(ids, return_inverse=True)
+    counts = np.bincount(places, np.bincount(codes, minlength=len(ids)))
+    keys = distinct[np.sort(np.argsort(-counts, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(counts))])]
+
+    def steps(wanted: np.ndarray) -> np.ndarray:
+        return np.where(np.isin(wanted, keys), np.searchsorted(keys, wanted), len(keys))
+
+    states = None
+    if targets:
+        reached = {old: steps(new).tolist() for old, new in targets.items()}
+        states = [_state(at, reached.get(key, reached.get(None, []))) for at, key in enumerate([*keys.tolist(), None])]
+    return Column(None, keys, steps(ids).astype(np.uint16).take(codes), states, usual=len(keys))
+
+
+def step_starts(columns: Sequence[Column]) -> np.ndarray:
+    """Where each column's steps start, when all are numbered in one run."""
+    return np.cumsum([0, *(column.size for column in columns)], dtype=np.int64)
+
+
+def _on_edges(key: int, values: np.ndarray, edges: np.ndarray) -> Column:
+    codes = _steps_of(edges).find_in(0, values).astype(np.uint16)
+    counts = np.cumsum(np.bincount(codes[_spread(len(codes))], minlength=len(edges) + 2)[:-1])
+    return Column(key, edges, codes, usual=int(np.searchsorted(counts, counts[-1] / 2)))
+
+
+def _steps_of(edges: np.ndarray) -> Steps:
+    return Steps.of(np.zeros(1), [last_rounding_to(edges)])
+
+
+def _state(own: int, reached: Sequence[int]) -> State:
+    return own, *sorted(set(reached) - {own})
+
+
+def _numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct values of some small whole numbers, and the place of each among them."""
+    is_used = np.bincount(keys) > 0
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1).astype(np.uint16).take(keys)
+
+
+def _present(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]
+
+
+def _spread(count: int) -> np.ndarray | slice:
+    """Some rows from all over, which no period in their order can bias."""
+    if count <= _EDGE_ROWS:
+        return slice(None)
+    return ((np.arange(_EDGE_ROWS) + np.arange(_EDGE_ROWS) * 0.6180339887 % 1) * (count / _EDGE_ROWS)).astype(np.intp)

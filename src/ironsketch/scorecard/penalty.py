@@ -1,0 +1,26 @@
+"""What each jump, gap and category must earn before it gets points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ironsketch.scorecard.bins import Column
+
+POWER, CAT, RIDGE = 0.5, 0.5, 2.0
+
+
+def penalties(columns: Sequence[Column], weights: np.ndarray) -> np.ndarray:
+    """By step, the cost of one point: of the jump to the next step, or of a gap's or category's own points.
+
+    Chance alone gives a split more to gain the more rows lie on its smaller side, so such a split costs more.
+    """
+    parts = [np.zeros(0)]
+    for column in columns:
+        rows = column.by_step(weights)
+        total = rows.sum() or 1.0
+        side = np.r_[np.cumsum(rows[:-1]), rows[-1]] if column.is_number else rows
+        spread = np.maximum(side * (total - side), 0) / total + 1
+        parts.append((spread / 100) ** POWER * (1 if column.is_number else CAT))
+    return np.concatenate(parts)

@@ -1,0 +1,104 @@
+"""Merging steps and dropping categories until a scorecard fits its bytes."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.model.points import EDGE_BYTES
+from ironsketch.model.weights import key_bytes
+from ironsketch.scorecard.bins import Column, step_starts
+
+_NO_JUMP = 1e-6
+
+
+class Prices(NamedTuple):
+    """The bytes that each part of a scorecard takes."""
+
+    base: int
+    column: int
+    edge: int
+    gap: int
+    category: int
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], outputs: int) -> Prices:
+        numbers = max((column.key or 0 for column in columns), default=0)
+        categories = max((int(each.marks.max(initial=0)) for each in columns if not each.is_number), default=0)
+        return cls(4 * outputs + 4, key_bytes(numbers) + 2, EDGE_BYTES + outputs, outputs, key_bytes(categories) + outputs)
+
+    def of_column(self, column: Column, kept: np.ndarray) -> int:
+        count = int(np.count_nonzero(kept))
+        if not column.is_number:
+            return self.category * count
+        return self.column + self.edge * count + (self.gap - self.edge) * int(kept[-1]) if count else 0
+
+
+def nbytes(columns: Sequence[Column], points: np.ndarray, prices: Prices) -> int:
+    parts = zip(columns, np.split(points, step_starts(columns)[1:]), strict=False)
+    return prices.base + sum(prices.of_column(column, _in_use(column, own)) for column, own in parts)
+
+
+def pruned(
+    columns: Sequence[Column], points: np.ndarray, weights: np.ndarray, prices: Prices, budget: float
+) -> tuple[list[Column], np.ndarray]:
+    """Drop what has no points, then what changes the rows' scores least for its bytes.
+
+    Args:
+        points: by step and class, with the bias as a last step.
+        weights: how much each row's score matters.
+    """
+    *parts, bias = np.split(points, step_starts(columns)[1:])
+    masses = [column.by_step(weights) + 1e-9 for column in columns]
+    kept = [_in_use(column, own) for column, own in zip(columns, parts, strict=True)]
+    excess = prices.base + sum(map(prices.of_column, columns, kept)) - budget
+    if excess > 0:
+        by_column = zip(columns, parts, masses, kept, strict=True)
+        removals = [[(harm, at, mark) for harm, mark in _removals(*each, prices)] for at, each in enumerate(by_column)]
+        for _, at, mark in heapq.merge(*removals):
+            before, kept[at][mark] = prices.of_column(columns[at], kept[at]), False
+            if (excess := excess - before + prices.of_column(columns[at], kept[at])) <= 0:
+                break
+    smaller, merged = [], []
+    for column, own, mass, flags in zip(columns, parts, masses, kept, strict=True):
+        means = np.average(own, axis=0, weights=mass)[None]
+        if flags.any():
+            column, new = column.keeping(flags)
+            sums, totals = np.zeros((column.size, own.shape[1])), np.bincount(new, mass, column.size)[:, None]
+            np.add.at(sums, new, own * mass[:, None])
+            means = sums / np.maximum(totals, 1e-300)
+            smaller.append(column)
+            merged.append(np.where(totals > 0, means - means[column.usual], 0))
+        bias = bias + means[column.usual if flags.any() else 0]
+    return smaller, np.concatenate([*merged, bias])
+
+
+def _in_use(column: Column, points: np.ndarray) -> np.ndarray:
+    """For each edge and the gap, or for each category, whether it makes a difference."""
+    changes = np.r_[np.diff(points[:-1], axis=0), points[-1:]] if column.is_number else points[:-1]
+    return np.abs(changes).max(axis=1) > _NO_JUMP
+
+
+def _removals(
+    column: Column, points: np.ndarray, masses: np.ndarray, kept: np.ndarray, prices: Prices
+) -> list[tuple[float, int]]:
+    """The column's marks in the order in which to remove them, each with the squared change for a byte saved."""
+    harms = masses * (1 - masses / masses.sum()) * (points**2).sum(axis=1)
+    if not column.is_number:
+        return sorted((harms[mark] / prices.category, mark) for mark in np.flatnonzero(kept).tolist())
+    edges = np.flatnonzero(kept[:-1]).tolist()
+    firsts = np.array([0, *(edge + 1 for edge in edges)])
+    mass, means, found = np.add.reduceat(masses[:-1], firsts), points[firsts], []
+    while edges:
+        merging = mass[1:] * mass[:-1] / (mass[1:] + mass[:-1]) * (np.diff(means, axis=0) ** 2).sum(axis=1)
+        at = int(merging.argmin())
+        found.append((merging[at] / (prices.edge + prices.column * (len(edges) == 1)), edges.pop(at)))
+        means[at + 1] = (mass[at] * means[at] + mass[at + 1] * means[at + 1]) / (mass[at] + mass[at + 1])
+        mass[at + 1] += mass[at]
+        mass, means = np.delete(mass, at), np.delete(means, at, axis=0)
+    rising = list(zip(accumulate((harm for harm, _ in found), max), (mark for _, mark in found), strict=True))
+    return list(heapq.merge(rising, [(harms[-1] / prices.gap, len(kept) - 1)] * bool(kept[-1])))
