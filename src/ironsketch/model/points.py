@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Points:
     key_levels: np.ndarray  # int8, by output and key
     bias: np.ndarray  # float32 by output, with a fraction that rules out ties; its ceiling decides alike
     scale: float  # a float32; it sets the size of the scores and never the class
+    learns_on: ClassVar[bool] = False
 
     @property
     def nbytes(self) -> int:
@@ -42,6 +43,26 @@ class Points:
     @property
     def intercept(self) -> np.ndarray:
         return self.bias.astype(np.float64) * self.scale
+
+    def is_consistent(self, outputs: int, width: int | None) -> bool:
+        counts = self.edge_counts.astype(np.int64)
+        return bool(
+            self.columns.shape == counts.shape == self.gap_steps.shape
+            and self.edge_counts.dtype == self.gap_steps.dtype == np.uint8
+            and self.columns.dtype == self.keys.dtype == np.uint64
+            and (self.gap_steps <= counts + 1).all()
+            and (width is None or ((self.columns < width).all() and not len(self.keys)))
+            and self.edges.shape == (counts.sum(),)
+            and self.levels.shape == (outputs, self.stored_counts.sum())
+            and self.key_levels.shape == (outputs, len(self.keys))
+            and self.bias.shape == (outputs,)
+            and 0 < self.scale < np.inf
+            and all((ids[1:] > ids[:-1]).all() for ids in (self.columns, self.keys))
+            and not (np.diff(self.steps.uppers) <= 0).any()
+        )
+
+    def facts(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"numbers_used": len(self.columns), "edges": len(self.edges), "categories_used": len(self.keys)}
 
     def shifted(self, change: np.ndarray) -> Self:
         return replace(self, bias=untied(self.bias + change / self.scale).astype(np.float32))

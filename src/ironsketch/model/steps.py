@@ -80,15 +80,37 @@ def _fill_steps(uppers: np.ndarray, first: int, gap: int, values: np.ndarray, fo
 
 
 @kernel(allocates=True)
-def add_points(steps: Steps, points: np.ndarray, values: np.ndarray, places: np.ndarray, sums: np.ndarray) -> None:
-    """Add to `sums`, by row and output, the `points` (by step and output) of the values in the columns `places`."""
+def add_points(
+    steps: Steps, points: np.ndarray, values: np.ndarray, places: np.ndarray, first: int, sums: np.ndarray
+) -> None:
+    """Add the `points` (by step and output) of some columns to `sums` (by row and output).
+
+    Args:
+        places: where in `values` the columns of `steps` are, from its column `first` on.
+    """
     numbers, found = np.empty(_BLOCK), np.empty(_BLOCK, np.int32)
     for start in range(0, len(values), _BLOCK):
-        count = min(_BLOCK, len(values) - start)
-        for column in range(len(places)):
-            for at in range(count):
-                numbers[at] = values[np.uint64(start + at), np.uint64(places[column])]
-            _search(steps.uppers, steps.starts[column], steps.starts[column + 1] - 1, numbers[:count], found)
+        block = values[start : start + _BLOCK]
+        for column in range(first, first + len(places)):
+            place = np.uint64(places[column - first])
+            for at in range(len(block)):
+                numbers[at] = block[at, place]
+            _search(steps.uppers, steps.starts[column], steps.starts[column + 1] - 1, numbers[: len(block)], found)
+            _add_rows(points, found, sums[start : start + _BLOCK])
+
+
+@kernel()
+def add_looked_up(points: np.ndarray, found: np.ndarray, sums: np.ndarray) -> None:
+    """`sums += points[found]`, with no copy."""
+    _add_rows(points, found, sums)
+
+
+@inline()
+def _add_rows(points: np.ndarray, found: np.ndarray, sums: np.ndarray) -> None:
+    if sums.shape[1] == 1:
+        for at in range(len(sums)):
+            sums[at, 0] += points[np.uint64(found[at]), 0]
+    else:
+        for at in range(len(sums)):
             for output in range(sums.shape[1]):
-                for at in range(count):
-                    sums[np.uint64(start + at), output] += points[np.uint64(found[at]), output]
+                sums[at, output] += points[np.uint64(found[at]), output]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.jit import inline, kernel
-from ironsketch.scorecard import penalty
-from ironsketch.scorecard.bins import Column, step_starts
+from ironsketch.scorecard.bins import Column, step_starts, summed_points
+from ironsketch.scorecard.penalty import RIDGE, penalties
 
 _DAMPING = 0.5  # curvature added to each step, so that one with few rows does not overshoot
 _LEAST_CURVATURE = 1e-4  # of a row
@@ -24,45 +24,23 @@ class _Layout(NamedTuple):
 class Backfitting:
     """Penalised logistic regression on the steps. Each call of `improve` goes on from the points so far."""
 
-    def __init__(
-        self, columns: Sequence[Column], codes: np.ndarray, weights: np.ndarray, points: np.ndarray, bias: float
-    ) -> None:
+    def __init__(self, columns: Sequence[Column], codes: np.ndarray, weights: np.ndarray, points: np.ndarray) -> None:
+        """`points` has one column, with a row for each step and the bias last."""
         self._steps = np.array([column.codes for column in columns], np.uint16).reshape(len(columns), len(codes))
         usual, is_number = [column.usual for column in columns], [column.is_number for column in columns]
         self._layout = _Layout(step_starts(columns), np.array(usual, np.int64), np.array(is_number, bool))
         self._targets, self._weights = codes.astype(np.float32), weights.astype(np.float32)
-        self._costs = penalty.penalties(columns, weights)
-        self.points, self.bias = points.copy(), bias
-        self._scores = summed_points(columns, points, bias, len(codes)).astype(np.float32)
+        self._costs, self._points = penalties(columns, weights), points[:, 0].copy()
+        self._scores = summed_points(columns, points, len(codes))[:, 0].astype(np.float32)
 
-    def improve(self, strength: float, sweeps: int) -> None:
+    def improve(self, strength: float, sweeps: int) -> np.ndarray:
         residuals, curvatures = np.empty((2, len(self._scores)), np.float32)
+        costs, ridge = strength * self._costs, strength * RIDGE
         for _ in range(sweeps):
-            odds = np.exp(np.clip(-self._scores, -60, 60))
+            odds = np.exp(-self._scores.clip(-60, 60))
             _fill_derivatives(odds, self._targets, self._weights, residuals, curvatures)
-            self.bias += _sweep(
-                self._steps,
-                self._layout,
-                strength * self._costs,
-                strength * penalty.RIDGE,
-                residuals,
-                curvatures,
-                self.points,
-                self._scores,
-            )
-
-
-def summed_points(columns: Sequence[Column], points: np.ndarray, bias: float, count: int) -> np.ndarray:
-    scores = np.full(count, bias)
-    for column, start in zip(columns, step_starts(columns), strict=False):
-        _add_looked_up(points[start:], column.codes, scores)
-    return scores
-
-
-@kernel()
-def _add_looked_up(points: np.ndarray, steps: np.ndarray, scores: np.ndarray) -> None:
-    for row in range(len(scores)):
-        scores[row] += points[steps[row]]
+            _sweep(self._steps, self._layout, costs, ridge, residuals, curvatures, self._points, self._scores)
+        return self._points[:, None].copy()
 
 
 @kernel()
@@ -86,9 +64,8 @@ def _sweep(
     curvatures: np.ndarray,
     points: np.ndarray,
     scores: np.ndarray,
-) -> float:
-    """Refit each column in turn to what the others leave of the residuals. Returns the change of the bias."""
-    shift = 0.0
+) -> None:
+    """Refit each column in turn to what the others leave of the residuals."""
     for column in range(len(steps)):
         first, size = layout.starts[column], layout.starts[column + 1] - layout.starts[column]
         own, on = points[first : first + size], steps[column]
@@ -106,12 +83,11 @@ def _sweep(
         changes = np.empty(size, np.float32)
         for step in range(size):
             changes[step], own[step] = new[step] - own[step], new[step] - level
-        shift += level
+        points[-1] += level
         for row in range(len(on)):
             change = changes[on[row]]
             residuals[row] -= curvatures[row] * change
             scores[row] += change
-    return shift
 
 
 @inline()
@@ -145,7 +121,8 @@ def _shrink_categories(pulls: np.ndarray, masses: np.ndarray, costs: np.ndarray,
             apart = _shrunk(pulls[step] - masses[step] * level, costs[step]) / (masses[step] + ridge)
             new[step] = level + apart
             slope += pulls[step] - masses[step] * new[step]
-            curvature += masses[step] * (1.0 if apart == 0 else (ridge + costs[step] / abs(apart)) / (masses[step] + ridge + costs[step] / abs(apart)))
+            pull_back = ridge + costs[step] / (abs(apart) + 1e-12)  # a quadratic that bounds the penalty
+            curvature += masses[step] * pull_back / (masses[step] + pull_back)
         new[-1] = level
         level += slope / curvature
     return new[-1]

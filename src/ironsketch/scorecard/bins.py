@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.model.points import MOST_EDGES
-from ironsketch.model.steps import Steps, last_rounding_to
+from ironsketch.jit import kernel
+from ironsketch.model.steps import Steps, add_looked_up, last_rounding_to
 from ironsketch.scorecard.edges import candidate_edges
 
 MOST_CATEGORIES = 4096  # a column; rarer ones count as unknown
@@ -53,12 +53,11 @@ class Column:
     def rows(self, which: np.ndarray) -> Column:
         return replace(self, codes=self.codes.take(which))
 
-    def by_step(self, weights: np.ndarray | None) -> np.ndarray:
+    def by_step(self, weights: np.ndarray) -> np.ndarray:
         """The sum of the weights of the rows on each step."""
-        if self.states is None:
-            return np.bincount(self.codes, weights, self.size).astype(np.float64)
-        by_state = np.bincount(self.codes, weights, len(self.states))
-        return np.bincount([state[0] for state in self.states], by_state, self.size)
+        sums = np.zeros(len(self.states) if self.states else self.size)
+        _add_by_code(self.codes, weights, sums)
+        return np.bincount([state[0] for state in self.states], sums, self.size) if self.states else sums
 
     def keeping(self, kept: np.ndarray) -> tuple[Column, np.ndarray]:
         """The column with only some of its edges or categories, and each old step's new one.
@@ -81,7 +80,7 @@ class Column:
         return replace(self, marks=marks, codes=codes, states=states, usual=int(new[self.usual])), new
 
 
-def number_column(key: int, values: np.ndarray, most_edges: int = MOST_EDGES) -> Column:
+def number_column(key: int, values: np.ndarray, most_edges: int) -> Column:
     """A number that no attacker moves."""
     sample = _present(values[_spread(len(values))])
     return _on_edges(key, values, candidate_edges(sample, most_edges))
@@ -133,6 +132,21 @@ def category_column(ids: np.ndarray, codes: np.ndarray, targets: dict[int | None
 def step_starts(columns: Sequence[Column]) -> np.ndarray:
     """Where each column's steps start, when all are numbered in one run."""
     return np.cumsum([0, *(column.size for column in columns)], dtype=np.int64)
+
+
+def summed_points(columns: Sequence[Column], points: np.ndarray, count: int) -> np.ndarray:
+    """The scores of `count` rows that do not move. `points` is by step and output, with the bias as a last step."""
+    sums = np.tile(points[-1], (count, 1))
+    for column, start in zip(columns, step_starts(columns).tolist(), strict=False):
+        own = points[[start + state[0] for state in column.states]] if column.states else points[start:]
+        add_looked_up(own, column.codes, sums)
+    return sums
+
+
+@kernel()
+def _add_by_code(codes: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(codes)):
+        sums[codes[row]] += weights[row]
 
 
 def _on_edges(key: int, values: np.ndarray, edges: np.ndarray) -> Column:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.jit import inline, kernel
-from ironsketch.scorecard import penalty
 from ironsketch.scorecard.bins import Column, step_starts
+from ironsketch.scorecard.penalty import RIDGE, penalties
 from ironsketch.scorecard.worst_case import add_gradient, empty_tables, numbered_states
 
 _MOMENTUM, _MEMORY = 0.9, 0.99
-BATCHES = 32
+_RATE = 0.05
+_BATCHES, _LEAST_BATCH, _MOST_BATCH = 32, 256, 2048
 
 
 class _Tree(NamedTuple):
@@ -36,24 +37,24 @@ def descend(
     *,
     strength: float,
     updates: int,
-    rate: float,
     taper: float,
+    at_most: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Better points, by step and class, with the bias as a last step."""
-    states, rows = numbered_states(columns, codes, weights, attacking)
-    tree, tables = _tree_of(columns, strength * penalty.penalties(columns, weights), strength), empty_tables(states)
+    states, rows = numbered_states(columns, codes, weights, attacking, at_most)
+    tree, tables = _tree_of(columns, strength * penalties(columns, weights), strength), empty_tables(states)
     points = points.astype(np.float32)
     jumps = points - np.where(tree.parents[:, None] < 0, 0, points[tree.parents])
     gradient, means, squares = np.zeros_like(points), np.zeros_like(points), np.zeros(len(points), np.float32)
-    size = min(max(len(codes) // BATCHES, 256), 2048)
+    size = min(max(len(codes) // _BATCHES, _LEAST_BATCH), _MOST_BATCH)
     batches: list[np.ndarray] = []
     for update in range(1, updates + 1):
         batches = batches or np.array_split(rng.permutation(len(codes)), max(len(codes) // size, 1))
         batch = batches.pop()
         add_gradient(states, rows, batch, points, taper, tables, gradient)
         gradient *= len(codes) / len(batch)
-        now = rate * min(update / 10, 1) * (1 - (update - 1) / updates)
+        now = _RATE * min(update / 10, 1) * (1 - (update - 1) / updates)
         _update(tree, attacking, gradient, means, squares, update, now, jumps, points)
     return points.astype(np.float64)
 
@@ -62,7 +63,7 @@ def _tree_of(columns: Sequence[Column], costs: np.ndarray, strength: float) -> _
     starts = step_starts(columns)
     count, order = starts[-1] + 1, list[int]()
     parents, ways, rates = np.full(count, -1), np.zeros(count, np.int64), np.ones(count)
-    costs, ridges = np.append(costs, 0), np.full(count, strength * penalty.RIDGE)
+    costs, ridges = np.append(costs, 0), np.full(count, strength * RIDGE)
     ridges[-1] = 0
     for column, first, end in zip(columns, starts.tolist(), starts[1:].tolist(), strict=False):
         if not column.is_number:
@@ -73,9 +74,9 @@ def _tree_of(columns: Sequence[Column], costs: np.ndarray, strength: float) -> _
         order += [*below.tolist(), *above.tolist(), end - 1]
         parents[below], parents[above], costs[above] = below + 1, above - 1, costs[above - 1]
         ways[below], ways[above] = -column.free_way, column.free_way
-        rates[first : end - 1], ridges[first : end - 1] = max(len(column.marks), 1) ** -0.5, strength*JR
+        rates[first : end - 1], ridges[first : end - 1] = max(len(column.marks), 1) ** -0.5, 0
     return _Tree(np.array([*order, count - 1]), parents, costs, ridges, rates, ways)
-JR=0
+
 
 @kernel(reorder=True)
 def _update(

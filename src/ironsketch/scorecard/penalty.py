@@ -8,7 +8,8 @@ import numpy as np
 
 from ironsketch.scorecard.bins import Column
 
-POWER, CAT, RIDGE = 0.5, 0.5, 2.0
+RIDGE = 2.0  # on the points of a category or gap, at strength 1
+_NUMBER_COST, _CATEGORY_COST = 0.1, 0.05
 
 
 def penalties(columns: Sequence[Column], weights: np.ndarray) -> np.ndarray:
@@ -22,5 +23,5 @@ def penalties(columns: Sequence[Column], weights: np.ndarray) -> np.ndarray:
         total = rows.sum() or 1.0
         side = np.r_[np.cumsum(rows[:-1]), rows[-1]] if column.is_number else rows
         spread = np.maximum(side * (total - side), 0) / total + 1
-        parts.append((spread / 100) ** POWER * (1 if column.is_number else CAT))
+        parts.append(np.sqrt(spread) * (_NUMBER_COST if column.is_number else _CATEGORY_COST))
     return np.concatenate(parts)

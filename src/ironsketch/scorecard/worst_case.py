@@ -1,7 +1,6 @@
 """The loss of a batch of rows at their worst reachable steps, and its gradient.
 
 Rows share states, so the worst that each state can do for a class against each rival is worked out once a batch.
-Arrays by class are padded to whole vectors.
 """
 
 from __future__ import annotations
@@ -16,17 +15,22 @@ from ironsketch.jit import inline, kernel
 from ironsketch.scorecard.bins import Column, step_starts
 
 
+_NEGLIGIBLE = 1e-3  # a rival's probability below which it gets no gradient
+
+
 class States(NamedTuple):
     """The states of all columns in one run: each one's steps, its own first."""
 
     starts: np.ndarray
     steps: np.ndarray
-    bases: np.ndarray  # by state, the most common state of its column
+    bases: np.ndarray  # by state, the most common state of its column, which rows leave out
+    unmoved: np.ndarray  # by state, the one with only its own step; used under `at_most`
     attacking: np.ndarray  # by class
+    at_most: int  # the columns that may change in a row; 0 for all
 
 
 class StateRows(NamedTuple):
-    """For each row, the states that are not their column's base."""
+    """For each row, the states that are not their column's base. Under `at_most`, all of them."""
 
     indptr: np.ndarray
     states: np.ndarray
@@ -35,7 +39,7 @@ class StateRows(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """Room to work in, by class, state and rival."""
+    """Room to work in for one class, by state and rival."""
 
     gains: np.ndarray  # the rival's points less the class's own, at the state's worst step
     worst: np.ndarray  # that step
@@ -43,14 +47,18 @@ class Tables(NamedTuple):
 
 
 def numbered_states(
-    columns: Sequence[Column], codes: np.ndarray, weights: np.ndarray, attacking: np.ndarray
+    columns: Sequence[Column], codes: np.ndarray, weights: np.ndarray, attacking: np.ndarray, at_most: int
 ) -> tuple[States, StateRows]:
-    listed = [column.all_states for column in columns]
-    counts, lengths = list(map(len, listed)), [len(state) for own in listed for state in own]
-    firsts = np.cumsum([0, *counts[:-1]])
-    steps = np.fromiter(chain.from_iterable(chain.from_iterable(listed)), np.int32)
-    steps += np.repeat(np.repeat(step_starts(columns)[:-1], counts), lengths).astype(np.int32)
-    common = np.array([np.bincount(column.codes[:4096]).argmax() for column in columns])
+    starts = step_starts(columns).tolist()
+    listed = [
+        [start + step for step in state]
+        for column, start in zip(columns, starts, strict=False)
+        for state in column.all_states
+    ]
+    counts = [len(column.all_states) for column in columns]
+    firsts, unmoved = np.cumsum([0, *counts])[:-1], np.array([len(listed) + state[0] for state in listed], np.int64)
+    common = np.array([-1 if at_most else np.bincount(each.codes[:4096]).argmax() for each in columns], np.int64)
+    listed += [[step] for step in range(starts[-1] if at_most else 0)]
     indptr = np.zeros(len(codes) + 1, np.int64)
     for column, base in zip(columns, common.tolist(), strict=True):
         indptr[1:] += column.codes != base
@@ -58,12 +66,13 @@ def numbered_states(
     entries, ends = np.empty(indptr[-1], np.uint32), indptr[:-1].copy()
     for column, base, first in zip(columns, common.tolist(), firsts.tolist(), strict=True):
         _append_states(column.codes, base, first, ends, entries)
-    states = States(np.cumsum([0, *lengths]), steps, np.repeat(firsts + common, counts), attacking)
+    steps, bases = np.fromiter(chain.from_iterable(listed), np.int32), np.repeat(firsts + common, counts)
+    states = States(np.cumsum([0, *map(len, listed)]), steps, bases, unmoved, attacking, at_most)
     return states, StateRows(indptr, entries, codes.astype(np.int64), weights.astype(np.float32))
 
 
 def empty_tables(states: States) -> Tables:
-    shape = len(states.attacking), len(states.bases), len(states.attacking)
+    shape = len(states.starts) - 1, len(states.attacking)
     return Tables(np.zeros(shape, np.float32), np.zeros(shape, np.int32), np.zeros(shape, np.float32))
 
 
@@ -102,7 +111,7 @@ def _loss_slopes(logits: np.ndarray, own: int, weight: float, taper: float) -> N
         total += logits[rival]
     factor = weight * (logits[own] / total) ** taper / total
     for rival in range(len(logits)):
-        logits[rival] *= factor
+        logits[rival] *= factor if logits[rival] > _NEGLIGIBLE * total else 0.0
     logits[own] = 0
 
 
@@ -117,50 +126,85 @@ def add_gradient(
     gradient: np.ndarray,
 ) -> None:
     """`points` and `gradient` are by step and class, with the bias as a last step."""
-    classes = np.uint64(points.shape[1])
-    logits, start, total = np.empty(classes, np.float32), np.empty(classes, np.float32), np.empty(classes, np.float32)
-    gains, worst, slopes = tables.gains[0], tables.worst[0], tables.slopes[0]
-    for own in range(points.shape[1]):
+    classes = points.shape[1]
+    start, logits, total = np.empty(classes, np.float32), np.empty(classes, np.float32), np.empty(classes, np.float32)
+    picks, losses = np.empty((classes, states.at_most), np.int64), np.empty(states.at_most, np.float32)
+    gains, worst, slopes = tables
+    for own in range(classes):
         _fill_gains(states, points, own, gains, worst)
         for rival in range(classes):
             start[rival], total[rival] = points[-1, rival] - points[-1, own], 0
-        for state in range(len(gains)):
-            base = states.bases[state]
-            for rival in range(classes):
-                if base == state:
-                    start[rival] += gains[state, rival]
-                else:
-                    gains[state, rival] -= gains[base, rival]
+        if not states.at_most:
+            _measure_from_bases(states.bases, gains, start)
         for row in batch:
             if rows.codes[row] != own:
                 continue
             entries = rows.states[rows.indptr[row] : rows.indptr[row + 1]]
-            for rival in range(classes):
+            for rival in range(np.uint64(classes)):
                 lead = start[rival]
-                for state in entries:
-                    lead += gains[state, rival]
+                if states.at_most:
+                    lead += _gain_of_best_moves(entries, states.unmoved, gains[:, rival], picks[rival], losses)
+                else:
+                    for state in entries:
+                        lead += gains[state, rival]
                 logits[rival] = lead
             _loss_slopes(logits, own, rows.weights[row], taper)
-            for rival in range(classes):
-                slope = logits[rival]
-                if slope > 1e-3 * rows.weights[row]:
+            for rival in range(np.uint64(classes)):
+                if (slope := logits[rival]) > 0:
                     total[rival] += slope
                     for state in entries:
-                        slopes[state, rival] += slope
+                        slopes[np.uint32(states.unmoved[state]) if states.at_most else state, rival] += slope
+                    for pick in picks[rival]:
+                        if pick >= 0:
+                            slopes[pick, rival] += slope
+                            slopes[states.unmoved[pick], rival] -= slope
+        if not states.at_most:
+            _fill_base_slopes(states.bases, total, slopes)
         for state in range(len(gains)):
-            base = states.bases[state]
-            if base != state:
-                for rival in range(classes):
-                    slopes[base, rival] -= slopes[state, rival]
-        for state in range(len(gains)):
-            is_base = states.bases[state] == state
-            for rival in range(classes):
-                slope = slopes[state, rival] + (total[rival] if is_base else np.float32(0))
-                if slope != 0:
-                    step = np.uint64(worst[state, rival])
-                    gradient[step, rival] += slope
-                    gradient[step, own] -= slope
-                slopes[state, rival] = 0
+            for rival in range(np.uint64(classes)):
+                if (slope := slopes[state, rival]) != 0:
+                    gradient[np.uint64(worst[state, rival]), rival] += slope
+                    gradient[np.uint64(worst[state, rival]), own] -= slope
+                    slopes[state, rival] = 0
         for rival in range(classes):
             gradient[-1, rival] += total[rival]
             gradient[-1, own] -= total[rival]
+
+
+@inline()
+def _measure_from_bases(bases: np.ndarray, gains: np.ndarray, start: np.ndarray) -> None:
+    """Add the bases' gains to `start`, and take them off the other states'."""
+    for state in range(len(bases)):
+        base = np.uint64(bases[state])
+        for rival in range(np.uint64(len(start))):
+            if base == state:
+                start[rival] += gains[state, rival]
+            else:
+                gains[state, rival] -= gains[base, rival]
+
+
+@inline()
+def _fill_base_slopes(bases: np.ndarray, total: np.ndarray, slopes: np.ndarray) -> None:
+    """A base has the rows that no other state of its column has."""
+    for state in range(len(bases)):
+        base = np.uint64(bases[state])
+        for rival in range(np.uint64(len(total))):
+            slopes[base, rival] += total[rival] if base == state else -slopes[state, rival]
+
+
+@inline(reorder=True)
+def _gain_of_best_moves(
+    entries: np.ndarray, unmoved: np.ndarray, gains: np.ndarray, picks: np.ndarray, losses: np.ndarray
+) -> float:
+    """A rival's gain if only the states that add most to it move. Those go to `picks`, which -1 pads."""
+    picks[:], losses[:], total = -1, 0, 0.0
+    for state in entries:
+        still = gains[np.uint64(unmoved[state])]
+        total, loss, place = total + still, gains[state] - still, len(picks) - 1
+        if loss > losses[place]:
+            while place > 0 and loss > losses[place - 1]:
+                picks[place], losses[place], place = picks[place - 1], losses[place - 1], place - 1
+            picks[place], losses[place] = state, loss
+    for loss in losses:
+        total += loss
+    return total

@@ -1,0 +1,57 @@
+"""The scorecard classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.utils import Tags
+
+from ironsketch.estimators.base import CalibratedClassifier, check_training
+from ironsketch.threats.threat import Threat
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Scorecard(CalibratedClassifier):
+    """Points for each range of a number and for each category, added up, in at most `budget` bytes.
+
+    It learns the ranges, so a column's scale and outliers do not matter. A gap (NaN or an empty cell) has points of
+    its own. It trains on the threat's worst case, and tunes itself on a fifth of the rows.
+
+    Args:
+        budget: bytes, or a size such as "2KB". It covers edges, keys, points, scale and bias.
+        threat: what to withstand. None gives the most accurate scorecard of that size.
+        positive: the label that raises an alarm, such as "fraud".
+        max_false_alarms: the largest share of other rows that may be given the `positive` label.
+        class_weight: "balanced", or a weight for each label. None is "balanced" under a threat or a limit on false
+            alarms, and otherwise counts all rows alike. It moves predictions; probabilities stay calibrated.
+        category: columns of a frame to read as categories, even if they look like numbers, identifiers or text.
+        random_state: the seed. None draws a fresh one, kept in `seed_`.
+
+    Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `names_nbytes_`.
+
+    Examples:
+        >>> X, y = [[3.0], [50.0], [9000.0]] * 20, ["fraud", "fine", "fraud"] * 20
+        >>> Scorecard(budget=64).fit(X, y).predict([[2.0], [45.0], [1e9]]).tolist()
+        ['fraud', 'fine', 'fraud']
+    """
+
+    kind = "scorecard"
+
+    budget: int | str = 2048
+    threat: Threat | None = None
+    positive: Any = None
+    max_false_alarms: float | None = None
+    class_weight: Mapping[Any, float] | str | None = None
+    category: str | Sequence[str] = ()
+    random_state: int | None = None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from scratch. A row of weight 2 counts twice as much as one of weight 1."""
+        return self._fit(check_training(X, y, weights=sample_weight, gaps=True))

@@ -1,0 +1,114 @@
+"""From binned rows to stored points: learn, prune in stages with a refit after each, and round."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.model.points import Points
+from ironsketch.scorecard.backfitting import Backfitting
+from ironsketch.scorecard.bins import Column, step_starts, summed_points
+from ironsketch.scorecard.descent import descend
+from ironsketch.scorecard.pruning import Prices, nbytes, pruned
+from ironsketch.scorecard.rounding import rounded
+
+STRENGTHS = (4.0, 2.0, 1.0, 0.5, 0.25)  # of the penalty, in the order tried
+_SWEEP_CELLS, _FEWEST_SWEEPS, _MOST_SWEEPS = 2**21, 3, 12  # small tables can afford to converge further
+_UPDATES = (200, 100, 300)  # of gradient descent: at first, between prunings, and at last
+_SHRINK = 0.6  # the share of the bytes that a stage keeps
+_MOST_STAGES = 5
+
+
+class Recipe(NamedTuple):
+    strength: float
+    taper: float = 0.0  # how much less the rows count that the attacker wins anyway
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Labelled rows in bins, and the attacker that their states describe."""
+
+    columns: Sequence[Column]
+    codes: np.ndarray
+    weights: np.ndarray
+    attacking: np.ndarray  # by class
+    at_most: int = 0
+
+    @property
+    def is_plain(self) -> bool:
+        """Two classes and nothing that moves: Newton's method applies."""
+        return len(self.attacking) == 2 and not any(column.states for column in self.columns)
+
+    def rows(self, which: np.ndarray) -> Binned:
+        if len(which) == len(self.codes):
+            return self
+        columns = [column.rows(which) for column in self.columns]
+        return replace(self, columns=columns, codes=self.codes[which], weights=self.weights[which])
+
+    def blank_points(self) -> np.ndarray:
+        """By step and class, or one output if plain. The last step is the bias, which gives the classes' shares."""
+        logs = np.log(np.bincount(self.codes, self.weights, len(self.attacking)) + 0.5)
+        bias = np.diff(logs) if self.is_plain else logs - logs.mean()
+        return np.r_[np.zeros((step_starts(self.columns)[-1], len(bias))), [bias]]
+
+    @property
+    def sweeps(self) -> int:
+        return int(np.clip(_SWEEP_CELLS // (len(self.codes) * len(self.columns) + 1), _FEWEST_SWEEPS, _MOST_SWEEPS))
+
+
+def best_strength(rows: Binned, held_out: Binned) -> tuple[float, np.ndarray]:
+    """For plain rows: weaken the penalty while the held-out loss falls. Also gives the points at that strength."""
+    fitting = Backfitting(rows.columns, rows.codes, rows.weights, rows.blank_points())
+    least, best = np.inf, (STRENGTHS[0], rows.blank_points())
+    for strength in STRENGTHS:
+        points = fitting.improve(strength, rows.sweeps)
+        scores = summed_points(held_out.columns, points, len(held_out.codes))[:, 0] * (1 - 2 * held_out.codes)
+        if (loss := held_out.weights @ (np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))))) > least:
+            break
+        least, best = loss, (strength, points)
+    return best
+
+
+def fit_points(rows: Binned, recipe: Recipe, budget: int, seed: int, start: np.ndarray | None = None) -> Points:
+    """`start` are points that were learned with this recipe from these rows, or most of them."""
+    rng, classes = np.random.default_rng([seed, 3]), len(rows.attacking)
+    prices = Prices.of(rows.columns, 1 if classes == 2 else classes)
+
+    def improved(columns: Sequence[Column], points: np.ndarray, stage: int) -> np.ndarray:
+        if rows.is_plain:
+            fitting, is_cold = Backfitting(columns, rows.codes, rows.weights, points), stage == 0 and start is None
+            for strength in [each for each in STRENGTHS if each > recipe.strength] * is_cold:
+                fitting.improve(strength, rows.sweeps)
+            return fitting.improve(recipe.strength, rows.sweeps)
+        return descend(
+            columns,
+            rows.codes,
+            rows.weights,
+            rows.attacking,
+            points,
+            strength=recipe.strength,
+            updates=_UPDATES[stage],
+            taper=recipe.taper * (stage > 0),
+            at_most=rows.at_most,
+            rng=rng,
+        )
+
+    columns, points = rows.columns, improved(rows.columns, rows.blank_points() if start is None else start, 0)
+    *earlier, last = _stages(nbytes(columns, points, prices), budget)
+    for target in earlier:
+        columns, points = pruned(columns, points, rows.weights, prices, target)
+        points = improved(columns, points, 1)
+    columns, points = pruned(columns, points, rows.weights, prices, last)
+    points = improved(columns, points, 2)
+    if nbytes(columns, points, prices) > budget:  # the last refit gave points to gaps that had none
+        columns, points = pruned(columns, points, rows.weights, prices, budget)
+    return rounded(columns, np.diff(points, axis=1) if points.shape[1] == 2 else points, rows.weights)
+
+
+def _stages(size: int, budget: int) -> list[float]:
+    """Falling sizes that end at the budget. A refit after each lets a column take over from one like it."""
+    count = int(np.clip(np.ceil(np.log(budget / size) / np.log(_SHRINK)), 1, _MOST_STAGES))
+    return [budget / _SHRINK**stage for stage in reversed(range(count))]
