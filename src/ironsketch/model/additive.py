@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ironsketch.features.cells import Cells
+from ironsketch.features.by_column import Cells
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, Matrix

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.cells import Cells
+from ironsketch.features.by_column import Cells
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, Matrix
