@@ -17,6 +17,7 @@ from .estimators.loading import load as load
 from .estimators.merging import merge as merge
 from .estimators.online import AWMSketch as AWMSketch, OnlineLinear as OnlineLinear, WMSketch as WMSketch
 from .estimators.rbf import PrototypeClassifier as PrototypeClassifier, SpectralClassifier as SpectralClassifier
+from .estimators.scorecard import Scorecard as Scorecard
 from .estimators.spectral_features import SpectralFeatures as SpectralFeatures
 from .estimators.sweeping import SweepResult as SweepResult, sweep as sweep
 from .evaluation.answers import evaluate as evaluate

@@ -85,9 +85,9 @@ def audit_problem(model: Model, inputs: Inputs, y: Any, threat: Threat) -> Audit
 
 def user_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
     """The problem for the arguments of `certify`, `attack` and `audit`."""
-    inputs = check_inputs(X)
     if ours := own_model(model):
-        return audit_problem(ours, inputs, y, threat)
+        return audit_problem(ours, check_inputs(X, gaps=ours.features.keeps_gaps), y, threat)
+    inputs = check_inputs(X)
     from ironsketch.interop.score import foreign_model  # it imports scikit-learn, which the command line never needs
 
     return audit_problem(foreign_model(model, X, inputs), inputs, y, threat)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ironsketch.kinds.table import Kind
 
 # Spelled out, so that --help need not load the kinds.
-KindName = Literal["auto", "linear", "wm", "awm", "compact", "spectral", "prototypes"]
+KindName = Literal["auto", "linear", "wm", "awm", "compact", "scorecard", "spectral", "prototypes"]
 
 
 @Parameter(name="*", group="Model")

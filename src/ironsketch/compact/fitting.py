@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.matrices import id_counts, summed, take
-from ironsketch.model.calibration import Calibration, fit_calibration
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
@@ -30,69 +28,43 @@ from ironsketch.sgd.losses import LOGISTIC, SMOOTHED_HINGE
 from ironsketch.sizes import parse_bytes
 from ironsketch.threads import ordered_map
 from ironsketch.threats.columns.threat import Columns
-from ironsketch.threats.threat import Threat
-from ironsketch.training.class_weights import ClassWeight, class_weights
 from ironsketch.training.columns import choose_features
 from ironsketch.training.naming import names_from
 from ironsketch.training.operating_point import (
     alarm_level,
-    allowed_alarms,
-    check_enough_rows,
-    check_operating_point,
-    shift_between,
-    shifted,
     silenced,
 )
 from ironsketch.training.settings import plain_settings
 from ironsketch.training.start import scaler_for
-from ironsketch.training.tally import confusion_of
+from ironsketch.training.tuning import KEY_BITS, BudgetSettings, Tuner
 
-KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words
-FOLDS = 5
 RECIPES = (
     Recipe(SMOOTHED_HINGE, l2=1e-6),
     Recipe(SMOOTHED_HINGE, l2=3e-5),
     Recipe(LOGISTIC, l2=1e-6, rate=0.25),
     Recipe(LOGISTIC, l2=3e-5, rate=0.25),
 )
-_ALARMS_WANTED = 50  # held-out false alarms that pin the threshold down well enough
 _MOST_POOLED = 2**17
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompactSettings:
-    random_state: int
-    budget: int | str = 2048
-    threat: Threat | None = None
-    positive: Any = None
-    max_false_alarms: float | None = None
-    class_weight: ClassWeight = None
+class CompactSettings(BudgetSettings):
     text: str | Sequence[str] = ()
-    category: str | Sequence[str] = ()
     word_pairs: bool = False
     word_counts: bool = False
-
-    @property
-    def effective_class_weight(self) -> ClassWeight:
-        """Against an attacker, giving up on a rare class is the cheapest way to a low loss; so classes count alike."""
-        is_detector = self.threat is not None or self.max_false_alarms is not None
-        return "balanced" if self.class_weight is None and is_detector else self.class_weight
 
 
 def fit_compact(settings: CompactSettings, data: LabelledRows) -> Model:
     """Try each recipe on four fifths of the rows, train the best on all, and tune it on held-out scores."""
-    job, folds = _Job(settings, data), stratified_folds(data.codes, settings.random_state)
-    used = job.folds_needed()
+    job = _Job(settings, data)
+    folds, used = job.tuner.folds, job.tuner.folds_needed()
     if not (folds == 0).any():  # too few rows to hold any out
         return job.finished(replace(job.model(RECIPES[0], folds != 0), calibration=None))
     recipes = job.recipes()
     trials = list(ordered_map(lambda recipe: job.model(recipe, folds != 0), recipes))
     best = int(np.argmax([job.merit(model, np.flatnonzero(folds == 0)) for model in trials]))
     final, *others = ordered_map(lambda fold: job.model(recipes[best], folds != fold), [-1, *range(1, used)])
-    held_out = [np.flatnonzero(folds == fold) for fold in range(used)]
-    stand_ins = [job.aligned(model, folds != fold, final) for fold, model in enumerate([trials[best], *others])]
-    scores = [job.scores(model, rows) for model, rows in zip(stand_ins, held_out, strict=True)]
-    return job.finished(job.tuned(final, np.concatenate(held_out), np.concatenate(scores)))
+    return job.finished(job.tuner.tuned(final, [trials[best], *others], job.scores))
 
 
 class _Job:
@@ -100,14 +72,8 @@ class _Job:
 
     def __init__(self, settings: CompactSettings, data: LabelledRows) -> None:
         inputs, labels, codes = data.inputs, data.labels, data.codes
-        self.positive = check_operating_point(settings.positive, settings.max_false_alarms, labels)
-        self.limit = settings.max_false_alarms
-        self.sample_weights = np.ones(len(codes)) if data.weights is None else data.weights
-        self.is_weighted = settings.effective_class_weight is not None
-        totals = np.bincount(codes, self.sample_weights, len(labels))
-        weights = self.sample_weights * class_weights(settings.effective_class_weight, labels, totals)[codes]
-        if not weights.any():
-            raise InputError("The class and sample weights leave no row with a weight above zero.")
+        self.tuner = Tuner(settings, data)
+        self.positive, self.limit = self.tuner.positive, self.tuner.limit
         self.settings, self.inputs, self.labels, self.codes = plain_settings(settings), inputs, labels, codes
         self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
         features = choose_features(
@@ -128,7 +94,7 @@ class _Job:
         self.pool = Pool(
             rows,
             codes,
-            weights / weights.mean(),
+            self.tuner.weights,
             ids,
             scaler,
             self.features,
@@ -157,14 +123,6 @@ class _Job:
         weights = quantise(exact, means, self.features.width, shifts=self.shifts, whole=self.whole)
         return Model("compact", self.features, self.labels, weights, self.settings, self.names)
 
-    def folds_needed(self) -> int:
-        """How many folds must be held out in turn to find the threshold."""
-        if self.limit is None:
-            return 1
-        negatives = int(np.sum(self.codes != self.positive))
-        check_enough_rows(negatives, self.limit)
-        return int(min(np.ceil(_ALARMS_WANTED / (negatives / FOLDS * self.limit)), FOLDS))
-
     def scores(self, model: Model, rows: np.ndarray) -> np.ndarray:
         return model.score.values(take(self.rows, rows))
 
@@ -181,36 +139,6 @@ class _Job:
             radius, _ = flipping_budgets(AuditProblem(model, inputs, take(self.rows, rows), codes, self.threat))
             robust = radius > self.threat.budget
         return merit(codes, predicted, robust, positive=self.positive, max_false_alarms=self.limit)
-
-    def aligned(self, model: Model, learned: np.ndarray, final: Model) -> Model:
-        """A fold's model, moved so that on its training rows it reaches the limit at the same score as the final one.
-
-        Intercepts differ from fit to fit by chance, and that says nothing about how either does on new rows.
-        """
-        if self.limit is None or self.positive is None:
-            return model
-        positive, limit, is_other = self.positive, self.limit, self.codes != self.positive
-        own, target = (
-            alarm_level(self.scores(each, rows), positive, int(len(rows) * limit))
-            for each, rows in ((model, np.flatnonzero(is_other & learned)), (final, np.flatnonzero(is_other)))
-        )
-        return silenced(model, positive, own - target)
-
-    def tuned(self, model: Model, rows: np.ndarray, scores: np.ndarray) -> Model:
-        """The model with its calibration and threshold, given scores for some rows by models that never saw them."""
-        codes, is_binary = self.codes[rows], self.labels.outputs == 1
-        calibration = fit_calibration(scores, codes, self.sample_weights[rows], offsets=is_binary or self.is_weighted)
-        moved = model = replace(model, calibration=calibration)
-        if self.limit is not None and self.positive is not None:
-            # The final model is not quite those that were held out, so it must keep the limit on its own rows too.
-            negatives = scores[codes != self.positive], model.score.values(self.rows)[self.codes != self.positive]
-            levels = [alarm_level(part, self.positive, allowed_alarms(len(part), self.limit)) for part in negatives]
-            moved = silenced(model, self.positive, max(levels))
-        elif is_binary and not self.is_weighted and calibration.slope > 0:  # predict the more probable class
-            moved = shifted(model, np.array(calibration.offsets) / calibration.slope)
-            moved = replace(moved, calibration=Calibration(calibration.slope))
-        confusion = confusion_of(codes, decide(scores + shift_between(model, moved)), len(self.labels)).tolist()
-        return replace(moved, training={"confusion": confusion})
 
     def finished(self, model: Model) -> Model:
         weights, features = model.predictor, self.features
@@ -250,12 +178,3 @@ def _pooled_ids(rows: Rows, features: Featurizer) -> np.ndarray:
         np.sort(counts)[-_MOST_POOLED:].min(initial=counts.max(initial=0)),
     )
     return ids[counts >= least].astype(np.uint64) if len(ids) else np.zeros(1, np.uint64)
-
-
-def stratified_folds(codes: np.ndarray, seed: int) -> np.ndarray:
-    """Each row's fold. A class's first rows are held out last, so a tiny class still trains."""
-    order = np.random.default_rng([seed, 2]).permutation(len(codes))
-    order = order[np.argsort(codes[order], kind="stable")]
-    folds = np.empty(len(codes), np.int64)
-    folds[order] = (np.arange(len(codes)) - np.searchsorted(codes[order], codes[order]) + 1) % FOLDS
-    return folds

@@ -109,7 +109,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         model = self._model
-        return model.score.values(model.features.encode(watched(model, self._of_model_width(check_inputs(X)))))
+        inputs = self._of_model_width(check_inputs(X, gaps=model.features.keeps_gaps))
+        return model.score.of_inputs(watched(model, inputs))
 
     def _of_model_width(self, inputs: Inputs) -> Inputs:
         width = self._model.features.width
@@ -133,24 +134,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.model_ = replace(self.model_)
 
 
-class LinearClassifier(Classifier):
-    @property
-    def _score(self) -> LinearScore:
-        score = self._model.score
-        assert isinstance(score, LinearScore)
-        return score
-
-    @property
-    def coef_(self) -> np.ndarray:
-        """The weights in the input's own units, by class (one row for two classes) and column."""
-        if self._model.features.width is None:
-            raise AttributeError("A model of words, categories or open-ended ids has no coef_; use top_features.")
-        return _read_only(self._score.coef)
-
-    @property
-    def intercept_(self) -> np.ndarray:
-        """The intercept for each row of `coef_`."""
-        return _read_only(self._score.intercept)
+class AdditiveClassifier(Classifier):
+    """A classifier whose score is a sum over features plus an intercept, and so has a threshold to move."""
 
     @property
     def names_nbytes_(self) -> int:
@@ -186,10 +171,30 @@ class LinearClassifier(Classifier):
             positive: the label that raises an alarm.
             max_false_alarms: the largest share of other rows that may be given that label.
         """
-        codes = check_training(X, y, self._model.labels).codes
+        codes = check_training(X, y, self._model.labels, finite=False).codes
         tuned = clone(self).set_params(positive=positive, max_false_alarms=max_false_alarms)
         tuned.model_ = with_threshold(self._model, self._scores(X), codes, positive, max_false_alarms)
         return tuned
+
+
+class LinearClassifier(AdditiveClassifier):
+    @property
+    def _score(self) -> LinearScore:
+        score = self._model.score
+        assert isinstance(score, LinearScore)
+        return score
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The weights in the input's own units, by class (one row for two classes) and column."""
+        if self._model.features.width is None:
+            raise AttributeError("A model of words, categories or open-ended ids has no coef_; use top_features.")
+        return _read_only(self._score.coef)
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The intercept for each row of `coef_`."""
+        return _read_only(self._score.intercept)
 
     def top_features(self, n: int = 10) -> list[Feature]:
         """The `n` features that move the score most over the training rows, as `(name, weight)`, in that order.
@@ -221,11 +226,18 @@ def _read_only(values: np.ndarray) -> np.ndarray:
 
 
 def check_training(
-    X: Any, y: Any, labels: Labels | None = None, weights: Any = None, *, finite: bool = True, ids: bool = True
+    X: Any,
+    y: Any,
+    labels: Labels | None = None,
+    weights: Any = None,
+    *,
+    finite: bool = True,
+    ids: bool = True,
+    gaps: bool = False,
 ) -> LabelledRows:
     if y is None:
         raise InputError("Training requires y to be passed, but the target y is None.")
-    inputs, y = check_inputs(X, finite=finite, ids=ids), np.asarray(y)
+    inputs, y = check_inputs(X, finite=finite, ids=ids, gaps=gaps), np.asarray(y)
     if y.ndim == 2 and y.shape[1] == 1:
         y = column_or_1d(y, warn=True)
     if labels is None:

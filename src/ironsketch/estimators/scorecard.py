@@ -8,12 +8,12 @@ from typing import Any, Self
 
 from sklearn.utils import Tags
 
-from ironsketch.estimators.base import CalibratedClassifier, check_training
+from ironsketch.estimators.base import AdditiveClassifier, check_training
 from ironsketch.threats.threat import Threat
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Scorecard(CalibratedClassifier):
+class Scorecard(AdditiveClassifier):
     """Points for each range of a number and for each category, added up, in at most `budget` bytes.
 
     It learns the ranges, so a column's scale and outliers do not matter. A gap (NaN or an empty cell) has points of

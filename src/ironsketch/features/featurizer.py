@@ -44,6 +44,7 @@ class Featurizer(ABC):
     left_out: tuple[str, ...] = ()
     verbatim: tuple[str, ...] = ()  # the columns of categories whose numbers stay as written
     width: int | None  # how many ids there are; None if they are hashed or open-ended
+    keeps_gaps = False  # a missing number is encoded as NaN, not filled in
     has_vocabulary = False  # words are looked up or hashed by another library, and come with their names
 
     @cached_property
@@ -141,6 +142,9 @@ class Featurizer(ABC):
         """With hashed ids cut to this many bits."""
         return self._with(bits=bits)
 
+    def with_gaps_kept(self) -> Self:
+        return replace(self._with(fills={}), keeps_gaps=True)  # type: ignore[type-var]
+
     def _with(self, **fields: Any) -> Self:
         return self
 
@@ -150,6 +154,7 @@ class Positional(Featurizer):
     """Numeric rows as they come. The width is None for open-ended ids."""
 
     width: int | None
+    keeps_gaps: bool = False
     types, fills, texts = {}, {}, ()
 
     def encode(self, inputs: Inputs) -> Rows:
@@ -162,7 +167,7 @@ class Positional(Featurizer):
             if "string" in types.values():
                 raise InputError("This model was trained on numbers, but X holds text.")
             inputs = Matrix(DenseRows(number_matrix(table, table.column_names)), table.num_columns)
-            if np.isnan(inputs.rows.values).any():
+            if not self.keeps_gaps and np.isnan(inputs.rows.values).any():
                 raise InputError("Input X contains NaN, and a model trained on an array has no values to fill in.")
         return _of_width(inputs, self.width)
 
@@ -182,6 +187,7 @@ class Tabular(Featurizer):
     kept_apart: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by column, spellings that stay as written
     notation: tuple[str | None, bool | None] = (".", None)  # of numbers and dates that a frame holds as strings
     left_out: tuple[str, ...] = ()  # identifier columns that training dropped
+    keeps_gaps: bool = False
 
     def _other_readings(self) -> dict[str, Reading]:
         readings: dict[str, Reading] = {}
@@ -237,7 +243,7 @@ class Tabular(Featurizer):
     def _filled_numbers(self, table: pa.Table) -> np.ndarray:
         matrix = number_matrix(table, self.numbers)
         for position, name in enumerate(self.numbers):
-            if table[name].null_count:
+            if table[name].null_count and not self.keeps_gaps:
                 matrix[np.isnan(matrix[:, position]), position] = self.fills.get(name, 0.0)
         return matrix
 

@@ -47,11 +47,12 @@ def is_texts(X: Any) -> bool:
     return is_texts(np.asarray(X[:100]).tolist())
 
 
-def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Inputs:
+def check_inputs(X: Any, *, finite: bool = True, ids: bool = True, gaps: bool = False) -> Inputs:
     """Bring an array, a sparse matrix, a frame, or a sequence of strings or dicts to one of two checked forms.
 
     A caller that would notice NaN and infinity by itself can save a pass over the values with `finite=False`.
     Likewise `ids=False` is for one that refuses a sparse index past the width before it uses it.
+    With `gaps`, NaN is a missing number and no fault.
     """
     if isinstance(X, Matrix):
         return X
@@ -67,7 +68,7 @@ def check_inputs(X: Any, *, finite: bool = True, ids: bool = True) -> Inputs:
         return as_table(X)
     matrix = _check_sparse(X, ids) if is_sparse(X) else _check_dense(X)
     if finite:
-        check_finite(matrix.rows.values)
+        check_finite(matrix.rows.values, gaps=gaps)
     return matrix
 
 
@@ -108,10 +109,13 @@ def restore_kind(inputs: Inputs, like: Any) -> Any:
     return table_like(inputs, like)
 
 
-def check_finite(values: np.ndarray) -> None:
+def check_finite(values: np.ndarray, *, gaps: bool = False) -> None:
     flat = values.reshape(-1)
     if any(map_blocks(lambda block: _has_non_finite(flat[block]), len(flat), _CHECK_BLOCK)):
-        raise InputError(f"Input X contains {'NaN' if np.isnan(flat).any() else 'infinity'}.")
+        if not gaps and np.isnan(flat).any():
+            raise InputError("Input X contains NaN.")
+        if np.isinf(flat).any():
+            raise InputError("Input X contains infinity.")
 
 
 def _floats(values: np.ndarray) -> np.ndarray:

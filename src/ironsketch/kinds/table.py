@@ -11,10 +11,12 @@ from ironsketch.compact.fitting import CompactSettings, fit_compact
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.model import Model
+from ironsketch.scorecard.fitting import fit_scorecard
 from ironsketch.training import rbf
 from ironsketch.training.files import fit_files
 from ironsketch.training.online import fit_online
 from ironsketch.training.settings import OnlineSettings
+from ironsketch.training.tuning import BudgetSettings
 from ironsketch.validation import draw_seed
 
 
@@ -107,6 +109,15 @@ _KINDS = (
         why_not_average="each copy chooses its own features and rounds their weights",
         implied_by={"budget", "threat", "positive", "max_false_alarms"},
         swept_as={"compact": True},
+    ),
+    Kind(
+        name="scorecard",
+        estimator="Scorecard",
+        record=BudgetSettings,
+        fit=fit_scorecard,
+        why_not_learn_on="its steps were chosen and its points rounded for the rows that it had",
+        why_not_average="each copy chooses its own steps and rounds their points",
+        hardened_as="scorecard",
     ),
     Kind(
         name="spectral",

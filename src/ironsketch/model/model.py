@@ -12,9 +12,11 @@ import numpy as np
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import Labels
+from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.calibration import Calibration
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.names import Names
+from ironsketch.model.points import Points
 from ironsketch.model.rbf import RBFScore
 from ironsketch.model.score import Score
 from ironsketch.model.weights import Quantised
@@ -24,7 +26,12 @@ from ironsketch.sgd.learner import Learner, all_finite
 from ironsketch.sizes import format_bytes
 
 # Each kind of predictor, and the score that is made of it from (features, labels, predictor, names).
-SCORES: dict[type, Callable[..., Score]] = {Learner: LinearScore, Quantised: LinearScore, RBFModel: RBFScore}
+SCORES: dict[type, Callable[..., Score]] = {
+    Learner: LinearScore,
+    Quantised: LinearScore,
+    Points: AdditiveScore.of_points,
+    RBFModel: RBFScore,
+}
 
 
 class Predictor(Protocol):
@@ -46,7 +53,7 @@ class Predictor(Protocol):
 class Model:
     """Plain data. Training that goes on makes a new Model, so that `score` never goes stale."""
 
-    kind: str  # linear, wm, awm, compact, spectral or prototypes
+    kind: str  # linear, wm, awm, compact, scorecard, spectral or prototypes
     features: Featurizer
     labels: Labels
     predictor: Predictor

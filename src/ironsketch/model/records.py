@@ -8,6 +8,7 @@ from ironsketch.features.labels import Labels
 from ironsketch.model.calibration import Calibration
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
+from ironsketch.model.points import Points
 from ironsketch.model.usage import Usage
 from ironsketch.model.weights import Quantised
 from ironsketch.rbf.model import RBFModel
@@ -35,6 +36,7 @@ RECORDS: dict[str, type] = {
     "Sketch": Sketch,
     "ActiveSet": ActiveSet,
     "Quantised": Quantised,
+    "Points": Points,
     "Calibration": Calibration,
     "KernelMachine": RBFModel,
 }

@@ -30,9 +30,13 @@ class Score(ABC):
     def values(self, rows: Rows) -> np.ndarray:
         """The scores, by row and output. Two classes share one."""
 
+    def of_inputs(self, inputs: Inputs) -> np.ndarray:
+        """The same for rows that are not yet encoded."""
+        return self.values(self.features.encode(inputs))
+
     def predict(self, inputs: Inputs, values: np.ndarray | None = None) -> np.ndarray:
         """The classes that the real predictor gives. `values` saves scoring the rows again."""
-        return decide(self.values(self.features.encode(inputs)) if values is None else values)
+        return decide(self.of_inputs(inputs) if values is None else values)
 
     def depends_on(self, ids: np.ndarray) -> np.ndarray:
         """Whether each feature may move the score. A saved model drops the names of the others."""

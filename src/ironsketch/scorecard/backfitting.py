@@ -112,7 +112,9 @@ def _histogram(
 
 
 @inline()
-def _shrink_categories(pulls: np.ndarray, masses: np.ndarray, costs: np.ndarray, ridge: float, new: np.ndarray) -> float:
+def _shrink_categories(
+    pulls: np.ndarray, masses: np.ndarray, costs: np.ndarray, ridge: float, new: np.ndarray
+) -> float:
     """Shrink each category towards a common level, which unknown ones get. Returns that level."""
     level = 0.0
     for _ in range(4):

@@ -115,7 +115,9 @@ def _update(
         kept = max(1 - size * tree.costs[step] * np.sqrt(2 / (length + 1e-30)), 0) / (1 + 2 * size * tree.ridges[step])
         for code in range(classes):
             jumps[step, code] *= kept
-            points[step, code] = jumps[step, code] + (points[tree.parents[step], code] if tree.parents[step] >= 0 else 0)
+            points[step, code] = jumps[step, code] + (
+                points[tree.parents[step], code] if tree.parents[step] >= 0 else 0
+            )
     gradient[:] = 0
 
 

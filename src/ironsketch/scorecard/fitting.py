@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,12 +28,7 @@ from ironsketch.training.tuning import KEY_BITS, BudgetSettings, Tuner
 _MEAN_ROWS = 4096
 
 
-@dataclass(frozen=True, kw_only=True)
-class ScorecardSettings(BudgetSettings):
-    pass
-
-
-def fit_scorecard(settings: ScorecardSettings, data: LabelledRows) -> Model:
+def fit_scorecard(settings: BudgetSettings, data: LabelledRows) -> Model:
     """Choose the penalty on four fifths of the rows, train on all, and tune the model on held-out scores."""
     job = _Job(settings, data)
     tuner, rows = job.tuner, job.rows
@@ -57,7 +52,7 @@ def fit_scorecard(settings: ScorecardSettings, data: LabelledRows) -> Model:
 class _Job:
     """What the fits of all recipes and folds share."""
 
-    def __init__(self, settings: ScorecardSettings, data: LabelledRows) -> None:
+    def __init__(self, settings: BudgetSettings, data: LabelledRows) -> None:
         self.tuner, self.labels, self.threat = Tuner(settings, data), data.labels, settings.threat
         self.settings, self.seed = plain_settings(settings), settings.random_state
         self.budget, self.features = parse_bytes(settings.budget), _features_for(data.inputs, settings)
@@ -88,7 +83,7 @@ class _Job:
         return as_saved(replace(model, training=model.training | {"rows": count, "mean_points": means}))
 
 
-def _features_for(inputs: Inputs, settings: ScorecardSettings) -> Featurizer:
+def _features_for(inputs: Inputs, settings: BudgetSettings) -> Featurizer:
     features = choose_features(inputs, category=settings.category)
     if features.texts:
         raise UnsupportedError(

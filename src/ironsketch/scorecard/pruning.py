@@ -29,7 +29,9 @@ class Prices(NamedTuple):
     def of(cls, columns: Sequence[Column], outputs: int) -> Prices:
         numbers = max((column.key or 0 for column in columns), default=0)
         categories = max((int(each.marks.max(initial=0)) for each in columns if not each.is_number), default=0)
-        return cls(4 * outputs + 4, key_bytes(numbers) + 2, EDGE_BYTES + outputs, outputs, key_bytes(categories) + outputs)
+        return cls(
+            4 * outputs + 4, key_bytes(numbers) + 2, EDGE_BYTES + outputs, outputs, key_bytes(categories) + outputs
+        )
 
     def of_column(self, column: Column, kept: np.ndarray) -> int:
         count = int(np.count_nonzero(kept))

@@ -14,7 +14,6 @@ import numpy as np
 from ironsketch.jit import inline, kernel
 from ironsketch.scorecard.bins import Column, step_starts
 
-
 _NEGLIGIBLE = 1e-3  # a rival's probability below which it gets no gradient
 
 
@@ -132,7 +131,7 @@ def add_gradient(
     gains, worst, slopes = tables
     for own in range(classes):
         _fill_gains(states, points, own, gains, worst)
-        for rival in range(classes):
+        for rival in range(np.uint64(classes)):
             start[rival], total[rival] = points[-1, rival] - points[-1, own], 0
         if not states.at_most:
             _measure_from_bases(states.bases, gains, start)
@@ -150,7 +149,8 @@ def add_gradient(
                 logits[rival] = lead
             _loss_slopes(logits, own, rows.weights[row], taper)
             for rival in range(np.uint64(classes)):
-                if (slope := logits[rival]) > 0:
+                slope = logits[rival]
+                if slope > 0:
                     total[rival] += slope
                     for state in entries:
                         slopes[np.uint32(states.unmoved[state]) if states.at_most else state, rival] += slope
@@ -160,15 +160,23 @@ def add_gradient(
                             slopes[states.unmoved[pick], rival] -= slope
         if not states.at_most:
             _fill_base_slopes(states.bases, total, slopes)
-        for state in range(len(gains)):
-            for rival in range(np.uint64(classes)):
-                if (slope := slopes[state, rival]) != 0:
-                    gradient[np.uint64(worst[state, rival]), rival] += slope
-                    gradient[np.uint64(worst[state, rival]), own] -= slope
-                    slopes[state, rival] = 0
-        for rival in range(classes):
-            gradient[-1, rival] += total[rival]
-            gradient[-1, own] -= total[rival]
+        _move_to_steps(tables, own, total, gradient)
+
+
+@inline()
+def _move_to_steps(tables: Tables, own: int, total: np.ndarray, gradient: np.ndarray) -> None:
+    """Add the slopes to the gradient at the worst steps, and clear them."""
+    for state in range(len(tables.slopes)):
+        for rival in range(np.uint64(len(total))):
+            slope = tables.slopes[state, rival]
+            if slope != 0:
+                step = np.uint64(tables.worst[state, rival])
+                gradient[step, rival] += slope
+                gradient[step, own] -= slope
+                tables.slopes[state, rival] = 0
+    for code in range(len(total)):
+        gradient[-1, code] += total[code]
+        gradient[-1, own] -= total[code]
 
 
 @inline()

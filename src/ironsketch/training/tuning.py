@@ -12,6 +12,7 @@ from ironsketch.errors import InputError
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.calibration import Calibration, fit_calibration
 from ironsketch.model.model import Model
+from ironsketch.model.score import decide
 from ironsketch.threats.threat import Threat
 from ironsketch.training.class_weights import ClassWeight, class_weights
 from ironsketch.training.operating_point import (
@@ -19,11 +20,11 @@ from ironsketch.training.operating_point import (
     allowed_alarms,
     check_enough_rows,
     check_operating_point,
-    confusion_counts,
     shift_between,
     shifted,
     silenced,
 )
+from ironsketch.training.tally import confusion_of
 
 KEY_BITS = 24  # for words and categories: three bytes a key, and about one stray hit in 10,000 unseen words
 FOLDS = 5
@@ -95,7 +96,7 @@ class Tuner:
         elif is_binary and not self.is_weighted and calibration.slope > 0:  # predict the more probable class
             moved = shifted(model, np.array(calibration.offsets) / calibration.slope)
             moved = replace(moved, calibration=Calibration(calibration.slope))
-        confusion = confusion_counts(codes, scores + shift_between(model, moved), len(self.labels))
+        confusion = confusion_of(codes, decide(scores + shift_between(model, moved)), len(self.labels)).tolist()
         return replace(moved, training=moved.training | {"confusion": confusion})
 
     def _calibrating(self, codes: np.ndarray) -> np.ndarray:

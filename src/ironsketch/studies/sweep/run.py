@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ironsketch.atomic import MODEL, PAGE, RESULTS, check_output, write_atomically
-from ironsketch.compact.fitting import stratified_folds
 from ironsketch.errors import InputError
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.file import save_model
@@ -25,6 +24,7 @@ from ironsketch.threats.catalogue import threat_to_dict
 from ironsketch.threats.threat import Threat
 from ironsketch.training.columns import column_names
 from ironsketch.training.operating_point import check_operating_point
+from ironsketch.training.tuning import stratified_folds
 from ironsketch.validation import check_choice, check_count
 
 BUDGETS = (64, 256, "1KB", "4KB")
