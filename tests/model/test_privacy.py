@@ -100,7 +100,7 @@ def test_a_file_with_no_names_scores_the_same_and_refuses_any_category(cli, tmp_
     model = isk.WMSketch(budget="8KB").fit(frame, y)
     content, loaded = saved(model, tmp_path, names=False)
     assert np.array_equal(loaded.decision_function(frame), model.decision_function(frame))
-    assert len(content) < model.nbytes_ + 5000  # the header names the columns and settings
+    assert len(content) < model.nbytes_ + 3000  # the header names the columns and settings
     with pytest.raises(isk.UnsupportedError, match="list the ones allowed"):
         isk.certify(loaded, frame, y, isk.Columns({"channel": isk.Rule(to="any")}))
     frame.assign(label=y).to_csv("rows.csv", index=False)
@@ -120,3 +120,4 @@ def test_a_compact_model_with_no_names_takes_its_budget_and_a_header(tmp_path):
     content, loaded = saved(model, tmp_path, names=False)
     assert np.array_equal(loaded.decision_function(texts), model.decision_function(texts))
     assert 1024 < len(content) - 8 - int.from_bytes(content[:8], "little") <= 2048 + 16  # and two labels
+    assert len(content) < model.nbytes_ + 1536

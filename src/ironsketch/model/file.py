@@ -34,8 +34,10 @@ def model_bytes(model: Model, *, names: bool = True) -> bytes:
     model.check_consistent()
     model = as_saved(model, names=names)
     arrays: dict[str, np.ndarray] = {}
-    description = {"sha256": _BLANK.decode(), "format": FORMAT_VERSION, "model": _pack(model, "model", arrays)}
-    unsigned = safetensors.numpy.save(arrays, {"ironsketch": json.dumps(description)})
+    packed = json.dumps(_pack(model, arrays), separators=(",", ":"))
+    # Every release finds the checksum by this spacing.
+    description = f'{{"sha256": "{_BLANK.decode()}", "format": {FORMAT_VERSION}, "model": {packed}}}'
+    unsigned = safetensors.numpy.save(arrays, {"ironsketch": description})
     return unsigned.replace(_BLANK, hashlib.sha256(unsigned).hexdigest().encode(), 1)
 
 
@@ -67,27 +69,28 @@ def _read_verified(path: str | Path) -> tuple[bytes, bytes]:
     return header, b"".join((length, header, tensors))
 
 
-def _pack(value: Any, path: str, arrays: dict[str, np.ndarray]) -> Any:
+def _pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     """JSON for a value. Anything but a scalar or a list becomes an object with one key, which says what it is."""
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, KeyIndex):  # its chains are rebuilt on loading, so a file cannot make them loop
-        return {"index": _pack(value.ids[1:], path, arrays)}
+        return {"index": _pack(value.ids[1:], arrays)}
     if type(value) in RECORD_KEYS:
         fields = fields_by_key(value).items()
-        return {RECORD_KEYS[type(value)]: {key: _pack(item, f"{path}.{key}", arrays) for key, item in fields}}
+        return {RECORD_KEYS[type(value)]: {key: _pack(item, arrays) for key, item in fields}}
     if isinstance(value, np.ndarray) and value.dtype == np.uint64 and value.ndim == 1:
         octets = value.astype("<u8").view(np.uint8).reshape(-1, 8)
-        return {"ids": _pack(octets[:, : key_bytes(int(value.max(initial=0)))], path, arrays)}
+        return {"ids": _pack(octets[:, : key_bytes(int(value.max(initial=0)))], arrays)}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        arrays[path] = np.asarray(value, order="C")  # safetensors writes other layouts wrongly, in silence
-        return {"array": path}
+        name = str(len(arrays))
+        arrays[name] = np.asarray(value, order="C")  # safetensors writes other layouts wrongly, in silence
+        return {"array": name}
     if isinstance(value, np.ndarray):
-        return {"values": ["U" if value.dtype.kind == "U" else "O", _pack(value.tolist(), path, arrays)]}
+        return {"values": ["U" if value.dtype.kind == "U" else "O", _pack(value.tolist(), arrays)]}
     if isinstance(value, dict):
-        return {"dict": [[key, _pack(item, f"{path}.{key}", arrays)] for key, item in value.items()]}
+        return {"dict": [[key, _pack(item, arrays)] for key, item in value.items()]}
     if isinstance(value, list | tuple):
-        items = [_pack(item, f"{path}.{at}", arrays) for at, item in enumerate(value)]
+        items = [_pack(item, arrays) for item in value]
         return {"tuple": items} if isinstance(value, tuple) else items
     if isinstance(value, np.bool_ | np.integer | np.floating):
         return float(value) if isinstance(value, np.floating) else value.item()

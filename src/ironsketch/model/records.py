@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any
 
+import numpy as np
+
 from ironsketch.features.featurizer import Positional, Tabular
 from ironsketch.features.labels import Labels
 from ironsketch.model.calibration import Calibration
@@ -49,9 +51,23 @@ _FIELD_KEYS: dict[type, dict[str, str]] = {
 
 
 def fields_by_key(record: Any) -> dict[str, Any]:
-    names = getattr(record, "_fields", None) or [field.name for field in dataclasses.fields(record)]
+    """The fields to save. One that is empty, as it is by default, is left out to keep a small model's file small."""
+    names = getattr(record, "_fields", None) or [
+        field.name for field in dataclasses.fields(record) if not _is_unused(field, getattr(record, field.name))
+    ]
     keys = _FIELD_KEYS.get(type(record), {})
     return {keys.get(name, name): getattr(record, name) for name in names}
+
+
+def _is_unused(field: dataclasses.Field, value: Any) -> bool:
+    default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+    if type(value) is not type(default):
+        return False
+    if type(value) in (Names, Usage):
+        return not fields_by_key(value)
+    if isinstance(value, np.ndarray):
+        return not value.size and (value.shape, value.dtype) == (default.shape, default.dtype)
+    return not value and not default
 
 
 def build_record(key: str, fields: dict[str, Any]) -> Any:
