@@ -60,7 +60,7 @@ def fields_by_key(record: Any) -> dict[str, Any]:
 
 
 def _is_unused(field: dataclasses.Field, value: Any) -> bool:
-    default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+    default: Any = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
     if type(value) is not type(default):
         return False
     if type(value) in (Names, Usage):
