@@ -18,6 +18,7 @@ LEAST_RECALL = 0.5  # certified, for each class of a model that holds
 _USELESS_RECALL = 0.1
 _USELESS_LIFT = 1.5  # how much likelier a class's rows must be than others to get its label
 _NOISY_RATE = 0.1  # of false alarms
+FEWEST_ROWS = 10  # that raise an alarm, and that should not, for a model to hold
 _MOST_GROUPS = 3
 
 
@@ -114,6 +115,19 @@ class Detection:
         """The classes, attacking or not, most of whose rows are not certified."""
         return np.flatnonzero(self.certified_recall < LEAST_RECALL)
 
+    @cached_property
+    def unmeasured(self) -> np.ndarray:
+        """The classes that raise an alarm, or the others, if their rows are too few to show that the model holds."""
+        rows = self.tally.rows
+        side = np.isin(np.arange(len(rows)), self.alarms if len(self.alarms) else rows.argmax())
+        scarcer = side if rows[side].sum() <= rows[~side].sum() else ~side
+        return np.flatnonzero(scarcer & (rows[scarcer].sum() < FEWEST_ROWS))
+
+    @property
+    def has_fault(self) -> bool:
+        """Whether the rows show a weakness."""
+        return bool(len(self.undetected) or len(self.harmed) or len(self.missed) or self.is_noisy)
+
     @property
     def is_noisy(self) -> bool:
         """Whether false alarms are both frequent and more than the true ones."""
@@ -124,7 +138,7 @@ class Detection:
     def status(self) -> Status:
         if 2 * len(self.undetected) > len(self.attackers):
             return "useless"
-        return "weak" if len(self.undetected) or len(self.harmed) or len(self.missed) or self.is_noisy else "holds"
+        return "weak" if self.has_fault or len(self.unmeasured) else "holds"
 
     @property
     def _rows(self) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from ironsketch.model.linear import probabilities
 
 _NEWTON_STEPS = 50
+_LEAST_SPAN = 5.0  # in log odds, which is about the scale that training gives the scores
 _RIDGE = 0.01  # keeps the fit finite where the scores part the classes fully, or a class has no rows
 
 
@@ -36,7 +37,7 @@ def fit_calibration(
     Args:
         offsets: False fits the slope alone, so that the most probable class stays the predicted one.
     """
-    outputs = scores.shape[1]
+    outputs, scores = scores.shape[1], _without_outliers(scores, codes)
     weights = np.ones(len(codes)) if weights is None else weights / (weights.mean() or 1.0)
     centre = scores.mean(axis=0) * offsets
     spread = float(np.sqrt(np.mean((scores - centre) ** 2))) or 1.0
@@ -70,6 +71,14 @@ def fit_calibration(
         point = minimum(slice(1, end))
     slope = float(point[0]) / spread
     return Calibration(slope, tuple((point[1:] - slope * centre).tolist()))
+
+
+def _without_outliers(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Scores drawn in to one span beyond the classes' quartiles. A few huge wrong ones would flatten the whole fit."""
+    quartiles = np.array([np.quantile(scores[codes == code], [0.25, 0.75], axis=0) for code in np.unique(codes)])
+    low, high = quartiles[:, 0].min(axis=0), quartiles[:, 1].max(axis=0)
+    span = np.maximum(high - low, _LEAST_SPAN)  # where most scores are alike, the others are the signal
+    return np.clip(scores, low - span, high + span)
 
 
 def _derivatives(

@@ -18,6 +18,8 @@ from ironsketch.model.weights import Shiftable
 from ironsketch.training.tally import confusion_of
 
 _CONFIDENCE = 0.95  # that the true rate is under the limit
+_ROUND_LIMITS = (0.01, 0.02, 0.05, 0.1)
+_ALARMS_NEEDED = 5  # expected among the training rows, to set a threshold by
 _ROUNDING = 1e-5  # rows at the threshold stay silent even if an export adds up in float32
 
 
@@ -42,6 +44,15 @@ def check_enough_rows(negatives: int, rate: float, advice: str = "") -> None:
             f"{negatives:,} rows without the positive label are too few to hold false alarms under {rate:g}: "
             f"that takes at least {math.ceil(3 / rate):,}.{advice}"
         )
+
+
+def round_limit(negatives: float, rate: float | None = None) -> float:
+    """A limit to suggest, which so many training rows can hold; 1 or more if there is none.
+
+    It allows the model's present `rate`. Give none for a poor model, whose rate does not show what its user accepts.
+    """
+    least = max(_ROUND_LIMITS[-1] if rate is None else rate, _ALARMS_NEEDED / max(negatives, 1))
+    return next((limit for limit in _ROUND_LIMITS if limit >= least), math.ceil(20 * least) / 20)
 
 
 def shiftable(model: Model) -> Shiftable:

@@ -28,6 +28,7 @@ def audited(threshold, eps, attackers=(1,), rows=slice(None)):
     ("threshold", "eps", "status", "words"),
     [
         (0, 0.5, "holds", "100.0% of the rows labelled 1, with 0.0% false alarms"),
+        (-1.08, 0, "holds", "8.0% false alarms, so 60% of its alarms are false"),
         (0, 3, "weak", "recognises 0.0% of the rows labelled 1"),
         (1.7, 0, "weak", "recognises only 30.0% of the rows labelled 1"),
         (-1.6, 0, "weak", "recognises only 40.0% of the rows labelled 0"),
@@ -78,6 +79,9 @@ def test_a_rare_attacking_class_is_sampled_whole_and_examples_name_their_rows():
         (1.97, 0, {"min_accuracy": 0.9}, "useless"),
         (0, 1.5, {"min_recall": {"1": 0.6}}, "recall of 1 50.00%"),
         (0, 1.5, {"min_recall": {None: 0.6}}, "recall of 1 50.00%"),
+        (5, 0, {"max_false_alarms": 0.01}, "useless"),
+        (-5, 0, {"min_recall": {1: 0.9}}, "useless"),
+        (5, 0, {}, None),
         (-1.1, 0, {"max_false_alarms": 0.05}, "false alarms 10.00%"),
     ],
 )
@@ -94,6 +98,34 @@ def test_what_the_rows_cannot_show_is_not_approved():
     for gates in (Gates(max_false_alarms=0.1), Gates(min_recall={0: 0.5})):
         with pytest.raises(isk.InputError, match="cannot be checked"):
             gates.missed(audit.detection)
+
+
+@pytest.mark.parametrize(
+    ("rows", "attackers", "words"),
+    [
+        (y == 1, [1], "no row is labelled 0, so false alarms were not measured"),
+        (y == 0, None, "no row is labelled 1, so recall was not measured"),
+        (slice(952), [1], "only 2 of the rows are labelled 1"),
+    ],
+)
+def test_too_few_rows_of_a_class_do_not_show_that_a_model_holds(rows, attackers, words):
+    summary = audited(0, 0.5, attackers, rows).to_dict()
+    assert summary["status"] == "weak" and words in summary["headline"] and not summary["hardening"]
+
+
+def test_rows_without_the_alarming_class_pass_no_gate_on_it():
+    found = audited(5, 0.5, None, y == 0).detection
+    assert Gates(min_accuracy=0.9).missed(found) == ["no row labelled 1 is certified."]
+    with pytest.raises(isk.InputError, match="cannot be checked"):
+        Gates(min_recall={None: 0.9}).missed(found)
+
+
+def test_a_model_hardened_for_one_attacker_is_not_told_to_train_again():
+    texts, labels = map(np.asarray, messages(200))
+    model = isk.CompactClassifier(budget=256, threat=isk.Words(add=10, attackers=["spam"]), random_state=0)
+    rows = np.r_[np.flatnonzero(labels == "spam")[:30], np.flatnonzero(labels != "spam")]
+    summary = isk.audit(model.fit(texts, labels), texts[rows], labels[rows], isk.Words(add=10)).to_dict()
+    assert "audit with --attackers spam" in summary["advice"] and not summary["hardening"]
 
 
 def test_an_unseen_label_is_counted_and_reported():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.detection import LEAST_RECALL, Detection
+from ironsketch.auditing.detection import FEWEST_ROWS, LEAST_RECALL, Detection
 from ironsketch.features.labels import meaning
 from ironsketch.kinds.table import KINDS, Kind, choose_kind
 from ironsketch.model.model import Model
@@ -19,13 +18,11 @@ from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.threats.parsing import threat_options
 from ironsketch.threats.text.words import Words
 from ironsketch.threats.threat import Threat
+from ironsketch.training.operating_point import round_limit
 
 _FEATURES = 2048  # that the advised budget has room for
 _KEY_BYTES = 3
 _RARE = 1 / 3  # of the rows
-_LIMITS = (0.01, 0.02, 0.05, 0.1)
-_ALARMS_NEEDED = 5  # expected among the training rows, to set a threshold by
-_USELESS_LIMIT = 0.1  # such a model's own rate says nothing about what its user accepts
 
 
 class Invocation(NamedTuple):
@@ -47,6 +44,8 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
     """Training keeps the model's own settings, and is never advised if it would give the same model again."""
     if found.status == "holds":
         return Advice()
+    if not found.has_fault:
+        return Advice(f"Audit again with at least {FEWEST_ROWS} rows of each label.")
     attacker = _likely_attacker(found, threat)
     trained_on = threat_from_dict(model.settings.get("threat"))
     kind = KINDS[KINDS[model.kind].hardened_as if model.kind in KINDS else "compact"]
@@ -56,6 +55,8 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
 
     if attacker is not None:
         flag = shlex.join(_options({"attackers": attacker}))
+        if _covers(trained_on, replace(threat, attackers=[attacker]), found):
+            return Advice(f"This threat lets every class attack. Training let only {attacker}: audit with {flag}.")
         text = f"This threat lets every class attack. If only {attacker} does, train and audit with {flag}."
     elif trained_on and trained_on.attacking(found.labels).all() and not found.attacking.all():
         text = "It was trained as if every class attacked. Train with --attackers, then audit again."
@@ -95,7 +96,7 @@ def _recipe(found: Detection, model: Model, kind: Kind, attacker: str | None, li
 
 def _other_ways(found: Detection) -> str:
     way = "limit the" if found.is_noisy else "accept more"
-    threshold = f"{way} false alarms (`ironsketch threshold`), " * (len(found.alarms) == 1)
+    threshold = f"{way} false alarms (ironsketch threshold), " * (len(found.alarms) == 1)
     return f"To do better, {threshold}try a larger budget, or add rows or features that an attacker cannot change."
 
 
@@ -114,7 +115,7 @@ def _covers(trained: Threat | None, threat: Threat, found: Detection) -> bool:
     if trained is None or trained.budget < threat.budget:
         return False
     is_alike = replace(trained.with_budget(threat.budget), attackers=None) == replace(threat, attackers=None)
-    return is_alike and np.array_equal(trained.attacking(found.labels), found.attacking)
+    return is_alike and np.array_equal(trained.attacking(found.labels), threat.attacking(found.labels))
 
 
 def _kept_settings(model: Model, kind: Kind) -> dict[str, Any]:
@@ -139,15 +140,14 @@ def _budget(model: Model) -> int | str:
 
 
 def _round_limit(found: Detection, model: Model, attacker: str | None) -> float:
-    """A limit on false alarms that the model meets today and that training has enough rows to hold; 1 if none."""
+    """A limit on false alarms that training has enough rows to hold; 1 if none."""
     if (alarms := found.false_alarms) is None:
         return 1
     trained_on = model.training.get("rows")
     negatives = alarms.rows * (trained_on or found.tally.total) / found.tally.total
     is_explained = attacker is not None and bool(model.settings.get("threat"))
-    rate = _USELESS_LIMIT if found.status == "useless" and not is_explained else alarms.clean / alarms.rows
-    least = max(rate, _ALARMS_NEEDED / negatives)
-    return next((limit for limit in _LIMITS if limit >= least), math.ceil(20 * least) / 20)
+    is_telling = (found.status != "useless" or is_explained) and not found.is_noisy
+    return round_limit(negatives, alarms.clean / alarms.rows if is_telling else None)
 
 
 def _reading(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:

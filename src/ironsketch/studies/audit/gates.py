@@ -33,22 +33,25 @@ class Gates:
 
     def missed(self, found: Detection) -> list[str]:
         """A sentence for each limit that the model misses. A limit that the rows cannot test is refused."""
-        return [*self._accuracy(found), *self._recall(found), *self._false_alarms(found)]
+        missed = [*self._accuracy(found), *self._recall(found), *self._false_alarms(found)]
+        is_gated = self.min_recall or self.min_accuracy is not None or self.max_false_alarms is not None
+        if is_gated and not missed and found.status == "useless":  # one label for all rows can meet any one limit
+            return ["the model is useless before any attack, so it passes no gate."]
+        return missed
 
     def _accuracy(self, found: Detection) -> Iterator[str]:
         if self.min_accuracy is None:
             return
-        accuracy, lost = found.tally.robust.sum() / found.tally.total, found.certified_recall[found.attackers] == 0
+        accuracy, watched = found.tally.robust.sum() / found.tally.total, _watched(found)
+        lost = watched[found.tally.robust[watched] == 0]
         if accuracy < self.min_accuracy:
             yield f"certified accuracy {accuracy:.2%} is below {self.min_accuracy:.2%}."
-        elif lost.any():  # a large class alone can carry the accuracy
-            yield f"no row labelled {listed(np.array(found.labels.spellings)[found.attackers[lost]])} is certified."
-        elif found.status == "useless":
-            yield "the model is useless before any attack, whatever its accuracy."
+        elif len(lost):  # a large class alone can carry the accuracy
+            yield f"no row labelled {listed(np.array(found.labels.spellings)[lost])} is certified."
 
     def _recall(self, found: Detection) -> Iterator[str]:
         for label, least in self.min_recall.items():
-            for code in found.attackers if label is None else found.labels.codes_of([label]):
+            for code in _watched(found) if label is None else found.labels.codes_of([label]):
                 name, recall = found.labels.spellings[code], found.certified_recall[code]
                 if np.isnan(recall):
                     raise InputError(f"--min-recall cannot be checked: no row is labelled {name}.")
@@ -65,3 +68,9 @@ class Gates:
         if (rate := alarms.worst / alarms.rows) > self.max_false_alarms:
             when = " under attack" * (alarms.worst > alarms.clean)
             yield f"false alarms{when} {rate:.2%} are above {self.max_false_alarms:.2%}."
+
+
+def _watched(found: Detection) -> np.ndarray:
+    """The attacking classes that have rows, and the only one that raises alarms even if it has none."""
+    absent = [code for code in found.alarms if len(found.alarms) == 1 and not found.tally.rows[code]]
+    return np.array([*found.attackers, *absent])

@@ -94,6 +94,7 @@ def _false_alarms(found: Detection) -> dict[str, Any] | None:
     if (alarms := found.false_alarms) is None:
         return None
     record = {"labels": [found.labels.spellings[code] for code in found.alarms], "rows": alarms.rows}
+    record["noisy"] = found.is_noisy
     return record | _share("rate", alarms.clean, alarms.rows) | {"rate_under_attack": alarms.worst / alarms.rows}
 
 

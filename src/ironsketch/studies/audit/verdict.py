@@ -57,12 +57,24 @@ def _holds(found: Detection) -> str:
     kept = f"{'' if found.tally.exact else 'at least '}{_share_of(found, found.certified_recall, found.attackers[0])}"
     if alarms := found.false_alarms:
         cost = f", with {alarms.worst / alarms.rows:.1%} false alarms"
+        if alarms.clean > (right := found.tally.correct[found.alarms].sum()):  # a low rate can still swamp a rare class
+            cost += f", so {alarms.clean / (alarms.clean + right):.0%} of its alarms are false"
     else:
-        cost = ", but false alarms were not measured" if len(found.alarms) else ", its weakest class"
+        cost = ", its weakest class"
     return f"The model holds up: under attack it still recognises {kept}{cost}."
 
 
+def _unmeasured(found: Detection) -> str:
+    rows, names = found.tally.rows[found.unmeasured].sum(), np.array(found.labels.spellings)[found.unmeasured]
+    count = f"only {rows} of the rows {'is' if rows == 1 else 'are'}" if rows else "no row is"
+    is_quiet = len(found.alarms) and found.unmeasured[0] not in found.alarms
+    lacking = "false alarms were" if is_quiet else "recall was"
+    return f"The model is not shown to hold up: {count} labelled {listed(names)}, so {lacking} not measured."
+
+
 def _weak(found: Detection) -> str:
+    if not found.has_fault:
+        return _unmeasured(found)
     if len(found.harmed):
         # The weakest class comes first, even where it is another that the attack harms.
         groups = [group for group in found.groups if group is found.groups[0] or found.harmed[0] in group.classes]
