@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.compact.added_words import AddedWords
+from ironsketch.compact.log_ratios import log_ratios
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.labels import Labels
-from ironsketch.features.matrices import row_count
+from ironsketch.features.matrices import row_count, take_sparse, to_sparse
 from ironsketch.model.weights import Listed
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.sgd.learner import Learner, fresh_state
@@ -41,6 +42,7 @@ class Recipe(NamedTuple):
     l2: float
     rate: float = 1.0
     avoids: tuple[int, ...] = ()  # ids to leave out
+    scales_words: bool = False  # by their log ratios; only without a threat, whose limits are in whole words
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,12 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
     if recipe.avoids:
         allowed = np.flatnonzero(~np.isin(ids, recipe.avoids))
         rows, ids = select_features(rows, allowed.astype(np.uint64)), ids[allowed]
+    ratios = np.ones(len(ids))
+    if recipe.scales_words:
+        rows, is_word = to_sparse(rows), pool.features.text(pool.features.texts[0]).can_reach(ids)
+        counted = chosen[pool.weights[chosen] > 0]
+        ratios = log_ratios(take_sparse(rows, counted), pool.codes[counted], is_word)
+        rows = rows._replace(values=rows.values * ratios.astype(rows.values.dtype)[rows.ids])
     spreads, weights, intercept = _spreads(rows, len(ids)), np.zeros((outputs, len(ids))), np.zeros(outputs)
     rng = np.random.default_rng(pool.seed)
     while True:
@@ -86,7 +94,7 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
         weights = weights / pool.scaler.gain
         if is_final:
             offsets, factors = pool.scaler.of_ids(ids)
-            values = weights * pool.scaler.gain * factors
+            values = weights * pool.scaler.gain * factors * ratios
             return Listed(ids, values, intercept - values @ offsets)
         contrast = weights if outputs == 1 else weights - np.median(weights, axis=0)
         importance = np.linalg.norm(contrast, axis=0) * spreads
@@ -96,7 +104,7 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
             keep = max(count, min(len(ids) // 2, round(math.sqrt(len(ids) * count) * 0.8)))
         kept = np.sort(np.argsort(-importance, kind="stable")[:keep])
         rows, ids, spreads = select_features(rows, kept.astype(np.uint64)), ids[kept], spreads[kept]
-        weights = np.ascontiguousarray(weights[:, kept])
+        weights, ratios = np.ascontiguousarray(weights[:, kept]), ratios[kept]
 
 
 def _added_words(pool: Pool, ids: np.ndarray) -> AddedWords:
