@@ -54,7 +54,7 @@ def sweep(
     from ironsketch.cluster.connection import connected
     from ironsketch.studies.sweep.run import check_outputs, problem_of, run_sweep
     from ironsketch.training.columns import columns_named
-    from ironsketch.training.sample import read_sample
+    from ironsketch.training.sample import read_sample, read_test_sample
     from ironsketch.validation import draw_seed
 
     threat, seed = attacker.required(), draw_seed(seed)
@@ -63,7 +63,7 @@ def sweep(
         dataset = reading.open(data)
         rows = read_sample(dataset)
         rows.refuse_weights("a sweep")
-        held_out = read_sample(reading.open([test], dataset.layout), rows.labels) if test else None
+        held_out = read_test_sample(reading.open([test], dataset.layout), rows.labels) if test else None
         problem = problem_of(
             rows,
             threat,
@@ -106,7 +106,7 @@ def _share(share: float | None) -> str:
 
 
 def _verdict(found: "Sweep", out: Path) -> str:
-    scores, settings = found.best_scores, found.settings
+    scores, settings, unseen = found.best_scores, found.settings, found.settings["unseen_rows"]
     alarms = "" if scores.false_alarms is None else f", with {scores.false_alarms:.1%} false alarms"
     lines = [
         f"The table gives means over {settings['n_seeds']} seeds." if settings["n_seeds"] > 1 else "",
@@ -114,6 +114,7 @@ def _verdict(found: "Sweep", out: Path) -> str:
         f"rows, recall of {settings['recall_of']} is {scores.clean_recall:.1%} clean and "
         f"{'' if scores.exact else 'at least '}{scores.certified_recall:.1%} certified{alarms}.",
         scores.headline,
+        f"{unseen:,} held-out rows have a label that training never saw, and count as errors." if unseen else "",
         f"Model: {out / 'best.isk'}",
         f"Report: {out / 'report.html'}",
     ]

@@ -11,6 +11,8 @@ from typing import Any
 from ironsketch.errors import InputError
 from ironsketch.estimators.base import Classifier, check_training
 from ironsketch.estimators.loading import estimator_for
+from ironsketch.features.inputs import check_inputs
+from ironsketch.features.labelled import rows_for_testing
 from ironsketch.studies.sweep.run import BUDGETS, Sweep, problem_of, run_sweep
 from ironsketch.threats.threat import Threat
 from ironsketch.validation import draw_seed
@@ -84,7 +86,7 @@ def sweep(
     if test is not None and (not isinstance(test, tuple | list) or len(test) != 2):
         raise InputError("test must be a pair, (X_test, y_test).")
     seed, data = draw_seed(random_state), check_training(X, y)
-    held_out = None if test is None else check_training(test[0], test[1], data.labels)
+    held_out = None if test is None else rows_for_testing(check_inputs(test[0]), data.labels, test[1])
     problem = problem_of(
         data,
         threat,

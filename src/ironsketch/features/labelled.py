@@ -19,17 +19,18 @@ class LabelledRows:
     labels: Labels
     codes: np.ndarray  # each row's class
     weights: np.ndarray | None = None  # None if all are 1
+    unseen: tuple[str, ...] = ()  # in test rows, labels that are no class; they are numbered after the classes
 
     def __post_init__(self) -> None:
         check_label_count(input_count(self.inputs), self.codes)
 
     @property
     def y(self) -> LabelColumn:
-        return LabelColumn(self.codes, list(self.labels.spellings))
+        return LabelColumn(self.codes, [*self.labels.spellings, *self.unseen])
 
     def take(self, rows: np.ndarray) -> LabelledRows:
         weights = None if self.weights is None else self.weights[rows]
-        return LabelledRows(take_inputs(self.inputs, rows), self.labels, self.codes[rows], weights)
+        return LabelledRows(take_inputs(self.inputs, rows), self.labels, self.codes[rows], weights, self.unseen)
 
 
 def check_label_count(rows: int, codes: np.ndarray, suffix: str = "") -> None:
@@ -53,6 +54,13 @@ def extended_codes(labels: Labels, y: Any) -> tuple[np.ndarray, list[Any]]:
     unseen = np.flatnonzero(codes < 0)
     codes[unseen] = len(labels) + np.arange(len(unseen))
     return codes[places], [given[at] for at in unseen]
+
+
+def rows_for_testing(inputs: Inputs, labels: Labels, y: Any) -> LabelledRows:
+    """Rows to measure a model on, which may have some labels that training never saw."""
+    codes, unseen = extended_codes(labels, y)
+    check_some_known(labels, true_codes(labels, y)[1], len(codes))
+    return LabelledRows(inputs, labels, codes, unseen=tuple(map(str, unseen)))
 
 
 def true_codes(labels: Labels, y: Any) -> tuple[np.ndarray, dict[Any, int]]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from ironsketch.errors import UnsupportedError
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs
-from ironsketch.features.labelled import LabelledRows
+from ironsketch.features.labelled import LabelledRows, rows_for_testing
 from ironsketch.features.labels import Labels
+from ironsketch.readers.batch import LabelColumn
 from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.options import ReadOptions
 from ironsketch.readers.rows import SparseRows
@@ -36,9 +37,7 @@ def read_sample(
     dataset: Dataset, labels: Labels | None = None, *, most_rows: int = MOST_ROWS, most_entries: int = MOST_ENTRIES
 ) -> Sample:
     """All the rows if they fit the limits; else a uniform sample. Held-out files take the training file's `labels`."""
-    stream, reservoir = Stream(dataset), Reservoir(most_rows, most_entries)
-    for inputs, targets in stream.batches():
-        reservoir.offer(inputs, targets["arrival"], weights=targets["weight"])
+    stream, reservoir = _sampled(dataset, most_rows, most_entries)
     is_training = labels is None
     (inputs, arrivals), labels = reservoir.sample(), labels or stream.labels()
     codes = labels.codes_of(stream.spellings)[arrivals]
@@ -46,6 +45,20 @@ def read_sample(
         check_classes(labels, np.bincount(codes))
     weights = reservoir.weights()
     return Sample(inputs, labels, codes, None if (weights == 1).all() else weights, total=reservoir.seen)
+
+
+def read_test_sample(dataset: Dataset, labels: Labels) -> LabelledRows:
+    """As `read_sample`, for rows that may have labels that training never saw."""
+    stream, reservoir = _sampled(dataset, MOST_ROWS, MOST_ENTRIES)
+    inputs, arrivals = reservoir.sample()
+    return rows_for_testing(inputs, labels, LabelColumn(arrivals, list(stream.spellings)))
+
+
+def _sampled(dataset: Dataset, most_rows: int, most_entries: int) -> tuple[Stream, Reservoir]:
+    stream, reservoir = Stream(dataset), Reservoir(most_rows, most_entries)
+    for inputs, targets in stream.batches():
+        reservoir.offer(inputs, targets["arrival"], weights=targets["weight"])
+    return stream, reservoir
 
 
 def read_pair(train: Path, test: Path, reading: ReadOptions) -> list[tuple[Inputs, np.ndarray]]:

@@ -111,7 +111,7 @@ def problem_of(
         *splits, labels, threat, column_names(text), positive, max_false_alarms, column_names(category)
     )
     for name, part in (("validation", problem.validation), ("held-out", problem.test)):
-        if not attacking[part.codes].any() or not np.isin(part.codes, problem.watched.classes).any():
+        if not all(np.isin(part.codes, some).any() for some in (np.flatnonzero(attacking), problem.watched.classes)):
             raise InputError(f"The rows are too few: none of the {name} rows is of an attacking or positive class.")
     return problem
 
@@ -159,6 +159,7 @@ def run_sweep(
     settings = {"threat": problem.threat.describe(), "attackers": _attackers(problem), "n_seeds": n_seeds, "seed": seed}
     settings |= {"recall_of": problem.watched.name, "max_false_alarms": problem.max_false_alarms}
     settings |= {name: len(split.codes) for name, split in sizes}
+    settings["unseen_rows"] = int(np.sum(problem.test.codes >= len(problem.labels)))
     sweep = Sweep(
         results, skipped, replace(best.model, layout=layout), best.held_out, settings, len(cells) - len(missing)
     )
