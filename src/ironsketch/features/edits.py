@@ -26,12 +26,13 @@ def with_numbers(features: Featurizer, inputs: Inputs, rows: Rows, ids: np.ndarr
     """The inputs, where column j of `values` replaces the numeric feature `ids[j]`. `rows` are the inputs encoded."""
     if not isinstance(inputs, Matrix):
         new, old = to_dense(values, len(ids)), to_dense(select_features(rows, ids), len(ids))
-        places = np.flatnonzero((new != old).any(axis=0))
+        changed = (new != old) & ~(np.isnan(new) & np.isnan(old))
+        places = np.flatnonzero(changed.any(axis=0))
         keys, edited = ids[places].tolist(), {}
         positions = _positions(inputs, [features.numbers[key] for key in keys]) if features.types else keys
         for place, key, at in zip(places, keys, positions, strict=True):
             cells = _parsed(features, inputs[at], features.numbers[key]) if features.types else inputs[at]
-            column = _numbers_like(cells, new[:, place], new[:, place] != old[:, place])
+            column = _numbers_like(cells, new[:, place], changed[:, place])
             edited[at] = inputs.field(at).with_type(column.type), column
         return _with_columns(inputs, edited)
     original = inputs.rows
@@ -119,14 +120,26 @@ def _parsed(features: Featurizer, cells: pa.ChunkedArray, column: str) -> pa.Chu
 
 
 def _numbers_like(old: pa.ChunkedArray, new: np.ndarray, changed: np.ndarray) -> pa.Array:
-    """The new numbers in the old column's type where that holds them exactly. Untouched gaps stay gaps."""
+    """The new numbers in the old column's type where that holds them exactly. NaN, or an untouched gap, is a gap."""
     import pyarrow as pa
 
-    gaps = np.asarray(old.is_null(nan_is_null=True)) & ~changed
+    gaps = np.asarray(old.is_null(nan_is_null=True)) & ~changed | np.isnan(new)
+    new = np.where(gaps, 0, new)
     if pa.types.is_timestamp(old.type) or pa.types.is_date(old.type):
         ticks = np.round(new * _MICROSECONDS_A_DAY).astype(np.int64)
         return pa.array(ticks, pa.timestamp("us", getattr(old.type, "tz", None)), mask=gaps)
     column = pa.array(new, mask=gaps)
     if pa.types.is_integer(old.type) and np.array_equal(new, np.round(new)) and np.abs(new).max() < 2**53:
         return column.cast(pa.int64())
+    if pa.types.is_boolean(old.type) and np.isin(new, (0, 1)).all():
+        return column.cast(pa.bool_())
     return column
+
+
+def gap_value(features: Featurizer, key: int) -> float | None:
+    """What an empty cell of a numeric feature is encoded as. None if the model cannot read one."""
+    if features.keeps_gaps:
+        return np.nan
+    return (
+        features.fills.get(features.numbers[key], None if features.has_vocabulary else 0.0) if features.types else None
+    )

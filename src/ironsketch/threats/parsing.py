@@ -51,7 +51,7 @@ def parse_threat(
 
 
 def read_rules(path: str | Path) -> Columns:
-    """Read `Columns` from a TOML file: a table for each column, and an optional list `attackers` above them.
+    """Read `Columns` from a TOML file: a table for each column, and optionally `attackers`, `at_most` and `groups`.
 
     Args:
         path: the file. A table's keys are the parameters of `Rule`.
@@ -66,16 +66,20 @@ def read_rules(path: str | Path) -> Columns:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
     attackers = None if isinstance(document.get("attackers"), dict) else document.pop("attackers", None)
+    at_most = None if isinstance(document.get("at_most"), dict) else document.pop("at_most", None)
+    known, rules = [field.name for field in dataclasses.fields(Rule)], {}
+    # A column may be called "groups" too.
+    is_rule = isinstance(document.get("groups"), dict) and {key.lower() for key in document["groups"]} <= set(known)
+    groups = None if is_rule and document["groups"] else document.pop("groups", None)
     nested = document.get("columns")
     if len(document) == 1 and isinstance(nested, dict) and all(isinstance(rule, dict) for rule in nested.values()):
         document = nested
-    known, rules = [field.name for field in dataclasses.fields(Rule)], {}
     try:
         for column, rule in document.items():
             if not isinstance(rule, dict) or not {key.lower() for key in rule} <= set(known):
                 raise InputError(f"The rule for {column!r} must be a table with some of the keys {', '.join(known)}.")
             rules[column] = Rule(**{key.lower(): value for key, value in rule.items()})
-        return Columns(rules, attackers=attackers)
+        return Columns(rules, at_most=at_most, groups=groups, attackers=attackers)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

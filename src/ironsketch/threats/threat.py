@@ -9,9 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ironsketch.errors import InputError
+from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import Labels
+from ironsketch.threats.cells import CellRules
 
 
 class Limits(NamedTuple):
@@ -27,6 +28,9 @@ class Limits(NamedTuple):
     group: np.ndarray  # for a category that can change, its column; else -1
     is_target: np.ndarray  # the category can be changed to
     has_unlisted_target: np.ndarray  # by group
+    is_share: np.ndarray = np.zeros((2, 0), bool)  # whether `down`, and `up`, is a share of the cell; empty if none is
+    blanks: np.ndarray = np.zeros(0)  # what a blanked cell reads as, or NaN if it cannot be blanked; empty if none can
+    at_most: int = 0  # the columns that may change in a row; 0 for all
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,10 @@ class Threat(ABC):
     @abstractmethod
     def free_columns(self, features: Featurizer) -> Collection[str] | None:
         """The names or ids of the columns that may change. None if all may."""
+
+    def cell_rules(self, features: Featurizer, ids: np.ndarray) -> CellRules:
+        """How far each of these numeric features can move by itself."""
+        raise UnsupportedError(f"{type(self).__name__} changes no numbers.")
 
     @property
     def uses_positions(self) -> bool:

@@ -13,8 +13,19 @@ from ironsketch.jit import compiled_methods, inline
 from ironsketch.readers.rows import Rows
 from ironsketch.sgd.scaling import Scaler
 from ironsketch.sgd.workspace import Workspace
+from ironsketch.threats.cells import DOWN, UP
 from ironsketch.threats.columns.threat import Columns
-from ironsketch.threats.moves import L0, L1, LINF, WORDS, Items, empty_items, fill_worst_amounts
+from ironsketch.threats.moves import (
+    L0,
+    L1,
+    LINF,
+    WORDS,
+    Items,
+    build_heap,
+    empty_items,
+    fill_worst_amounts,
+    pop_largest,
+)
 from ironsketch.threats.threat import Limits, Threat
 
 
@@ -24,6 +35,8 @@ class AdversarialStep(NamedTuple):
 
     limits: Limits
     factors: np.ndarray  # from the input's units, in which limits and budgets hold, to the scaled rows
+    offsets: np.ndarray  # taken off before the factors; the limits' ends and blanks are shifted likewise
+    unlimited: np.ndarray  # by way and feature, whether it moves without limit; empty if none does
     attacking: np.ndarray  # by class
     rows_per_call: int
     values: np.ndarray  # scratch, by slot: the row
@@ -48,8 +61,12 @@ class AdversarialStep(NamedTuple):
 
     def correct(self, store: Any, code: int, gain: float, work: Workspace) -> None:
         """Add the attacker's part of the gradient. It stops at zero, which is what makes robust weights sparse."""
-        if not self.attacking[code]:
-            return
+        if self.attacking[code]:
+            self.add_moves(store, code, gain, work)
+        if self.unlimited.shape[1]:
+            self.keep_monotone(store)
+
+    def add_moves(self, store: Any, code: int, gain: float, work: Workspace) -> None:
         outputs = len(work.steps)
         for rival in range(outputs):
             step = abs(work.steps[rival]) * gain
@@ -72,6 +89,15 @@ class AdversarialStep(NamedTuple):
                 against[slot] -= change
         store.note_outside_change()
 
+    def keep_monotone(self, store: Any) -> None:
+        """A move without limit must never help an attacker, so its class gets the weight that gains most by it."""
+        last = np.uint64(self.unlimited.shape[1] - 1)
+        for slot in range(np.uint64(len(self.values))):
+            for way in range(2):
+                if self.unlimited[way, min(store.id_in(slot), last)]:
+                    _favour_attackers(store.weights, slot, self.attacking, 1.0 if way == UP else -1.0)
+        store.note_outside_change()
+
     def find_moves(self, store: Any, code: int, rival: int) -> float:
         """Fill in the worst moves against one rival, and return the margin that they take."""
         limits, items, margins, moves = self.limits, self.items, self.margins, self.moves[rival]
@@ -91,6 +117,8 @@ class AdversarialStep(NamedTuple):
                 fall = _least(limits.down[rule], value - limits.lower[rule]) if may_fall else 0.0
                 rise = _least(limits.up[rule], limits.upper[rule] - value) if may_rise else 0.0
                 room = fall if margin > 0 else rise
+                if len(limits.blanks):
+                    room = self.column_room(rule, DOWN if margin > 0 else UP, value, room)
                 items.gains[slot], items.rooms[slot] = abs(margin) * factor, room if room > 0 else 0.0
             norm = limits.norm if limits.norm != WORDS else L0 if removing else L1
             fill_worst_amounts(norm, limits.removals if removing else limits.budget, 0.0, items, slots)
@@ -98,25 +126,79 @@ class AdversarialStep(NamedTuple):
                 amount = items.amounts[slot] * self.factors[min(store.id_in(slot), last)]
                 moves[slot] += -amount if margins[slot] > 0 else amount
         for group in range(len(limits.has_unlisted_target)):
-            self.swap_category(group, moves)
+            self.swap_category(store, group, moves)
+        if limits.at_most:
+            self.keep_largest(store, moves)
         loss = 0.0
         for slot in range(np.uint64(slots)):
             loss -= margins[slot] * moves[slot]
         return loss
 
-    def swap_category(self, group: int, moves: np.ndarray) -> None:
+    def column_room(self, rule: int, way: int, value: float, room: float) -> float:
+        """The room of a column whose rule may have a share, a blank or no limit."""
+        limits = self.limits
+        if limits.is_share[way, rule]:
+            reach = (limits.up[rule] if way == UP else limits.down[rule]) * abs(value + self.offsets[rule])
+            room = _least(reach, limits.upper[rule] - value if way == UP else value - limits.lower[rule])
+        if room == np.inf:  # `keep_monotone` sees to it
+            return 0.0
+        to_blank = limits.blanks[rule] - value if way == UP else value - limits.blanks[rule]
+        return to_blank if to_blank > room else room
+
+    def group_in(self, store: Any, slot: int) -> int:
+        key = store.id_in(slot)
+        return self.limits.group[key] if key < np.uint64(len(self.limits.group)) else -1
+
+    def swap_category(self, store: Any, group: int, moves: np.ndarray) -> None:
         limits, current, target = self.limits, -1, -1
         held, worst = 0.0, 0.0 if limits.has_unlisted_target[group] else np.inf
         for slot in range(len(moves)):
-            if limits.group[slot] == group:
-                if self.values[slot] > 0:
-                    current, held = slot, self.margins[slot]
-                if limits.is_target[slot] and self.margins[slot] < worst:
-                    target, worst = slot, self.margins[slot]
+            if self.group_in(store, slot) == group:
+                rule = store.id_in(slot)
+                worth = self.margins[slot] * self.factors[rule]
+                if self.values[slot] / self.factors[rule] + self.offsets[rule] > 0.5:
+                    current, held = slot, worth
+                if limits.is_target[rule] and worth < worst:
+                    target, worst = slot, worth
         if worst < held and current >= 0:
-            moves[current] = -1
+            moves[current] = -self.factors[store.id_in(current)]
         if worst < held and target >= 0:
-            moves[target] = 1
+            moves[target] = self.factors[store.id_in(target)]
+
+    def keep_largest(self, store: Any, moves: np.ndarray) -> None:
+        """Undo the moves of all but the columns that take most margin. Groups are numbered after the slots."""
+        losses, slots = self.items.keys, len(moves)
+        for column in range(len(losses)):
+            losses[column] = 0.0
+        for slot in range(slots):
+            group = self.group_in(store, slot)
+            losses[slot if group < 0 else slots + group] -= self.margins[slot] * moves[slot]
+        size = build_heap(losses, len(losses), self.items.heap, 0.0)
+        for left in range(size, max(size - self.limits.at_most, 0), -1):
+            losses[pop_largest(losses, self.items.heap, left)] = -np.inf
+        for slot in range(slots):
+            group = self.group_in(store, slot)
+            if losses[slot if group < 0 else slots + group] != -np.inf:
+                moves[slot] = 0.0
+
+
+@inline()
+def _favour_attackers(weights: np.ndarray, slot: int, attacking: np.ndarray, sign: float) -> None:
+    """Change one feature's weights a little, so that times `sign` no class has more than any that attacks."""
+    if len(weights) == 1:
+        if attacking[0 if sign * weights[0, slot] > 0 else 1]:
+            weights[0, slot] = 0.0
+        return
+    total = count = 0.0
+    for code in range(len(weights)):
+        total, count = total + sign * weights[code, slot] * attacking[code], count + attacking[code]
+    own = total / count
+    for code in range(len(weights)):
+        if not attacking[code] and sign * weights[code, slot] > own:
+            total, count = total + sign * weights[code, slot], count + 1
+    for code in range(len(weights)):
+        if attacking[code] or sign * weights[code, slot] > total / count:
+            weights[code, slot] = sign * total / count
 
 
 @inline()
@@ -129,16 +211,23 @@ def build_adversarial_step(
 ) -> AdversarialStep:
     """An adversarial step for rows that a scaler has shifted by `offsets` and multiplied by `factors`."""
     shifted = limits._replace(lower=limits.lower - offsets, upper=limits.upper - offsets)
+    unlimited = np.isinf([limits.down, limits.up]) & np.isinf([limits.lower, limits.upper]) & np.isinf(limits.budget)
+    if len(limits.blanks):
+        shifted = shifted._replace(blanks=limits.blanks - offsets)
     outputs = 1 if len(attacking) == 2 else len(attacking)
-    scratch = np.zeros(slots), np.zeros(slots), np.zeros((outputs, slots)), empty_items(slots)
-    return AdversarialStep(shifted, factors, attacking, max(1, 2**22 // (slots * outputs)), *scratch)
+    items = empty_items(slots + len(limits.has_unlisted_target))
+    scratch = np.zeros(slots), np.zeros(slots), np.zeros((outputs, slots)), items
+    unlimited = unlimited if unlimited.any() else np.zeros((2, 0), bool)
+    return AdversarialStep(
+        shifted, factors, offsets, unlimited, attacking, max(1, 2**22 // (slots * outputs)), *scratch
+    )
 
 
 def adversarial_step_for(
     threat: Threat, features: Featurizer, labels: Labels, scaler: Scaler, slots: int
 ) -> AdversarialStep:
     """The adversarial step of an active set, whose slots change hands and so find their limits by id."""
-    if isinstance(threat, Columns) and any(rule.to is not None for rule in threat.rules.values()):
+    if isinstance(threat, Columns) and threat.category_rules(features):
         raise UnsupportedError("Online training cannot follow changes of category; train a compact model.")
     count = features.number_count
     if count is None and (isinstance(threat, Columns) or getattr(threat, "mask", None) is not None):

@@ -2,127 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.categories import GAPS, plain_spellings
+from ironsketch.errors import InputError
+from ironsketch.features.edits import gap_value
 from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.labels import value_of
-from ironsketch.features.readings import Category
+from ironsketch.features.index import build_index, find_slots
 from ironsketch.model.names import Names
-from ironsketch.threats.moves import GRID_TOLERANCE, LINF, on_grid
+from ironsketch.threats.cells import CellRules
+from ironsketch.threats.columns.categories import Dummies, Swaps, check_named, dummies_of, swaps_of
+from ironsketch.threats.columns.rule import Rule
+from ironsketch.threats.moves import GRID_TOLERANCE, LINF
 from ironsketch.threats.threat import Limits, Threat
-from ironsketch.validation import check_amount
+from ironsketch.validation import check_amount, check_count
 
-
-@dataclass(frozen=True, kw_only=True)
-class Rule:
-    """What may happen to one column, in its own units (days for a date).
-
-    Args:
-        down: the most that a number may fall. None for no limit.
-        up: the most that it may rise. None for no limit.
-        step: it moves by whole multiples of this.
-        min: it cannot be lowered below this.
-        max: it cannot be raised above this.
-        to: for a category: the values that it may become, a mapping from each value to those, or "any" for every
-            category seen in training.
-
-    Examples:
-        >>> Rule(down=50, min=0).up
-        0
-    """
-
-    down: float | None = 0
-    up: float | None = 0
-    step: float | None = None
-    min: float | None = None
-    max: float | None = None
-    to: Sequence[Any] | Mapping[Any, Sequence[Any]] | str | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("down", "up", "step"):
-            if getattr(self, name) is not None:
-                check_amount(name, getattr(self, name), infinite=name != "step")
-        if (
-            not all(isinstance(limit, int | float | np.number) for limit in self.limits)
-            or not self.limits[0] <= self.limits[1]
-        ):
-            raise InputError(f"A rule needs numbers with min <= max, not {self.min!r} and {self.max!r}.")
-        if self.to is not None and (self.reach != (0, 0) or self.limits != (-np.inf, np.inf)):
-            raise InputError("A rule is either for a number (down, up, min, max) or for a category (to), not both.")
-        if self.reach == (0, 0) and (self.step or self.limits != (-np.inf, np.inf)):
-            raise InputError("This rule lets nothing change: give down or up too (None, or inf in TOML, for no limit).")
-        if isinstance(self.to, Mapping):
-            object.__setattr__(self, "to", {_spelling(old): _strings(new) for old, new in self.to.items()})
-        elif self.to is not None and not (isinstance(self.to, str) and self.to == "any"):
-            object.__setattr__(self, "to", _strings(self.to))
-
-    @property
-    def reach(self) -> tuple[float, float]:
-        return np.inf if self.down is None else self.down, np.inf if self.up is None else self.up
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        return -np.inf if self.min is None else self.min, np.inf if self.max is None else self.max
-
-    def describe(self) -> str:
-        if isinstance(self.to, Mapping):
-            return "; ".join(f"{_any_of([old])} to {_any_of(new)}" for old, new in self.to.items())
-        if self.to is not None:
-            return "to any category" if self.to == "any" else f"to {_any_of(self.to)}"
-        ways = [
-            f"{way} {'freely' if np.isinf(most) else f'{most:g}'}"
-            for way, most in zip(("down", "up"), self.reach, strict=True)
-            if most
-        ]
-        others = {"in steps of": self.step, "to no less than": self.min, "to no more than": self.max}
-        return ", ".join(
-            [" or ".join(ways) or "frozen"]
-            + [f"{words} {value:g}" for words, value in others.items() if value is not None]
-        )
-
-
-def _spelling(value: object) -> str | None:
-    """A category as a table's cell spells it, where 1.0 is "1" and a missing value is None."""
-    if isinstance(value, str):
-        return value
-    return None if str(value) in ("None", "nan", "<NA>", "NaT") else str(value_of(value))
-
-
-def _strings(values: object) -> tuple[str | None, ...]:
-    return tuple(map(_spelling, values if isinstance(values, list | tuple | set | np.ndarray) else [values]))
-
-
-def _any_of(categories: Iterable[str | None]) -> str:
-    return " or ".join("missing" if category is None else category or "blank" for category in categories)
-
-
-def _cells(reading: Category, known: Sequence[str], written: Iterable[str | None]) -> tuple[str, ...]:
-    """The cells that a rule's categories may mean: each as written, and any known one that it spells otherwise."""
-    exact, by_value = set(known), {_likeness(reading, value): value for value in known}
-    cells = list(map(reading.cell_for, written))
-    respelled = [by_value.get(_likeness(reading, cell), cell) for cell in cells if cell not in exact]
-    return _variants(reading, [*respelled, *cells])
-
-
-def _variants(reading: Category, cells: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(each for cell in cells for each in reading.variants(cell)))
-
-
-def _target_ids(reading: Category, cells: Sequence[str], seen_only: bool) -> np.ndarray:
-    gaps = reading.gap_ids(seen_only=seen_only) if "" in cells else []
-    return np.r_[reading.ids(cells), np.array(gaps, np.uint64)]
-
-
-def _likeness(reading: Category, category: str | None) -> float | str:
-    """Equal for the spellings that a person would take for one category."""
-    return value_of(plain_spellings(reading.spellings([category or ""]), (GAPS, *reading.kept_apart))[0])
+__all__ = ["Columns", "Rule"]
+_MOST_DESCRIBED = 8
 
 
 class NumberRules(NamedTuple):
@@ -134,24 +34,17 @@ class NumberRules(NamedTuple):
     step: np.ndarray
 
 
-class Swaps(NamedTuple):
-    """A column's allowed changes: from a category's id (None for all) to some values and their ids.
-
-    Any further ids are of values that an attack cannot write, such as None among gaps that are NaN.
-    """
-
-    column: str
-    choices: dict[int | None, tuple[Sequence[str], np.ndarray]]
-
-
 @dataclass(frozen=True)
 class Columns(Threat):
-    """Each named column may change under its own rule, all at once. Other columns are frozen.
+    """Each named column may change under its own rule. Other columns are frozen.
 
     Args:
         rules: a `Rule` for each column, by name or position.
-        scale: multiplies every `down` and `up`. Changes with no size (categories, missing cells, moves with no
-            limit) are allowed from scale 1. Radii are in this unit.
+        scale: multiplies every `down` and `up`. Changes with no size (categories, blanking, missing cells, moves with
+            no limit) are allowed from scale 1. Radii are in this unit.
+        at_most: how many of the columns may change in one row. None for all at once.
+        groups: ready-made dummy columns that stand for one category, as `{"via": ["via_web", "via_shop"]}`. A rule
+            then names the group, and its `to` names the columns. A group counts as one column.
         attackers: the labels that attack. None for all.
 
     Examples:
@@ -162,6 +55,8 @@ class Columns(Threat):
     rules: Mapping[Any, Rule]
     _: KW_ONLY
     scale: float = 1.0
+    at_most: int | None = None
+    groups: Mapping[str, Sequence[Any]] | None = None
     unit = "multiple of the rules' budgets"
 
     def __post_init__(self) -> None:
@@ -174,6 +69,10 @@ class Columns(Threat):
         ):
             raise InputError('Columns needs a Rule for at least one column, as in {"amount": Rule(up=50)}.')
         object.__setattr__(self, "rules", {np.asarray(key).item(): rule for key, rule in self.rules.items()})
+        if self.at_most is not None:
+            check_count("at_most", self.at_most, 1)
+            object.__setattr__(self, "at_most", int(self.at_most))
+        object.__setattr__(self, "groups", None if self.groups is None else _checked_groups(self.groups) or None)
 
     @property
     def budget(self) -> float:
@@ -184,88 +83,137 @@ class Columns(Threat):
 
     @property
     def uses_positions(self) -> bool:
-        return any(isinstance(key, int) for key in self.rules)
+        return any(isinstance(key, int) for key in [*self.rules, *self._members])
 
     def describe(self) -> str:
         listed = [f"{column} ({rule.describe()})" for column, rule in self.rules.items()]
-        more = f" and {len(listed) - 8} more columns" if len(listed) > 8 else ""
-        return f"change {', '.join(listed[:8])}{more}" + (f", times {self.scale:g}" if self.scale != 1 else "")
+        more = f" and {len(listed) - _MOST_DESCRIBED} more columns" * (len(listed) > _MOST_DESCRIBED)
+        some = f"at most {self.at_most} of " if self.at_most and self.at_most < len(listed) else ""
+        return f"change {some}{', '.join(listed[:_MOST_DESCRIBED])}{more}" + f", times {self.scale:g}" * (
+            self.scale != 1
+        )
 
-    def free_columns(self, features: Featurizer) -> list[str]:
-        keys = [key for key, rule in self.rules.items() if rule.reach != (0, 0) or (rule.to and self.scale >= 1)]
-        return list(map(features.column_named, keys))
+    def free_columns(self, features: Featurizer) -> Collection[str]:
+        keys = [
+            member
+            for key, rule in self.rules.items()
+            if rule.reach != (0, 0) or ((rule.to or rule.blank) and self.scale >= 1)
+            for member in (self.groups or {}).get(key, [key])
+        ]
+        return dict.fromkeys(map(features.column_named, keys)).keys()
+
+    def cell_rules(self, features: Featurizer, ids: np.ndarray | None = None) -> CellRules:
+        """Without `ids`, those of the numbers that may change."""
+        chosen, categories = {}, set(features.categories)
+        for column, (key, rule) in self._by_column(features).items():
+            if rule.reach != (0, 0) or (rule.blank and column not in categories):
+                chosen[key] = rule
+        rules = CellRules.frozen(features.number_ids(list(chosen)), self.scale, self.at_most or 0)
+        for at, rule in enumerate(chosen.values()):
+            rules.reaches[:, at], rules.is_share[:, at], rules.ends[:, at] = rule.reach, rule.is_share, rule.limits
+            rules.steps[at], rules.can_blank[at], rules.can_fill[at] = rule.step or 0, rule.blank, rule.reach != (0, 0)
+        for key in rules.ids[rules.can_blank].tolist():
+            if gap_value(features, key) is None:
+                raise InputError(
+                    f"The model cannot read a row in which {features.feature_name(key)!r} is empty, so its rule "
+                    "cannot have `blank`."
+                )
+        return rules if ids is None else rules.of(ids)
 
     def swaps(self, features: Featurizer, names: Names) -> list[Swaps]:
         """The changes of category that the rules allow, refused where the names cannot settle them."""
-        for column, to in self._category_rules(features).items():
-            if to == "any" and column in names.unlisted:
-                raise UnsupportedError(
-                    f'{column!r} has too many categories for to="any", or the model does not name them all; '
-                    "list the ones allowed."
-                )
-            likeness = partial(_likeness, features.category(column))
-            known = set(map(likeness, names.categories.get(column, ())))
-            strangers = [old for old in to if likeness(old) not in known] if isinstance(to, Mapping) else []
-            strangers = [old for old in strangers if not names.is_weightless(features, column, old or "")]
-            if strangers and column not in names.unlisted:  # a misspelt category would silently be frozen
-                raise InputError(
-                    f"{column!r} had no category {strangers[0]!r} in training. To cover all, make `to` a list."
-                )
+        for column, rule in self.category_rules(features).items():
+            check_named(features, column, rule, names)
         return self._swaps(features, names.categories)
 
+    def dummies(self, features: Featurizer) -> list[Dummies]:
+        """The changes that the rules allow to groups."""
+        groups = (self.groups or {}).items()
+        found = [dummies_of(features, name, members, self.rules.get(name, Rule())) for name, members in groups]
+        return [group for group in found if group.choices]
+
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
-        rules = self.number_rules(features)
-        lower, upper, down, up = (np.full(len(ids), start) for start in (-np.inf, np.inf, 0.0, 0.0))
-        for place, key in enumerate(rules.ids):
-            at = ids == key
-            lower[at], upper[at] = rules.lower[place], rules.upper[place]
-            down[at], up[at] = (
-                on_grid(way[place] * self.scale, rules.step[place], GRID_TOLERANCE) for way in (rules.down, rules.up)
-            )
-        if (np.isinf(down) & np.isinf(lower)).any() or (np.isinf(up) & np.isinf(upper)).any():
-            raise UnsupportedError(
-                "No model can use a column that moves without limit: give its rule a min or max, or drop it."
-            )
-        group, is_target, unlisted = np.full(len(ids), -1), np.zeros(len(ids), bool), list[bool]()
-        for swaps in self._swaps(features, categories) if self.scale >= 1 else []:
-            targets = np.concatenate([ids for _, ids in swaps.choices.values()])
-            known = features.category(swaps.column).ids(categories.get(swaps.column, ()))
-            group[np.isin(ids, np.r_[known, targets])] = len(unlisted)
-            is_target |= np.isin(ids, targets)
-            unlisted.append(not np.isin(targets, ids).all())
-        return Limits(LINF, np.inf, 0.0, lower, upper, down, up, group, is_target, np.array(unlisted, bool))
+        rules, jumps = self.cell_rules(features, ids), self.scale >= 1
+        reaches = np.where(np.isinf(rules.reaches), np.inf if jumps else 0, np.nan_to_num(rules.reaches, posinf=0))
+        reaches *= np.where(np.isinf(reaches), 1, self.scale)
+        has_grid = (rules.steps > 0) & ~rules.is_share
+        grid = np.where(has_grid, rules.steps, 1)
+        reaches = np.where(has_grid, np.floor(reaches / grid + GRID_TOLERANCE) * grid, reaches)
+        blanks = np.full(len(ids), np.nan)
+        if jumps:
+            blanks[rules.can_blank] = [gap_value(features, key) for key in ids[rules.can_blank].tolist()]
+        return Limits(
+            LINF,
+            np.inf,
+            0.0,
+            *rules.ends,
+            *reaches,
+            *self._group_limits(features, ids, categories),
+            is_share=rules.is_share,
+            blanks=blanks,
+            at_most=rules.at_most,
+        )
 
     def number_rules(self, features: Featurizer) -> NumberRules:
-        chosen = {key: rule for key, rule in self.rules.items() if rule.reach != (0, 0)}
-        for key in self.rules:  # a misspelt column is refused even if its rule freezes it
-            features.column_named(key)
-        ids = features.number_ids(list(chosen))
-        if len(np.unique(ids)) < len(ids):
-            raise InputError("Two rules name the same column.")
-        table = np.array([(*rule.reach, *rule.limits, rule.step or 0) for rule in chosen.values()], float).reshape(
-            -1, 5
-        )
-        return NumberRules(ids, *np.ascontiguousarray(table.T))
+        rules = self.cell_rules(features)
+        return NumberRules(rules.ids, *rules.reaches, *rules.ends, rules.steps)
 
-    def _category_rules(self, features: Featurizer) -> dict[str, Sequence[str] | Mapping[str, Sequence[str]]]:
-        rules = {features.column_named(key): rule.to for key, rule in self.rules.items() if rule.to is not None}
+    @property
+    def _members(self) -> list[Any]:
+        return [member for members in (self.groups or {}).values() for member in members]
+
+    def _by_column(self, features: Featurizer) -> dict[str, tuple[Any, Rule]]:
+        """The key and rule of each column outside the groups. A misspelt one is refused even if it is frozen."""
+        keys = [key for key in self.rules if key not in (self.groups or {})]
+        columns = list(map(features.column_named, [*keys, *self._members]))
+        if twice := [column for column, count in Counter([*columns, *(self.groups or {})]).items() if count > 1]:
+            raise InputError(f"Two rules or groups name the same column, {twice[0]!r}.")
+        return {column: (key, self.rules[key]) for column, key in zip(columns, keys, strict=False)}
+
+    def category_rules(self, features: Featurizer) -> dict[str, Rule]:
+        categories = set(features.categories)
+        rules = {
+            column: rule
+            for column, (_, rule) in self._by_column(features).items()
+            if rule.to is not None or (rule.blank and column in categories)
+        }
         if rules and not features.types:
-            raise InputError("This model reads numbers only, so no rule can have `to`.")
-        if others := rules.keys() - set(features.categories):
+            raise InputError("This model reads numbers only, so only the rule of a group can have `to`.")
+        if others := rules.keys() - categories:
             raise InputError(f"The model does not read {min(others)!r} as a category, so its rule cannot have `to`.")
         return rules
 
     def _swaps(self, features: Featurizer, categories: dict[str, tuple[str, ...]]) -> list[Swaps]:
-        found = []
-        for column, to in self._category_rules(features).items():
-            reading, known = features.category(column), categories.get(column, ())
-            routes: dict[int | None, Sequence[str]] = {}
-            if isinstance(to, Mapping):
-                for old, new in to.items():
-                    for key in reading.ids(_cells(reading, known, [old])).tolist():
-                        routes[key] = (*routes.get(key, ()), *_cells(reading, known, new))
-            else:
-                routes[None] = _cells(reading, known, to) if to != "any" else _variants(reading, known)
-            choices = {old: (new, _target_ids(reading, new, to == "any")) for old, new in routes.items() if new}
-            found += [Swaps(column, choices)] if choices else []
-        return found
+        rules = self.category_rules(features).items()
+        found = [swaps_of(features, column, rule, categories.get(column, ())) for column, rule in rules]
+        return [swaps for swaps in found if swaps.choices]
+
+    def _group_limits(
+        self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`Limits.group`, `is_target` and `has_unlisted_target`."""
+        index, unlisted = build_index(ids), list[bool]()
+        group, is_target = np.full(len(ids) + 1, -1), np.zeros(len(ids) + 1, bool)  # by slot; 0 is for unlisted ids
+
+        def add(members: np.ndarray, targets: np.ndarray) -> None:
+            group[members] = group[targets] = len(unlisted)
+            is_target[targets] = True
+            unlisted.append(not targets.all())
+
+        if self.scale >= 1:
+            for swaps in self._swaps(features, categories):
+                known = features.category(swaps.column).ids(categories.get(swaps.column, ()))
+                targets = np.concatenate([ids for _, ids in swaps.choices.values()])
+                add(find_slots(index, known), find_slots(index, targets))
+            for dummies in self.dummies(features):
+                slots = np.append(find_slots(index, dummies.ids), 0)
+                add(slots, slots[np.concatenate(list(dummies.choices.values()))])
+        return group[1:], is_target[1:], np.array(unlisted, bool)
+
+
+def _checked_groups(groups: Any) -> dict[str, tuple[Any, ...]]:
+    if not isinstance(groups, Mapping) or not all(
+        isinstance(name, str) and np.ndim(members) == 1 and len(members) for name, members in groups.items()
+    ):
+        raise InputError('groups must list the columns of each group, as in {"via": ["via_web", "via_shop"]}.')
+    return {name: tuple(np.asarray(member).item() for member in members) for name, members in groups.items()}

@@ -10,9 +10,11 @@ import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.index import build_index, find_slots
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS, LinearScore
 from ironsketch.rbf.ball import Ball
 from ironsketch.threats import moves
+from ironsketch.threats.cells import CellRules
 from ironsketch.threats.threat import Limits, Threat, whole_budgets
 from ironsketch.validation import check_amount
 
@@ -118,6 +120,15 @@ class Norm(Threat):
         no_groups = np.full(len(ids), -1), np.zeros(len(ids), bool), np.zeros(0, bool)
         return Limits(self.code, float(budget), 0.0, lower, upper, reach, reach, *no_groups)
 
+    def cell_rules(self, features: Featurizer, ids: np.ndarray) -> CellRules:
+        """A gap is at no distance from any number, so only L0 fills it."""
+        limits, is_count = self.with_budget(0).limits(features, ids, {}), self.code == moves.L0
+        rules = CellRules.frozen(ids, min(self.eps, 1) if is_count else self.eps, int(self.eps) if is_count else 0)
+        movable = limits.up > 0
+        rules.reaches[:, movable], rules.can_fill[movable] = np.inf if is_count else 1, is_count
+        rules.ends[:], rules.steps[:] = (limits.lower, limits.upper), self.step or 0
+        return rules
+
     def _masked_ids(self, features: Featurizer) -> np.ndarray | None:
         if self.mask is None:
             return None
@@ -131,8 +142,8 @@ class Norm(Threat):
     def _bounds_of(self, features: Featurizer, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lower, upper = np.full(len(ids), -np.inf), np.full(len(ids), np.inf)
         if isinstance(self.bounds, dict):
-            for key, pair in zip(features.number_ids(list(self.bounds)), self.bounds.values(), strict=True):
-                lower[ids == key], upper[ids == key] = pair
+            slots = find_slots(build_index(features.number_ids(list(self.bounds))), ids)
+            lower, upper = np.array([(-np.inf, np.inf), *self.bounds.values()])[slots].T.copy()
         elif self.bounds is not None:
             for side, bound in zip((lower, upper), self.bounds, strict=True):
                 if np.ndim(bound) and ids.max(initial=0) >= len(_by_column("bounds", bound, features)):
