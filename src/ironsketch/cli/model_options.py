@@ -37,6 +37,7 @@ class ModelOptions:
         classes: All labels, such as ham,spam, for a pipe in which some come late.
         word_pairs: Text also gives adjacent pairs of words.
         word_counts: A word counts as often as it occurs.
+        char_ngrams: Read text as runs of characters, as by default under typos and for text without spaces.
         positive: The label that raises an alarm.
         max_false_alarms: The largest share of other rows that may raise one, such as 0.005.
         n_prototypes: How many prototypes.
@@ -69,6 +70,7 @@ class ModelOptions:
     classes: Signed = None
     word_pairs: bool | None = None
     word_counts: bool | None = None
+    char_ngrams: Annotated[bool | None, Parameter(negative="--no-char-ngrams")] = None
     positive: Signed = None
     max_false_alarms: float | None = None
     n_prototypes: int | None = None

@@ -52,6 +52,7 @@ class CompactSettings(BudgetSettings):
     text: str | Sequence[str] = ()
     word_pairs: bool = False
     word_counts: bool = False
+    char_ngrams: bool | str = "auto"
 
 
 def fit_compact(settings: CompactSettings, data: LabelledRows) -> Model:
@@ -82,6 +83,7 @@ class _Job:
             category=settings.category,
             word_pairs=settings.word_pairs,
             word_counts=settings.word_counts,
+            char_ngrams=settings.char_ngrams,
         )
         self.features = features.with_bits(KEY_BITS)
         self.rows = self.features.encode(inputs)

@@ -27,7 +27,9 @@ class CompactClassifier(LinearClassifier):
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
-        word_counts: a word counts as often as it occurs, not once.
+        word_counts: a word or n-gram counts as often as it occurs, not once.
+        char_ngrams: text gives runs of one to four characters in place of words. "auto" does so under a `Typos` threat,
+            and for text that is written without spaces.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
 
     Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `coef_`, `intercept_`,
@@ -49,6 +51,7 @@ class CompactClassifier(LinearClassifier):
     category: str | Sequence[str] = ()
     word_pairs: bool = False
     word_counts: bool = False
+    char_ngrams: bool | str = "auto"
     random_state: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

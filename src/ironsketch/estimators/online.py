@@ -53,6 +53,7 @@ class OnlineClassifier(LinearClassifier):
     category: str | Sequence[str] = ()
     word_pairs: bool = False
     word_counts: bool = False
+    char_ngrams: bool | str = "auto"
     random_state: int | None = None
 
     _warm_up: WarmUp | None = field(default=None, init=False)
@@ -158,7 +159,9 @@ class OnlineLinear(OnlineClassifier):
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
-        word_counts: a word counts as often as it occurs, not once.
+        word_counts: a word or n-gram counts as often as it occurs, not once.
+        char_ngrams: text gives runs of one to four characters in place of words. "auto" does so under a `Typos` threat,
+            and for text that is written without spaces.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
 
     Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `coef_`, `intercept_`,
@@ -193,7 +196,9 @@ class WMSketch(OnlineClassifier):
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
-        word_counts: a word counts as often as it occurs, not once.
+        word_counts: a word or n-gram counts as often as it occurs, not once.
+        char_ngrams: text gives runs of one to four characters in place of words. "auto" does so under a `Typos` threat,
+            and for text that is written without spaces.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
 
     Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `coef_`, `intercept_`,
@@ -259,7 +264,9 @@ class AWMSketch(OnlineClassifier):
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
-        word_counts: a word counts as often as it occurs, not once.
+        word_counts: a word or n-gram counts as often as it occurs, not once.
+        char_ngrams: text gives runs of one to four characters in place of words. "auto" does so under a `Typos` threat,
+            and for text that is written without spaces.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
 
     Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`, `coef_`, `intercept_`,

@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 
 from ironsketch import __version__
+from ironsketch.errors import UnsupportedError
 from ironsketch.exporting import c_syntax
 from ironsketch.exporting.convention import Convention
 from ironsketch.exporting.integers import LONGEST_COUNTED_TEXT, plan_integers
@@ -43,6 +44,8 @@ class StringColumn(NamedTuple):
 
 def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Exported]:
     features, name = model.features, c_syntax.prefix_for(stem)
+    if features.characters:
+        raise UnsupportedError("A header cannot read character n-grams. Train with --no-char-ngrams.")
     tables = tables_of(model.predictor, bool(features.strings), convention.count)
     in_integers = tables.whole and (convention.whole or not convention.count)
     integers = plan_integers(tables, features, convention) if in_integers else None

@@ -15,7 +15,8 @@ from ironsketch.features import words
 from ironsketch.features.categories import NUMBERS
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import side_by_side, stack, to_sparse
-from ironsketch.features.readings import Category, Number, Reading, Text, TrimmedCategory
+from ironsketch.features.ngrams import LENGTHS, NO_LENGTH
+from ironsketch.features.readings import Category, Characters, Number, Reading, Text, TrimmedCategory
 from ironsketch.features.unicode import FOLD_CASE
 from ironsketch.readers.batch import ColumnType, Layout
 from ironsketch.readers.cells import Notation
@@ -37,6 +38,7 @@ class Featurizer(ABC):
 
     types: dict[str, ColumnType]
     texts: tuple[str, ...]
+    characters: tuple[str, ...] = ()
     fills: dict[str, float]
     word_pairs = word_counts = plain_categories = False
     folding = FOLD_CASE
@@ -187,14 +189,19 @@ class Tabular(Featurizer):
     kept_apart: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by column, spellings that stay as written
     notation: tuple[str | None, bool | None] = (".", None)  # of numbers and dates that a frame holds as strings
     left_out: tuple[str, ...] = ()  # identifier columns that training dropped
+    characters: tuple[str, ...] = ()  # the text columns that are read as character n-grams, not as words
     keeps_gaps: bool = False
 
     def _other_readings(self) -> dict[str, Reading]:
         readings: dict[str, Reading] = {}
         category = Category if self.plain_categories else TrimmedCategory
+        counted = self.characters if self.word_counts else ()
+        length_ids = {column: len(self.numbers) + len(LENGTHS) * at for at, column in enumerate(counted)}
         for position, column in enumerate(self.strings):
-            space = words.id_space(position, self.bits, len(self.numbers), self.folding)
-            if column in self.texts:
+            space = words.id_space(position, self.bits, len(self.numbers) + len(LENGTHS) * len(counted), self.folding)
+            if column in self.characters:
+                readings[column] = Characters(space, length_ids.get(column, NO_LENGTH))
+            elif column in self.texts:
                 readings[column] = Text(space, pairs=self.word_pairs, counts=self.word_counts)
             else:
                 readings[column] = category(space, self.kept_apart.get(column, ()))
@@ -274,7 +281,7 @@ class Tabular(Featurizer):
         return self.readings[seen[0]].feature_name(*seen, only_column=len(self.types) == 1)
 
     def traits(self) -> dict[str, Any]:
-        columns = {"columns": list(self.types.items()), "text": list(self.texts)}
+        columns = {"columns": list(self.types.items()), "text": list(self.texts), "char_ngrams": list(self.characters)}
         return columns | {"word_pairs": self.word_pairs, "word_counts": self.word_counts}
 
     def file_layout(self, trained_on: Layout | None) -> Layout:

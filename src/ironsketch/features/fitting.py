@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,14 @@ from ironsketch.features.unicode import FOLD_APPEARANCE
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_SAMPLE_CELLS, _SAMPLE_CHARACTERS = 1000, 200
+# Scripts that are written without spaces, and about how many characters make a word in them.
+_UNSPACED = {
+    re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"): 2,  # Han and kana
+    re.compile("[\u0e00-\u109f\u1780-\u17ff]"): 4,  # Thai, Lao, Tibetan, Burmese and Khmer
+}
+_LEAST_UNSPACED = 0.2  # of a column's words
+
 
 def fit_featurizer(
     inputs: Inputs,
@@ -24,6 +33,7 @@ def fit_featurizer(
     category: Sequence[str] = (),
     word_pairs: bool = False,
     word_counts: bool = False,
+    char_ngrams: bool | str = "auto",
 ) -> Featurizer:
     """Decide from the first rows how to read all rows. `text` and `category` name columns, whatever they look like."""
     if isinstance(inputs, Matrix):
@@ -38,6 +48,7 @@ def fit_featurizer(
     strings = [name for name, kind in types.items() if kind == "string"]
     undecided = [name for name in strings if name not in category]
     texts = tuple(name for name in undecided if name in text or len(types) == 1 or _reads_as_text(name, table[name]))
+    characters = tuple(name for name in texts if (_is_unspaced(table[name]) if char_ngrams == "auto" else char_ngrams))
     apart = {name: _spellings_to_keep_apart(table[name], inputs[name]) for name in strings if name not in texts}
     numbers = [name for name in types if name not in strings]
     # Columns seen with gaps come first, so that a tight budget drops the others' fills.
@@ -53,6 +64,7 @@ def fit_featurizer(
         plain_categories=True,
         kept_apart={name: kinds for name, kinds in apart.items() if kinds},
         notation=(notation.decimal, notation.day_first),
+        characters=characters,
     )
 
 
@@ -79,6 +91,22 @@ def _median(values: np.ndarray) -> float:
 
 def _reads_as_text(name: str, cells: pa.ChunkedArray) -> bool:
     """Text has several words a cell and seldom repeats; categories are short or repeat."""
-    present = [cell for cell in cells[:1000].to_pylist() if cell]
-    length = sum(len(cell.split()) for cell in present) / max(len(present), 1)
+    present = _sample(cells)
+    length = max(_word_counts(present)) / max(len(present), 1)
     return name.casefold() == "text" or length >= 8 or (length >= 3 and len(set(present)) > len(present) / 2)
+
+
+def _is_unspaced(cells: pa.ChunkedArray) -> bool:
+    spaced, unspaced = _word_counts([cell[:_SAMPLE_CHARACTERS] for cell in _sample(cells)])
+    return unspaced > _LEAST_UNSPACED * (spaced + unspaced)
+
+
+def _sample(cells: pa.ChunkedArray) -> list[str]:
+    return [cell for cell in cells[:_SAMPLE_CELLS].to_pylist() if cell]
+
+
+def _word_counts(texts: list[str]) -> tuple[int, float]:
+    """The words between spaces, and about how many there are in scripts without spaces."""
+    joined = " ".join(texts)
+    unspaced = 0 if joined.isascii() else sum(len(script.findall(joined)) / size for script, size in _UNSPACED.items())
+    return len(joined.split()), unspaced

@@ -18,7 +18,7 @@ from ironsketch.jit import Integer, inline, kernel
 
 MOST_MARKS = 4
 WORD, MARK, LATIN, GREEK_OR_CYRILLIC, LOOKALIKE = 1, 2, 4, 8, 16
-_MOST_GROWTH = 11  # in bytes: U+FDFA is a whole phrase
+MOST_GROWTH = 11  # in bytes: U+FDFA is a whole phrase
 _HANGUL_FIRST, _HANGUL_COUNT = 0xAC00, 11_172
 _BLOCK = 32
 
@@ -32,7 +32,7 @@ class FoldingTable(NamedTuple):
 
 
 @functools.cache
-def _table() -> FoldingTable:
+def character_table() -> FoldingTable:
     stored = folding_table()
     kinds, run_of = (alphabet(FOLD_APPEARANCE).folds != 0).astype(np.uint8), np.zeros(CODE_POINTS, np.uint16)
     for name, flag in (("marks", MARK), ("latin", LATIN), ("greek_or_cyrillic", GREEK_OR_CYRILLIC)):
@@ -55,9 +55,9 @@ def fold(text: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     if used.max(initial=0) < 0x80:
         return text, offsets
     # Pages that are never written cost nothing.
-    folded, ends = np.empty(_MOST_GROWTH * len(used), np.uint8), np.zeros(len(offsets), np.int64)
-    points = np.empty(_MOST_GROWTH * int(np.diff(offsets).max()), np.int32)
-    _fold_all(text, offsets, _table(), points, folded, ends)
+    folded, ends = np.empty(MOST_GROWTH * len(used), np.uint8), np.zeros(len(offsets), np.int64)
+    points = np.empty(MOST_GROWTH * int(np.diff(offsets).max()), np.int32)
+    _fold_all(text, offsets, character_table(), points, folded, ends)
     folded.flags.writeable = False  # as Arrow's are, so that one compiled tokenizer serves both
     return folded[: ends[-1]], ends
 
@@ -79,7 +79,7 @@ def _append(point: Integer, table: FoldingTable, points: np.ndarray, count: int)
 
 
 @inline()
-def _decompose(point: Integer, table: FoldingTable, points: np.ndarray, count: int) -> int:
+def decompose(point: Integer, table: FoldingTable, points: np.ndarray, count: int) -> int:
     syllable, run = point - _HANGUL_FIRST, table.run_of[point]
     if 0 <= syllable < _HANGUL_COUNT:
         points[count], points[count + 1] = 0x1100 + syllable // 588, 0x1161 + syllable % 588 // 28
@@ -94,7 +94,7 @@ def _decompose(point: Integer, table: FoldingTable, points: np.ndarray, count: i
 
 
 @inline()
-def _settle_lookalikes(table: FoldingTable, points: np.ndarray, count: int) -> None:
+def settle_lookalikes(table: FoldingTable, points: np.ndarray, count: int) -> None:
     start = 0
     while start < count:
         stop, found = start, 0
@@ -148,8 +148,8 @@ def _fold_all(
             written, at, count = written + stop - at, stop, 0
             while at < end and (text[at] >= 0x80 or table.kinds[text[at]] & WORD):
                 point, length = decode(text, at, end)
-                at, count = at + length, _decompose(point, table, points, count)
-            _settle_lookalikes(table, points, count)
+                at, count = at + length, decompose(point, table, points, count)
+            settle_lookalikes(table, points, count)
             for place in range(count):
                 written = _encode(points[place], folded, written)
         ends[row + 1] = written

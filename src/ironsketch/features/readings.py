@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ironsketch.features import words
+from ironsketch.features import ngrams, words
 from ironsketch.features.categories import plain_buffers, plain_spellings
 from ironsketch.features.spans import Word, split_texts
 from ironsketch.readers.cells import tidied, well_formed
@@ -84,7 +84,8 @@ class TrimmedCategory(Category):
 class Text(Reading):
     """One hashed feature for each word."""
 
-    blank_is_missing = False
+    blank_is_missing = is_characters = False
+    length_ids = np.zeros(0, np.uint64)
 
     def __init__(self, space: words.IdSpace, *, pairs: bool, counts: bool) -> None:
         self.space, self.pairs, self.counts = space, pairs, counts
@@ -94,6 +95,13 @@ class Text(Reading):
 
     def rows(self, cells: pa.ChunkedArray) -> SparseRows:
         return words.word_rows(*string_buffers(cells), self.space, pairs=self.pairs, counts=self.counts)
+
+    def listed(self, text: np.ndarray, offsets: np.ndarray) -> words.WordList:
+        """Every occurrence of a feature in texts that are given as UTF-8 bytes and offsets."""
+        return words.list_words(text, offsets, self.space, pairs=self.pairs)
+
+    def spelled(self, listed: words.WordList, at: int) -> str:
+        return listed.spelled(at).lower()
 
     def split(self, texts: Sequence[str]) -> Iterator[tuple[str, list[Word]]]:
         """Each text, or one that is the same to the model, and its words."""
@@ -119,6 +127,33 @@ class Text(Reading):
 
     def fresh_ids(self, block: int) -> np.ndarray:
         return words.fresh_ids(block, self.space)
+
+
+class Characters(Text):
+    """One hashed feature for each character n-gram. With counts, the text's length too, from `length_id` on."""
+
+    is_characters = True
+
+    def __init__(self, space: words.IdSpace, length_id: int) -> None:
+        super().__init__(space, pairs=False, counts=length_id != ngrams.NO_LENGTH)
+        self.length_id = length_id
+        self.length_ids = np.arange(length_id, length_id + len(ngrams.LENGTHS) * self.counts).astype(np.uint64)
+
+    def feature_name(self, column: str, value: str, *, only_column: bool) -> str:
+        shown = value if value in ngrams.LENGTHS else f'"{value}"'  # the quotes show its spaces
+        return super().feature_name(column, shown, only_column=only_column)
+
+    def rows(self, cells: pa.ChunkedArray) -> SparseRows:
+        return ngrams.ngram_rows(*string_buffers(cells), self.space, self.length_id)
+
+    def listed(self, text: np.ndarray, offsets: np.ndarray) -> words.WordList:
+        return ngrams.list_ngrams(text, offsets, self.space, self.length_id)
+
+    def spelled(self, listed: words.WordList, at: int) -> str:
+        key = int(listed.ids[at])
+        if key < self.space.reserved:
+            return ngrams.LENGTHS[key - self.length_id]
+        return ngrams.spell_ngram(listed, at, self.space)
 
 
 def string_buffers(cells: pa.ChunkedArray, *, trim: bool = False) -> tuple[np.ndarray, np.ndarray]:

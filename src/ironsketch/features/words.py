@@ -99,17 +99,17 @@ def fresh_ids(block: int, space: IdSpace) -> np.ndarray:
 
 
 @inline()
-def _absorb(state: np.uint64, point: int) -> np.uint64:
+def absorb(state: np.uint64, point: int) -> np.uint64:
     return (state ^ np.uint64(point)) * FNV_PRIME
 
 
 @inline()
 def _absorb_folded(state: np.uint64, folded: Integer, letters: Alphabet) -> np.uint64:
     if folded < CODE_POINTS:
-        return _absorb(state, folded)
+        return absorb(state, folded)
     for place in range(3):
         if letters.expansions[folded - CODE_POINTS, place]:
-            state = _absorb(state, letters.expansions[folded - CODE_POINTS, place])
+            state = absorb(state, letters.expansions[folded - CODE_POINTS, place])
     return state
 
 
@@ -119,7 +119,7 @@ def _is_blank(byte: int) -> bool:
 
 
 @inline()
-def _finish(state: np.uint64, space: IdSpace) -> np.uint64:
+def finish(state: np.uint64, space: IdSpace) -> np.uint64:
     key = ((state ^ (state >> np.uint64(32))) * SPREAD) >> space.shift
     return key + space.reserved if key < space.reserved else key
 
@@ -145,7 +145,7 @@ def _scan(
         byte = text[np.uint64(at)]
         if byte < 0x80:
             folded = letters.folds[byte]
-            following = _absorb(state, folded)
+            following = absorb(state, folded)
             at += 1
         else:
             point, length = decode(text, at, end)
@@ -161,11 +161,11 @@ def _scan(
     stop = np.int64(found) + inside
     if pairs:
         for word in range(first, stop - 1):
-            ids[stop] = _absorb(ids[word], 0x20) * SPREAD + ids[word + 1]
+            ids[stop] = absorb(ids[word], 0x20) * SPREAD + ids[word + 1]
             bounds[0, stop], bounds[1, stop] = bounds[0, word], bounds[1, word + 1]
             stop += 1
     for word in range(np.uint64(first), np.uint64(stop)):
-        ids[word] = _finish(ids[word], space)
+        ids[word] = finish(ids[word], space)
     return stop
 
 
@@ -197,30 +197,38 @@ def _fill_word_rows(
     seen: np.ndarray,
     rows: SparseRows,
 ) -> None:
-    one = np.uint64(1)
     for row in range(len(offsets) - 1):
         found = _scan(text, offsets[row], offsets[row + 1], letters, space, pairs, ids, bounds, 0)
-        mask = one
-        while mask < 8 * found:
-            mask += mask + one
-        for slot in range(mask + one):
-            seen[slot] = 0
-        # `seen` holds each id's place in the row, from 1. The usual cases, new word or repeat, share one path.
-        base, length = np.uint64(rows.indptr[row]) - one, np.uint64(0)
-        for word in range(np.uint64(found)):
-            key, end = ids[word], length + one
-            rows.ids[base + end], rows.values[base + end] = key, 0
-            slot = key & mask
-            while True:
-                place = np.uint64(seen[slot])
-                place |= end & (np.uint64(0) - np.uint64(place == 0))
-                if rows.ids[base + place] == key:
-                    break
-                slot = (slot + one) & mask
-            seen[slot] = place
-            rows.values[base + place] = rows.values[base + place] + 1 if counts else 1
-            length = max(length, place)
-        rows.indptr[row + 1] = rows.indptr[row] + np.int64(length)
+        merge_repeats(ids, found, counts, 8, seen, rows, row)
+
+
+@inline()
+def merge_repeats(
+    ids: np.ndarray, found: int, counts: bool, slots: int, seen: np.ndarray, rows: SparseRows, row: int
+) -> None:
+    """Make a row of the first `found` ids, each once. `seen` is a hash table with room for `slots` times as many."""
+    one = np.uint64(1)
+    mask = one
+    while mask < slots * found:
+        mask += mask + one
+    for slot in range(mask + one):
+        seen[slot] = 0
+    # `seen` holds each id's place in the row, from 1. The usual cases, new word or repeat, share one path.
+    base, length = np.uint64(rows.indptr[row]) - one, np.uint64(0)
+    for word in range(np.uint64(found)):
+        key, end = ids[word], length + one
+        rows.ids[base + end], rows.values[base + end] = key, 0
+        slot = key & mask
+        while True:
+            place = np.uint64(seen[slot])
+            place |= end & (np.uint64(0) - np.uint64(place == 0))
+            if rows.ids[base + place] == key:
+                break
+            slot = (slot + one) & mask
+        seen[slot] = place
+        rows.values[base + place] = rows.values[base + place] + 1 if counts else 1
+        length = max(length, place)
+    rows.indptr[row + 1] = rows.indptr[row] + np.int64(length)
 
 
 @kernel()
@@ -235,15 +243,15 @@ def _fill_cell_ids(text: np.ndarray, offsets: np.ndarray, letters: Alphabet, spa
             point, length = decode(text, at, end)
             state = _absorb_folded(state, np.int64(letters.folds[point]) or point, letters)
             at += length
-        ids[row] = _finish(state, space)
+        ids[row] = finish(state, space)
 
 
 @kernel()
 def _fill_fresh_ids(prefix: np.ndarray, space: IdSpace, ids: np.ndarray) -> None:
     stem = space.basis
     for point in prefix:
-        stem = _absorb(stem, point)
+        stem = absorb(stem, point)
     for start in range(26**3):
-        state = _absorb(_absorb(_absorb(stem, 97 + start // 676), 97 + start // 26 % 26), 97 + start % 26)
+        state = absorb(absorb(absorb(stem, 97 + start // 676), 97 + start // 26 % 26), 97 + start % 26)
         for letter in range(26):
-            ids[np.uint64(start * 26 + letter)] = _finish(_absorb(state, 97 + letter), space)
+            ids[np.uint64(start * 26 + letter)] = finish(absorb(state, 97 + letter), space)

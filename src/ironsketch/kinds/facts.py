@@ -16,6 +16,7 @@ def describe(model: Model) -> dict[str, Any]:
     facts: dict[str, Any] = {"model": model.kind, "classes": list(model.labels.spellings)}
     if features.types:
         facts |= {"numbers": features.numbers, "categories": features.categories, "text": list(features.texts)}
+        facts["char_ngrams"] = list(features.characters)
         facts["left_out"] = list(features.left_out)
     else:
         facts["features"] = features.width or "open-ended ids"

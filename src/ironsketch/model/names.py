@@ -13,7 +13,6 @@ from ironsketch.features.index import build_index, find_slots
 from ironsketch.features.inputs import Inputs, input_count
 from ironsketch.features.matrices import extremes, to_sparse
 from ironsketch.features.readings import BLANKS, string_buffers
-from ironsketch.features.words import list_words
 from ironsketch.model.usage import Usage, usage_of
 from ironsketch.model.weights import Weights
 
@@ -168,11 +167,12 @@ def _spell(features: Featurizer, table: pa.Table, ids: np.ndarray) -> dict[int, 
     """The first spelling of each id in the table, in lower case. What stands before an @ is someone's address."""
     index, spelled = build_index(ids), {}
     for position, column in enumerate(features.texts):
-        words = list_words(*string_buffers(table[column]), features.readings[column].space, pairs=features.word_pairs)
+        reading = features.text(column)
+        words = reading.listed(*string_buffers(table[column]))
         first = np.full(len(ids) + 1, -1)
         places = np.flatnonzero(np.take(words.text, words.ends, mode="clip") != ord("@"))[::-1]
         first[find_slots(index, words.ids[places])] = places
         for key, at in zip(ids.tolist(), first[1:].tolist(), strict=True):
             if at >= 0 and words.ends[at] - words.starts[at] <= LONGEST_NAME:
-                spelled[key] = position, words.spelled(at).lower()
+                spelled[key] = position, reading.spelled(words, at)
     return spelled

@@ -54,9 +54,10 @@ def _without_personal_features(names: Names) -> Names:
 def _with_telling_words(names: Names, score: Score) -> Names:
     if not names.words:
         return names
+    overlap = [column in score.features.characters for column in score.features.texts]  # so rare ones spell a message
     personal = [
-        bool(_SENTENCE.search(word) or (count < COMMON and _CODE.search(word)))
-        for word, count in zip(names.words, names.counts.tolist(), strict=True)
+        bool(_SENTENCE.search(word) or (count < COMMON and (_CODE.search(word) or (overlap[at] and len(word) > 2))))
+        for word, count, at in zip(names.words, names.counts.tolist(), names.columns.tolist(), strict=True)
     ]
     kept = score.depends_on(names.ids) & ~np.array(personal)
     words = tuple(compress(names.words, kept))

@@ -41,6 +41,7 @@ def choose_features(
     category: str | Sequence[str] = (),
     word_pairs: bool = False,
     word_counts: bool = False,
+    char_ngrams: bool | str = "auto",
     fewest_to_judge: int = FEWEST_TO_JUDGE,
 ) -> Featurizer:
     """The featurizer for some first rows, without the columns that only tell one row from another."""
@@ -49,7 +50,13 @@ def choose_features(
         raise InputError("text and category name columns of a table, but X is an array of numbers.")
     if both := set(text) & set(category):
         raise InputError(f"The column {min(both)!r} cannot be both text and a category.")
-    features = fit_featurizer(inputs, text=text, category=category, word_pairs=word_pairs, word_counts=word_counts)
+    if char_ngrams not in ("auto", True, False):
+        raise InputError(f'char_ngrams is "auto", True or False, not {char_ngrams!r}.')
+    if word_pairs and char_ngrams != "auto" and char_ngrams:
+        raise InputError("Text is read as words or as characters, so word_pairs does not go with char_ngrams.")
+    features = fit_featurizer(
+        inputs, text=text, category=category, word_pairs=word_pairs, word_counts=word_counts, char_ngrams=char_ngrams
+    )
     suspects = [*features.categories, *filter(_IDENTIFIER_NAME.search, features.numbers)]
     if not suspects:
         return features

@@ -42,6 +42,8 @@ def name_sample(features: Featurizer, *, holds_words: bool) -> Reservoir | None:
     """The sample of rows in which to find names. Exactly held words can be rare, so they get a larger one."""
     if not features.texts and not features.has_open_ids:
         return None
+    if features.characters and holds_words:  # a byte gives about twenty times as many n-grams as words
+        return Reservoir(2**15, 2**20)
     return Reservoir(2**15, 2**23) if features.texts and holds_words else Reservoir(2048, 2**19)
 
 

@@ -82,6 +82,7 @@ def online_featurizer(settings: OnlineSettings, inputs: Inputs, fewest_to_judge:
         category=settings.category,
         word_pairs=settings.word_pairs,
         word_counts=settings.word_counts,
+        char_ngrams=settings.char_ngrams,
         fewest_to_judge=fewest_to_judge,
     )
     return within_budget(features, settings)

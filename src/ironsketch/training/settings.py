@@ -64,6 +64,7 @@ class OnlineSettings:
     category: str | Sequence[str] = ()
     word_pairs: bool = False
     word_counts: bool = False
+    char_ngrams: bool | str = "auto"
 
     def __post_init__(self) -> None:
         check_choice("loss", self.loss, LOSSES)

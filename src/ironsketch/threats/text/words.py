@@ -70,8 +70,8 @@ class Words(Threat):
         return [self.text_column(features)]
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
-        self.text_column(features)
-        reach = np.where(ids >= len(features.numbers), np.inf, 0)
+        column = self.text_column(features)
+        reach = np.where(features.text(column).can_reach(ids), np.inf, 0)
         upper = np.full(len(ids), np.inf if features.word_counts else 1.0)
         no_groups = np.full(len(ids), -1), np.zeros(len(ids), bool), np.zeros(0, bool)
         return Limits(WORDS, float(self.add), float(self.remove), np.zeros(len(ids)), upper, reach, reach, *no_groups)
@@ -87,4 +87,9 @@ class Words(Threat):
         column = features.texts[0] if self.column is None else features.column_named(self.column)
         if column not in features.texts or (self.column is None and len(features.texts) > 1):
             raise InputError(f"Name the column that Words changes, one of {list(features.texts)}.")
+        if column in features.characters:
+            raise UnsupportedError(
+                "Words cannot be certified for text that is read as character n-grams: one word may be of any length, "
+                "and so hold any number of them. Use Typos, or train with char_ngrams=False (--no-char-ngrams)."
+            )
         return column
