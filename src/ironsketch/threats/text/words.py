@@ -38,6 +38,7 @@ class Words(Threat):
     _: KW_ONLY
     column: str | None = None
     unit = "words changed"
+    changes_text = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
