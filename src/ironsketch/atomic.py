@@ -31,8 +31,9 @@ ONNX = FileKind("a graph that ironsketch exported", rb"(?s)\x08.\x12\x0aironsket
 
 def predictions_of(labels: Iterable[str], fields: str = "") -> FileKind:
     """Lines that each hold one of the labels, and then perhaps what the regular expression `fields` matches."""
-    line = f"(?:{'|'.join(map(re.escape, labels))})(?:{fields})?\r?\n"
-    return FileKind("a list of this model's predictions", rf"(?:{line}){{20}}|(?:{line})+\Z".encode())
+    line = f"(?>(?:{'|'.join(map(re.escape, labels))})(?:{fields})?\r?\n)"
+    cut_short = rf"(?=(?s:.){{{_START_BYTES}}})(?:{line})+[^\n]*\Z"  # long lines, of which few are read
+    return FileKind("a list of this model's predictions", rf"(?:{line}){{20}}|(?:{line})+\Z|{cut_short}".encode())
 
 
 def check_output(output: str | Path | None, kind: FileKind, *inputs: Path | None) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -15,10 +16,27 @@ from ironsketch.errors import InputError
 
 # What would end a field or a line, or steer a terminal. Other invisible characters belong to the spelling of words.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_NUMBER = r"\t[-+.e0-9]+"
+_SIGNS = ("=", "+", "-", "@", '"')
+_MOST_EXPLAINED = 1_000_000
 
 
 def _inert(field: str) -> str:
     return _CONTROLS.sub(lambda control: printable(control[0]), field)
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would take some names for a formula, or for the start of a quotation."""
+    return _inert(f"'{name}" if name.startswith(_SIGNS) else name)
+
+
+def _reasons(largest: Sequence[tuple[str, float]], score: float) -> str:
+    """Names and contributions that add up to the score."""
+    from ironsketch.model.explaining import BASELINE
+
+    if largest[-1][0] != BASELINE:
+        largest = [*largest, ("(rest)", score - sum(amount for _, amount in largest))]
+    return "".join(f"\t{_as_text(name)}\t{amount:+.6g}" for name, amount in largest)
 
 
 def predict(
@@ -30,6 +48,7 @@ def predict(
     scores: bool = False,
     column_names: bool = False,
     tags: bool = False,
+    explain: int | None = None,
     reading: DataOptions = DEFAULT_DATA,
 ) -> None:
     """Print one line for each record, with its label. From a pipe, each line is answered as it arrives.
@@ -39,35 +58,46 @@ def predict(
         scores: Put the score after the label, with a tab between; one for each class if there are more than two.
         column_names: Start the output with a line that names its columns. Otherwise standard error names the scores
             of more than two classes.
-        tags: End each line with a tab and the row's tag, for rows in Vowpal Wabbit's format.
+        tags: Add a tab and the row's tag, for rows in Vowpal Wabbit's format.
+        explain: Add this many pairs of a feature's name and what it adds to the score, largest first, and one for the
+            rest of the score. Above 0 means the second of two classes; with more, it is the predicted class's score.
     """
     import numpy as np
 
     from ironsketch.features.inputs import check_inputs
+    from ironsketch.model.explaining import Explainer
     from ironsketch.model.file import load_model
     from ironsketch.model.score import decide
     from ironsketch.model.watch import ColumnWatch
     from ironsketch.readers.batch import TaggedBatch
     from ironsketch.threads import read_ahead
+    from ironsketch.validation import check_count
 
     loaded = load_model(model)
     spellings = np.array(list(map(_inert, loaded.labels.spellings)), object)
     names = ["label", *([] if not scores else spellings if len(spellings) > 2 else ["score"])]
-    fields = rf"(?:\t[-+.e0-9]+){{{loaded.labels.outputs}}}"
-    kind = predictions_of(spellings, rf"(?:{fields})?\t[^ \t\n]*|{fields}" if tags else fields)
+    if explain is not None:
+        check_count("--explain", explain, 1, _MOST_EXPLAINED)
+    explainer = Explainer(loaded.score) if explain else None
+    pairs = [f"{part}_{at + 1}" for at in range(explain + 1) for part in ("name", "contribution")] if explain else []
+    fields = rf"(?:{_NUMBER}){{{loaded.labels.outputs}}}"
+    tag = r"\t[^ \t\n]*"
+    explained = rf"(?:{tag})?(?:\t[^\t\n]*{_NUMBER})*\t\((?:rest|baseline)\){_NUMBER}"
+    kind = predictions_of(spellings, rf"(?:{fields})?(?:{explained}|{tag if tags else ''})?")
     kind = kind._replace(start=rb"(?:label(?:\t[^\n]*)?\n)?(?:%s)" % kind.start)
     check_output(output, kind, model, *data)
     display = progress("Predicting") if output or not sys.stdout.isatty() else nullcontext(lambda rows: None)
     with atomic_file(output, kind) if output else nullcontext(sys.stdout.buffer) as file, display as advance:
         dataset = reading.open(data, loaded.file_layout, labelled=False, classes=loaded.labels.spellings, tags=tags)
         if column_names:
-            file.write("\t".join(names + ["tag"] * tags).encode() + b"\n")
+            file.write("\t".join(names + ["tag"] * tags + pairs).encode() + b"\n")
         elif len(names) > 2:
             print(*names, sep="\t", file=sys.stderr)
         watch = ColumnWatch(loaded)
         # A thread that waits on a pipe cannot be stopped, so only files are read ahead.
         for batch in read_ahead(dataset.batches()) if dataset.rereadable else dataset.batches():
-            values = loaded.score.values(loaded.features.encode(watch.see(check_inputs(batch.X))))
+            inputs = watch.see(check_inputs(batch.X, gaps=loaded.features.keeps_gaps))
+            values = loaded.score.of_inputs(inputs)
             lines = spellings[decide(values)].tolist()
             if scores:
                 line = "%s" + "\t%.9g" * values.shape[1]
@@ -76,6 +106,9 @@ def predict(
                 if not isinstance(batch, TaggedBatch):
                     raise InputError("--tags goes with Vowpal Wabbit's format; these rows have none.")
                 lines = [f"{line}\t{_inert(tag)}" for line, tag in zip(lines, batch.tags, strict=True)]
+            if explainer:
+                reasons = map(_reasons, explainer.explain(inputs, explain), values.max(axis=1).tolist())
+                lines = [line + more for line, more in zip(lines, reasons, strict=True)]
             file.write(("\n".join(lines) + "\n").encode())
             file.flush()
             advance(len(lines))

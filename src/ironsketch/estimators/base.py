@@ -19,6 +19,7 @@ from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.kinds.table import KINDS
+from ironsketch.model.explaining import Contribution, Explainer
 from ironsketch.model.file import save_model
 from ironsketch.model.linear import Feature, LinearScore
 from ironsketch.model.model import Model
@@ -27,6 +28,7 @@ from ironsketch.model.watch import watched
 from ironsketch.readers.rows import DenseRows
 from ironsketch.training.label_checks import check_classes
 from ironsketch.training.operating_point import with_threshold
+from ironsketch.validation import check_count
 
 _PLAIN_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
@@ -108,9 +110,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         save_model(self._model, path, names=names)
 
     def _scores(self, X: Any) -> np.ndarray:
+        return self._model.score.of_inputs(self._inputs(X))
+
+    def _inputs(self, X: Any) -> Inputs:
         model = self._model
-        inputs = self._of_model_width(check_inputs(X, gaps=model.features.keeps_gaps))
-        return model.score.of_inputs(watched(model, inputs))
+        return watched(model, self._of_model_width(check_inputs(X, gaps=model.features.keeps_gaps)))
 
     def _of_model_width(self, inputs: Inputs) -> Inputs:
         width = self._model.features.width
@@ -141,6 +145,22 @@ class AdditiveClassifier(Classifier):
     def names_nbytes_(self) -> int:
         """The size of the display names, which `nbytes_` leaves out."""
         return self._model.names.nbytes
+
+    def explain(self, X: Any, n: int | None = 5) -> list[list[Contribution]]:
+        """For each row, the `n` features that move its score most, as `(name, contribution)`, largest in size first.
+
+        After a row's last feature comes `("(baseline)", value)`, and the whole list adds up to the score: the one score
+        of two classes, where above 0 means the second, or else the predicted class's. A column's contribution is
+        measured from its mean over the training rows. A word, or a number for which 0 is an ordinary value, gives its
+        weight times its value. Words and categories are named from the row itself.
+
+        Args:
+            X: the rows.
+            n: the longest list. None gives all that are not 0.
+        """
+        if n is not None:
+            check_count("n", n, 1)
+        return Explainer(self._model.score).explain(self._inputs(X), n)
 
     def _has_probabilities(self) -> bool:
         if not (self.model_.has_probabilities if hasattr(self, "model_") else self._will_be_calibrated()):

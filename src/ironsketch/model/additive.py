@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from ironsketch.model.names import Names
 from ironsketch.model.points import Points
 from ironsketch.model.score import Score
 from ironsketch.model.steps import Steps, add_looked_up, add_points
+from ironsketch.model.usage import Usage, usage_of
 from ironsketch.model.weights import Weights
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.threads import map_blocks
@@ -45,6 +46,19 @@ class AdditiveScore(Score):
     def linear(self) -> LinearScore:
         """The score of the categories and the intercept alone."""
         return LinearScore(self.features, self.labels, self.categories, self.names)
+
+    @property
+    def step_shares(self) -> np.ndarray:
+        """The share of the training rows on each step; all 0 if the model does not know them."""
+        usage, count = self.names.usage, self.points.shape[1]
+        return usage.step_rows / usage.rows if usage.rows and len(usage.step_rows) == count else np.zeros(count)
+
+    def usage_over(self, rows: Rows) -> Usage:
+        """How many of up to 65,535 rows are on each step, and have each category."""
+        step_rows = np.bincount(self.steps.find(self.numbers(rows)).ravel(), minlength=self.points.shape[1])
+        usage = usage_of(rows._replace(values=np.ones(rows.values.shape)))
+        usage = usage.only(self.linear.depends_on(usage.ids.astype(np.uint64)))
+        return replace(usage, step_rows=step_rows.astype(np.uint16))
 
     def numbers(self, rows: Rows) -> np.ndarray:
         """The cells of `steps.columns`, by row and column, with NaN in the gaps."""

@@ -22,10 +22,11 @@ class Usage:
     ids: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint8))
     means: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
     spreads: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    step_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint16))  # on each step of a scorecard
 
     @property
     def nbytes(self) -> int:
-        return self.ids.nbytes + self.means.nbytes + self.spreads.nbytes
+        return self.ids.nbytes + self.means.nbytes + self.spreads.nbytes + self.step_rows.nbytes
 
     def of_ids(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The means and standard deviations of any ids."""

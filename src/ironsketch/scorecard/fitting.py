@@ -78,9 +78,8 @@ class _Job:
         score, count = model.score, len(self.rows.codes)
         assert isinstance(score, AdditiveScore)
         some = np.linspace(0, count - 1, min(count, _MEAN_ROWS)).astype(np.intp)
-        steps = score.steps.find(score.numbers(self.features.encode(take_inputs(self.inputs, some))))
-        means = [points[steps].mean(axis=0).round(4).tolist() for points in score.points]
-        return as_saved(replace(model, training=model.training | {"rows": count, "mean_points": means}))
+        names = replace(model.names, usage=score.usage_over(self.features.encode(take_inputs(self.inputs, some))))
+        return as_saved(replace(model, names=names, training=model.training | {"rows": count}))
 
 
 def _features_for(inputs: Inputs, settings: BudgetSettings) -> Featurizer:

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from ironsketch.model.points_table import ColumnPoints
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
 from ironsketch.report.page import render
 from ironsketch.studies.audit.challenges import RecallCurves
 from ironsketch.studies.audit.evidence import Evidence
+from ironsketch.studies.audit.steps_chart import steps_figure
 
 _ALARM = "#b3261e"
 
 
 def audit_page(
-    summary: dict[str, Any], curves: RecallCurves, evidence: Evidence, *, model: str, is_linear: bool
+    summary: dict[str, Any],
+    curves: RecallCurves,
+    evidence: Evidence,
+    columns: Sequence[ColumnPoints],
+    *,
+    model: str,
+    classes: Sequence[str],
+    is_linear: bool,
 ) -> str:
     harm = evidence.harm_by_pixel
     return render(
@@ -26,6 +36,7 @@ def audit_page(
         model=model,
         is_linear=is_linear,
         chart=_recall_chart(summary, curves),
+        steps=columns and steps_figure(columns, classes),
         examples=[(example, _pictures(*example.change.images)) for example in evidence.examples],
         harm_picture=None if harm is None else picture(harm, 0, harm.max(), "magma"),
     )

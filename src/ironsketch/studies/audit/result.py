@@ -23,6 +23,7 @@ from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labelled import check_some_known
 from ironsketch.model.model import Model, own_model
+from ironsketch.model.points_table import column_points
 from ironsketch.studies.audit.advice import Advice, Invocation, advise
 from ironsketch.studies.audit.challenges import Challenges
 from ironsketch.studies.audit.evidence import Evidence, evidence_of
@@ -140,7 +141,9 @@ class Audit:
             self._summary,
             self._challenges.curves(self.detection.groups, self.tally.budgets, steps=8 if is_linear else 4),
             self._evidence,
+            column_points(self.sample.score),
             model=model.description,
+            classes=self.sample.score.labels.spellings,
             is_linear=is_linear,
         )
 
