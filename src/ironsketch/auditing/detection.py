@@ -22,6 +22,11 @@ FEWEST_ROWS = 10  # that raise an alarm, and that should not, for a model to hol
 _MOST_GROUPS = 3
 
 
+def is_noisy(false_alarms: float, quiet_rows: int, true_alarms: float) -> bool:
+    """Whether false alarms are both frequent and more than the true ones."""
+    return false_alarms > max(_NOISY_RATE * quiet_rows, true_alarms)
+
+
 class Group(NamedTuple):
     """Attacking classes whose recall is reported as one figure, the mean."""
 
@@ -130,9 +135,8 @@ class Detection:
 
     @property
     def is_noisy(self) -> bool:
-        """Whether false alarms are both frequent and more than the true ones."""
         alarms = self.false_alarms
-        return bool(alarms and alarms.clean > max(_NOISY_RATE * alarms.rows, self.tally.correct[self.alarms].sum()))
+        return bool(alarms and is_noisy(alarms.clean, alarms.rows, self.tally.correct[self.alarms].sum()))
 
     @property
     def status(self) -> Status:

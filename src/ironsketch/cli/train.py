@@ -60,14 +60,15 @@ def train(
     with progress("Training") as advance:
         seeded = given if seed is None else given | {"random_state": seed}
         job = FileJob(data, reading.options(), seeded, checkpoint, resume, advance)
-        if base is not None:
-            trained = job.learn_on(load_model(base))
+        if earlier := base and load_model(base):
+            trained = job.learn_on(earlier)
         else:
             trained = job.train(kind) if scheduler is None else job.train_on_cluster(kind, scheduler)
     saved = as_saved(trained, names=names)
     save_model(saved, output)
     checkpoint.unlink(missing_ok=True)
-    facts, warnings = describe(replace(trained, names=saved.names)) | {"file": str(output)}, training_warnings(trained)
+    facts = describe(replace(trained, names=saved.names)) | {"file": str(output)}
+    warnings = training_warnings(trained, earlier)
     show(facts | {"warnings": warnings}, json, facts_table(facts))
     for warning in warnings:
         complain(f"warning: {warning}")

@@ -30,10 +30,7 @@ from ironsketch.threads import ordered_map
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.training.columns import choose_features
 from ironsketch.training.naming import names_from
-from ironsketch.training.operating_point import (
-    alarm_level,
-    silenced,
-)
+from ironsketch.training.operating_point import alarm_level, allowed_alarms, silenced
 from ironsketch.training.settings import plain_settings
 from ironsketch.training.start import scaler_for
 from ironsketch.training.tuning import KEY_BITS, BudgetSettings, Tuner
@@ -108,16 +105,33 @@ class _Job:
         self.count = self._feature_count(int(ids.max(initial=0)))
 
     def recipes(self) -> list[Recipe]:
-        """An attacker may fill a gap at will, which training on filled rows cannot see; so also try without."""
+        """Each loss and penalty, also without the columns whose harm training cannot see."""
         if self.pool.trains_in_batches:  # which has no loss or penalty to choose
             return [RECIPES[-1]]
+        gappy = self._gappy_ids()
+        choices = dict.fromkeys([(), gappy, tuple(sorted({*gappy, *self._heavy_tailed_ids()}))])
+        return [recipe._replace(avoids=ids) for ids in choices if self._can_avoid(ids) for recipe in RECIPES]
+
+    def _gappy_ids(self) -> tuple[int, ...]:
+        """Ruled columns with gaps, which an attacker may fill at will."""
         if not isinstance(self.threat, Columns) or not self.features.types:
-            return list(RECIPES)
+            return ()
         table, numbers = self.features.table(self.inputs), self.features.numbers
         ruled = self.threat.number_rules(self.features).ids.tolist()
-        gappy = tuple(key for key in ruled if table[numbers[key]].null_count)
-        is_choice = 0 < len(gappy) < len(self.pool.ids)
-        return [*RECIPES, *(recipe._replace(avoids=gappy) for recipe in RECIPES if is_choice)]
+        return tuple(sorted(key for key in ruled if table[numbers[key]].null_count))
+
+    def _heavy_tailed_ids(self) -> list[int]:
+        """Columns that alone outweigh a typical row. Their few huge values can use up all the false alarms allowed."""
+        if self.limit is None:
+            return []
+        squares = column_moments(self.pool.rows, len(self.pool.ids))[1]
+        return self.pool.ids[squares * self.pool.scaler.gain**2 > 1].tolist()
+
+    def _can_avoid(self, ids: tuple[int, ...]) -> bool:
+        """Some feature must be left, and a model that lacks a column needs room for keys."""
+        left, largest = len(self.pool.ids) - len(ids), int(self.pool.ids.max(initial=0))
+        keyed = features_within(self.budget, self.labels.outputs, largest, None, shifts=self.shifts)
+        return not ids or 0 < min(left, self.count) <= keyed
 
     def model(self, recipe: Recipe, chosen: np.ndarray) -> Model:
         exact = pruned_weights(self.pool, np.flatnonzero(chosen), recipe, self.count)
@@ -129,10 +143,12 @@ class _Job:
         return model.score.values(take(self.rows, rows))
 
     def merit(self, model: Model, rows: np.ndarray) -> float:
-        """On held-out rows. Under a limit, every model is first moved to raise as many alarms as it allows there."""
+        """On held-out rows. Under a limit, every model is first moved to raise as many alarms as the final one."""
         codes = self.codes[rows]
         if self.limit is not None and self.positive is not None and len(others := rows[codes != self.positive]):
-            level = alarm_level(self.scores(model, others), self.positive, int(len(others) * self.limit))
+            negatives = len(others) * self.tuner.folds_needed()
+            allowed = allowed_alarms(negatives, self.limit) * len(others) // negatives
+            level = alarm_level(self.scores(model, others), self.positive, allowed)
             model = silenced(model, self.positive, level)
         predicted = decide(self.scores(model, rows))
         robust = predicted == codes

@@ -3,9 +3,15 @@
 import shlex
 from typing import Any
 
+import numpy as np
+
+from ironsketch.auditing.detection import is_noisy
 from ironsketch.model.model import Model
 from ironsketch.threats.catalogue import threat_from_dict
+from ironsketch.training.files import drifted_classes
+from ironsketch.training.operating_point import round_limit
 from ironsketch.training.recall import class_figures, seldom_predicted
+from ironsketch.training.tally import rows_by_class
 
 _POOR_RECALL = 0.6
 _MOST_NAMED = 12
@@ -37,7 +43,43 @@ def describe(model: Model) -> dict[str, Any]:
     return facts | {"seed": model.settings["random_state"]}
 
 
-def training_warnings(model: Model) -> list[str]:
+def training_warnings(model: Model, base: Model | None = None) -> list[str]:
+    """What makes the model a poor detector, and what would change that. `base` is the model that it learned on from."""
+    return (base and _drift_warning(model, base)) or _noise_warning(model) or _seldom_warning(model)
+
+
+def _drift_warning(model: Model, base: Model) -> list[str]:
+    """Rows picked by their label, such as confirmed frauds alone, move the threshold unless it is set again."""
+    before = rows_by_class(base)
+    if model.settings.get("max_false_alarms") is not None or not before.any():
+        return []
+    added = rows_by_class(model) - before
+    if not (drifted := drifted_classes(before, added)).any():
+        return []
+    code = int(np.argmax(drifted * (1 + added / added.sum() - before / before.sum())))
+    return [
+        f"{model.labels.spellings[code]!r} is {added[code] / added.sum():.1%} of these rows, and was "
+        f"{before[code] / before.sum():.1%} of the earlier ones. That moves the threshold, which the figures above "
+        "hide. Learn on from rows in their true mix, or set it again with ironsketch threshold."
+    ]
+
+
+def _noise_warning(model: Model) -> list[str]:
+    """Classes that count alike make for many false alarms where one is rare."""
+    figures = class_figures(model)
+    if len(figures) != 2 or model.settings.get("max_false_alarms") is not None or _both_attack(model):
+        return []
+    (label, rarer), (_, other) = sorted(figures.items(), key=lambda entry: entry[1].rows)
+    wrong, right = (rarer.false_alarms or 0) * other.rows, (rarer.recall or 0) * rarer.rows
+    if not is_noisy(wrong, other.rows, right):
+        return []
+    return [
+        f"The model takes {rarer.false_alarms:.0%} of the other rows for {label!r}, so {wrong / (wrong + right):.0%} "
+        f"of its alarms are false. To raise fewer, {_limit_options(model, label)}."
+    ]
+
+
+def _seldom_warning(model: Model) -> list[str]:
     """Say which classes the model almost never predicts, and what would change that."""
     seldom = seldom_predicted(model)
     if not seldom:
@@ -71,11 +113,20 @@ def _both_attack(model: Model) -> bool:
 
 def _remedy(model: Model, label: str) -> str:
     threat, typed = model.settings.get("threat"), shlex.quote(label)
+    is_limited = model.settings.get("max_false_alarms") is not None
+    if is_limited and len(model.labels) == 2 and len({*model.labels.codes_of([model.settings["positive"], label])}) > 1:
+        return "Lower --max-false-alarms."
     if _both_attack(model):
         return f"It was hardened as if every class attacks; if only {label!r} does, add --attackers {typed}."
     if len(model.labels) > 2:
         room = "a smaller threat, a larger --budget or " if threat else ""
         return f"Try {room}--class-weight balanced."
-    if model.settings.get("max_false_alarms") is not None:
+    if is_limited:
         return f"Allow more with --max-false-alarms{', or train against a smaller threat' if threat else ''}."
-    return f"To catch more at a false-alarm rate of your choice, add --positive {typed} --max-false-alarms 0.05."
+    return f"To catch more at a false-alarm rate of your choice, {_limit_options(model, label)}."
+
+
+def _limit_options(model: Model, label: str) -> str:
+    rows = rows_by_class(model)
+    limit = round_limit(model.training["rows"] * (1 - rows[model.labels.spellings.index(label)] / rows.sum()))
+    return f"add --positive {shlex.quote(label)} --max-false-alarms {limit:g}" if limit < 1 else "add more rows"

@@ -9,6 +9,7 @@ import numpy as np
 from ironsketch.model.linear import probabilities
 
 _NEWTON_STEPS = 50
+_LEAST_GAIN = 3.0  # in log likelihood; each fitted number gains about a half by chance
 _LEAST_SPAN = 5.0  # in log odds, which is about the scale that training gives the scores
 _RIDGE = 0.01  # keeps the fit finite where the scores part the classes fully, or a class has no rows
 
@@ -71,6 +72,14 @@ def fit_calibration(
         point = minimum(slice(1, end))
     slope = float(point[0]) / spread
     return Calibration(slope, tuple((point[1:] - slope * centre).tolist()))
+
+
+def refitted(present: Calibration, scores: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> Calibration:
+    """A calibration of the same form fitted to held-out scores, if it suits them better than chance would explain."""
+    fitted = fit_calibration(scores, codes, weights, offsets=bool(present.offsets))
+    new, old = (each.probabilities(scores)[np.arange(len(codes)), codes].clip(1e-300) for each in (fitted, present))
+    gains = np.log(new / old) * (1 if weights is None else weights / (weights.mean() or 1.0))
+    return fitted if gains.sum() > _LEAST_GAIN + len(present.offsets) / 2 else present
 
 
 def _without_outliers(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:

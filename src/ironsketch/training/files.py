@@ -18,7 +18,7 @@ from ironsketch.readers.dataset import Dataset
 from ironsketch.sgd.loop import Examples
 from ironsketch.training.checkpoint import Checkpoints, ResumeState
 from ironsketch.training.label_checks import check_classes
-from ironsketch.training.online import adversarial_step_of, learn_passes, learner_of
+from ironsketch.training.online import adversarial_step_of, learn_passes, learner_of, with_held_out_calibration
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
 from ironsketch.training.stream import Window
@@ -137,7 +137,10 @@ def _learn(run: _Run, model: Model, window: Window, state: ResumeState, position
     (tally,) = learn_passes(
         learner_of(model), settings, examples, len(labels), last_step=last_step, adversary=adversary
     )
-    return (with_tally if is_first_pass else with_last_pass)(model, tally)
+    model = (with_tally if is_first_pass else with_last_pass)(model, tally)
+    if position == state.last_step and len(codes) == state.rows and not run.base:  # the last pass over one window
+        return with_held_out_calibration(model, settings, examples, window.weights)
+    return model
 
 
 def _check_mixed(first: np.ndarray, later: np.ndarray, labels: Labels, position: int) -> None:

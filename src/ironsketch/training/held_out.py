@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -56,11 +57,12 @@ class HeldOut:
         codes = model.labels.positions(spellings)[arrivals]
         known = np.flatnonzero(codes >= 0)  # a label may be so rare that all its rows were held out
         held = LabelledRows(inputs, model.labels, codes, self._reservoir.weights())
-        return with_held_out_threshold(model, held.take(known))
+        return with_held_out_threshold(model, held.take(known), self._reservoir.seen)
 
 
-def with_held_out_threshold(model: Model, held: LabelledRows) -> Model:
-    """The model at the limit that its settings ask for."""
+def with_held_out_threshold(model: Model, held: LabelledRows, rows_read: int) -> Model:
+    """The model at the limit that its settings ask for. `rows_read` counts both those held and those learned."""
+    model = replace(model, training=model.training | {"rows_read": rows_read})
     positive, rate = model.settings["positive"], model.settings["max_false_alarms"]
     check_enough_rows(int(np.sum(held.codes != model.labels.codes_of([positive])[0])), rate, _ADVICE)
     scores = model.score.values(model.features.encode(held.inputs))

@@ -49,12 +49,13 @@ def merge_models(models: Sequence[Model], weights: Sequence[float] | None = None
 
 
 def _mean_calibration(models: Sequence[Model], shares: np.ndarray) -> Calibration | None:
-    """Where each score is the log odds plus an offset, so is their mean."""
-    usable = [model.calibration for model in models if model.calibration and model.calibration.slope == 1]
+    """Exact where the slopes agree, and close where they are alike."""
+    usable = [model.calibration for model in models if model.calibration]
     if len(usable) < len(models):
         return None
     offsets = np.array([each.offsets or (0.0,) * models[0].labels.outputs for each in usable])
-    return Calibration(1.0, tuple(np.average(offsets, axis=0, weights=shares).tolist()))
+    slope = float(np.average([each.slope for each in usable], weights=shares))
+    return Calibration(slope, tuple(np.average(offsets, axis=0, weights=shares).tolist()))
 
 
 def _traits(model: Model) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.labelled import LabelledRows
+from ironsketch.features.matrices import take
+from ironsketch.model.calibration import refitted
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
 from ironsketch.readers.rows import Rows
@@ -26,6 +28,7 @@ from ironsketch.training.settings import OnlineSettings, plain_settings
 from ironsketch.training.start import start_model, within_budget
 from ironsketch.training.tally import confusion_of, rows_by_class, with_last_pass, with_tally
 
+_FEWEST_TO_CALIBRATE = 1000
 ENOUGH_ROWS = 100  # of a stream, to choose its scaler and featurizer from
 # The other settings gave the stored weights their shape or their meaning.
 ADJUSTABLE = ("learning_rate", "l2", "class_weight", "epochs", "shuffle", "positive", "max_false_alarms")
@@ -40,7 +43,7 @@ def fit_online(settings: OnlineSettings, data: LabelledRows, *, streaming: bool 
     features = online_featurizer(settings, data.inputs, ENOUGH_ROWS if streaming else FEWEST_TO_JUDGE)
     rows = features.encode(data.inputs)
     model = _train(start_model(settings, features, data.labels, rows), settings, data, rows, streaming)
-    return with_held_out_threshold(model, held) if held else model
+    return with_held_out_threshold(model, held, len(data.codes) + len(held.codes)) if held else model
 
 
 def continue_online(model: Model, data: LabelledRows) -> Model:
@@ -144,11 +147,33 @@ def _train(model: Model, settings: OnlineSettings, data: LabelledRows, rows: Row
             "with_threshold on other rows."
         )
     codes, weights, by_class = data.codes, data.weights, np.ones(len(model.labels))
-    if settings.class_weight is not None:
+    if settings.effective_class_weight is not None:
         totals = rows_by_class(model) + np.bincount(codes, weights, len(by_class))
         by_class = settings.class_weights(model.labels, totals)
     examples = Examples(rows, codes, by_class[codes] if weights is None else by_class[codes] * weights)
     model = run_epochs(model, settings, examples, streaming=streaming)
     names = names_from(model.names, model.features, learner_of(model), data.inputs)
     model = replace(model, names=names, calibration=settings.calibration(by_class))
-    return model if streaming else as_saved(model)  # in a stream, what is rare so far may yet become common
+    if streaming:  # what is rare so far may yet become common, so all names stay
+        return model
+    return as_saved(with_held_out_calibration(model, settings, examples, weights))
+
+
+def with_held_out_calibration(
+    model: Model, settings: OnlineSettings, examples: Examples, sample_weights: np.ndarray | None
+) -> Model:
+    """A few passes over a small set of texts leave the scores well off the log odds, too high or too low.
+
+    A second model, which learns four fifths of the rows, shows by how much. It is tried only under `epochs="auto"`.
+    """
+    (rows, codes, weights), epochs = examples, settings.epochs_for(len(examples.codes))
+    is_suspect = model.features.texts and settings.epochs == "auto" and epochs > 1 and settings.max_false_alarms is None
+    if not is_suspect or model.calibration is None or len(codes) < _FEWEST_TO_CALIBRATE:
+        return model
+    order = np.random.default_rng([settings.random_state, 5]).permutation(len(codes))
+    held, kept = map(np.sort, np.split(order, [len(codes) // 5]))
+    settings = replace(settings, kind=model.kind, epochs=epochs)
+    stand_in = start_model(settings, model.features, model.labels, rows)
+    stand_in = run_epochs(stand_in, settings, Examples(take(rows, kept), codes[kept], weights[kept]))
+    scores, counts = stand_in.score.values(take(rows, held)), None if sample_weights is None else sample_weights[held]
+    return replace(model, calibration=refitted(model.calibration, scores, codes[held], counts))

@@ -102,9 +102,14 @@ class OnlineSettings:
         """Whether words are likely to get weights of their own. "auto" tends to give them those beyond two classes."""
         return classes > 2 if self.kind == "auto" else self.kind != "wm"
 
+    @property
+    def effective_class_weight(self) -> ClassWeight:
+        """Against an attacker, giving up on a rare class is the cheapest way to a low loss; so classes count alike."""
+        return "balanced" if self.class_weight is None and self.threat is not None else self.class_weight
+
     def class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
         """A weight for each class, given how many rows each has."""
-        return class_weights(self.class_weight, labels, counts)
+        return class_weights(self.effective_class_weight, labels, counts)
 
     @property
     def learns_log_odds(self) -> bool:

@@ -26,7 +26,7 @@ def threshold_on_files(
     scores = model.score.values(model.features.encode(sample.inputs))
     tuned = with_threshold(model, scores, sample.codes, positive, rate)
     after, warnings = _rates(scores + shift_between(model, tuned), sample.codes, code), []
-    if sample.total == model.training.get("rows_in_data", model.training.get("rows")):
+    if sample.total in map(model.training.get, ("rows", "rows_in_data", "rows_read")):
         warnings.append(
             f"The model learned from {sample.total:,} rows too. If these are the same rows, the limit will not hold on "
             "new ones: use other rows, or give --max-false-alarms to train."
