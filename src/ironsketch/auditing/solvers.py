@@ -1,5 +1,6 @@
 """The one table that says which scores are certified against which threats, and by what."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ironsketch.errors import UnsupportedError
@@ -12,17 +13,17 @@ from ironsketch.threats.norms.rbf_solver import RBFSolver
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf
 from ironsketch.threats.solver import Solver
-from ironsketch.threats.text.word_solver import WordSolver
+from ironsketch.threats.text.weighted_solver import word_solver
 from ironsketch.threats.text.words import Words
 from ironsketch.threats.threat import Threat
 
-SOLVERS: dict[type[Score], dict[type[Threat], type[Solver[Any, Any]]]] = {
-    LinearScore: {**dict.fromkeys((Linf, L2, L1, L0), NormSolver), Columns: ColumnSolver, Words: WordSolver},
+SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] = {
+    LinearScore: {**dict.fromkeys((Linf, L2, L1, L0), NormSolver), Columns: ColumnSolver, Words: word_solver},
     RBFScore: {L2: RBFSolver, Linf: RBFSolver},
 }
 
 
-def solver_type(score: Score, threat: Threat) -> type[Solver[Any, Any]]:
+def solver_type(score: Score, threat: Threat) -> Callable[..., Solver[Any, Any]]:
     """The solver listed for the score's class, or for the nearest one that it extends."""
     by_threat = next(SOLVERS[kind] for kind in type(score).__mro__ if kind in SOLVERS)
     for kind, solver in by_threat.items():

@@ -1,7 +1,7 @@
 """Where each word lies in a text, so that an attack can cut it out and leave the rest as it was written."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -35,6 +35,12 @@ def split_texts(texts: Sequence[str], space: IdSpace) -> Iterator[tuple[str, lis
             )
             text += plain if words else written
         yield text, found
+
+
+def without_words(text: str, words: Sequence[Word], doomed: Container[int | str]) -> str:
+    """The text with every word of those identities cut out."""
+    cuts = [0, *(edge for word in words if word.identity in doomed for edge in word[:2]), len(text)]
+    return "".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
 
 
 def _folded_words(texts: Sequence[str], space: IdSpace) -> Iterator[tuple[str, list[Word]]]:

@@ -65,7 +65,7 @@ def name_of(step: Any) -> str:
 def refuse(step: Any, reason: str = "it is not a linear classifier or an affine step") -> NoReturn:
     raise UnsupportedError(
         f"{type(step).__name__} is refused: {reason}. Audits cover linear classifiers, alone or after affine "
-        "scalers, PCA, random projections, one-hot encoding, or a CountVectorizer or HashingVectorizer."
+        "scalers, PCA, random projections, one-hot encoding, or a vectorizer of words."
     )
 
 
@@ -108,6 +108,6 @@ def pull_back(score: Affine, step: Any) -> Affine:
             return score.projected(step.components_)
         case "FunctionTransformer" if step.func is None:
             return score
-        case "TfidfVectorizer" | "TfidfTransformer" | "Normalizer":
-            refuse(step, "it normalises each row, so that any change moves every feature")
+        case "TfidfTransformer" | "Normalizer":
+            refuse(step, "it normalises each row, which is covered only straight after a vectorizer of words")
     refuse(step)

@@ -17,7 +17,7 @@ import pyarrow as pa
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.interop.affine import Affine, name_of, pull_back, refuse
 from ironsketch.interop.features import EncodedCategory, PipelineFeatures, as_day, as_number
-from ironsketch.interop.vectorizers import Vocabulary
+from ironsketch.interop.tfidf import text_steps, vocabulary_of
 from ironsketch.model.names import Names
 from ironsketch.readers.batch import ColumnType
 from ironsketch.readers.frames import convert, declared_type
@@ -85,12 +85,12 @@ class Unwinder:
         self.bias, self.bias_sizes, self.terms = np.zeros_like(score.bias), np.zeros_like(score.bias), 0
         self.numbers: dict[str, Affine] = {}
         self.categories: dict[str, _OneHot] = {}
-        self.texts: dict[str, tuple[Any, Affine]] = {}
+        self.texts: dict[str, tuple[list[Any], Affine]] = {}
         self.fills: dict[str, float] = {}
 
     def unwind(self, steps: list[Any], columns: list[str], score: Affine) -> None:
         names = [name_of(step) for step in steps]
-        entry = int(reads_columns(steps) or "Vectorizer" in "".join(names[:1]))  # how many steps are not affine
+        entry = len(text_steps(steps)) or int(reads_columns(steps))  # how many steps are not affine
         entry += names[:2] == ["SimpleImputer", "OneHotEncoder"]
         for step in reversed(steps[entry:]):
             score = pull_back(score, step)
@@ -107,10 +107,8 @@ class Unwinder:
             _check_imputer(steps[0])
         if first == "OneHotEncoder":
             self._one_hot(steps[entry - 1], steps[0] if entry == 2 else None, columns, score)
-        elif first in ("CountVectorizer", "HashingVectorizer"):
-            self.texts[columns[0]] = steps[0], score
-        elif first.endswith("Vectorizer"):
-            pull_back(score, steps[0])  # which refuses it by name
+        elif text_steps(steps):
+            self.texts[columns[0]] = steps[:entry], score
         elif score.weights.shape[1] != len(columns):
             raise InputError(f"X has {len(columns)} features, but the model expects {score.weights.shape[1]}.")
         else:
@@ -140,8 +138,8 @@ class Unwinder:
             encoders[column] = one_hot.categories(table.field(at).with_name(column), first, _gaps_in(X, at))
             parts.append(one_hot.share)
             first += one_hot.share.weights.shape[1]
-        for column, (vectorizer, part) in self.texts.items():
-            words = vocabularies[column] = Vocabulary(vectorizer, first)
+        for column, (steps, part) in self.texts.items():
+            words = vocabularies[column] = vocabulary_of(steps, first)
             parts.append(
                 part._replace(
                     weights=words.by_id(part.weights, sizes=False),
@@ -149,7 +147,7 @@ class Unwinder:
                 )
             )
             first += parts[-1].weights.shape[1]
-        binary = {bool(vectorizer.binary) for vectorizer, _ in self.texts.values()}
+        binary = {bool(words.vectorizer.binary) for words in vocabularies.values() if words.is_sum_of_words}
         if len(binary) > 1:
             raise UnsupportedError(
                 "The pipeline has vectorizers with and without binary=True, which audits do not cover."

@@ -17,7 +17,7 @@ from ironsketch.interop.vectorizers import IGNORED, Vocabulary
 from ironsketch.readers.arrow import distinct_strings
 from ironsketch.readers.faults import RowError
 from ironsketch.readers.frames import convert
-from ironsketch.readers.rows import DenseRows
+from ironsketch.readers.rows import DenseRows, Rows
 
 
 @dataclass
@@ -93,6 +93,11 @@ class PipelineFeatures(Tabular):
         if isinstance(inputs, Matrix) and isinstance(inputs.rows, DenseRows) and inputs.width == len(self.types):
             inputs = pa.table(dict(zip(self.types, inputs.rows.values.T, strict=True)))
         return super().table(inputs)
+
+    def encode(self, inputs: Inputs) -> Rows:
+        """A vectorizer runs in Python, where blocks on threads gain nothing, and keeps its counts of whole columns."""
+        table = self.table(inputs) if self.vocabularies else None
+        return self._sparse_rows(table) if table is not None and table.num_rows else super().encode(inputs)
 
     def _other_readings(self) -> dict[str, Reading]:
         dropped = {column: EncodedCategory(column, {}, IGNORED, {}, str) for column in self.categories}

@@ -46,6 +46,9 @@ class ForeignScore(LinearScore):
         longest = min(int(row_lengths(rows).max(initial=0)) + 1024, len(self.weights.own_ids))
         return self.sizes.rounding(rows)[0], self.roundoff * (longest + self.terms) + 2.0**-40
 
+    def weight_sizes(self, ids: np.ndarray) -> np.ndarray:
+        return self.sizes.weight_sizes(ids)
+
     def verify(self, inputs: Inputs) -> None:
         """Refuse unless this score is the estimator's own on these rows."""
         rows = self.features.encode(inputs)
@@ -124,6 +127,7 @@ def foreign_score(estimator: Any, X: Any, inputs: Inputs) -> ForeignScore:
         unwinder.unwind(steps, columns if isinstance(inputs, Matrix) else fitted, score)
         features, score, names = unwinder.finish(table, columns, X)
         is_single = pa.float32() in table.schema.types
+        is_single |= any(np.dtype(steps[0].dtype) == np.float32 for steps, _ in unwinder.texts.values())
     coef_is_single = np.dtype(classifier.coef_.dtype) == np.float32
     roundoff = 2.0**-24 if (is_single and (bool(steps) or coef_is_single)) or (steps and coef_is_single) else 2.0**-53
     ids, labels = np.arange(score.weights.shape[1], dtype=np.uint64), Labels.of_values(np.asarray(classifier.classes_))

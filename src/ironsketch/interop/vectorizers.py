@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,19 +29,20 @@ _MOST_SIGMAS = 4  # between two spaces; the readings of more are not worth listi
 class Vocabulary(Text):
     """Gives a vectorizer's words the ids from `first` on. A signed bucket has two ids, one for each sign."""
 
+    is_sum_of_words = True
+
     def __init__(self, vectorizer: Any, first: int) -> None:
         self.vectorizer, self.first = vectorizer, first
         self.hashed = name_of(vectorizer) == "HashingVectorizer"
-        if self.hashed and vectorizer.norm is not None:
-            refuse(vectorizer, f"norm={vectorizer.norm!r} lets any added word move every feature; use norm=None")
-        if vectorizer.analyzer != "word" or tuple(vectorizer.ngram_range) != (1, 1):
-            refuse(vectorizer, "with n-grams or another analyzer, the score is not a sum over words")
+        if vectorizer.analyzer != "word":
+            refuse(vectorizer, f"with analyzer={vectorizer.analyzer!r} its features are not words")
         is_custom = vectorizer.tokenizer or vectorizer.preprocessor or callable(vectorizer.strip_accents)
         if is_custom or vectorizer.input != "content" or not _WORD_PATTERNS.fullmatch(vectorizer.token_pattern):
             refuse(vectorizer, "with its own tokenizer, preprocessor or token_pattern, a word edit could do anything")
         if not vectorizer.binary and np.dtype(vectorizer.dtype).itemsize < 4:
             refuse(vectorizer, f"counts of dtype {np.dtype(vectorizer.dtype)} overflow, so the score is not a sum")
         self.signed = self.hashed and vectorizer.alternate_sign and not vectorizer.binary
+        self.width = vectorizer.n_features if self.hashed else len(vectorizer.vocabulary_)
         self.analyse = vectorizer.build_analyzer()
 
     def by_id(self, by_feature: np.ndarray, *, sizes: bool) -> np.ndarray:
@@ -56,27 +58,44 @@ class Vocabulary(Text):
             if self.hashed
             else self.vectorizer.vocabulary_
         )
-        return [str(word) for word in words if self.analyse(word) == [word]]
+        return self.spelled(list(map(str, words)))
+
+    def spelled(self, words: list[str]) -> list[str]:
+        """Those of the words that are read as themselves."""
+        if self.analyse(" ".join(words)) == words:
+            return words
+        return [word for word in words if self.analyse(word) == [word]]
+
+    def features_of(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Each word's place among the vectorizer's outputs, or -1, and its sign."""
+        if not self.hashed or not words:
+            vocabulary = getattr(self.vectorizer, "vocabulary_", {})
+            return np.array([vocabulary.get(word, -1) for word in words], np.int64), np.ones(len(words), np.int64)
+        alternates = self.vectorizer.alternate_sign and not self.vectorizer.binary
+        hasher = FeatureHasher(self.width, input_type="string", alternate_sign=alternates)
+        hashed = hasher.transform([word] for word in words)
+        return hashed.indices.astype(np.int64), hashed.data.astype(np.int64)
 
     def ids(self, words: Sequence[str]) -> np.ndarray:
-        if not self.hashed or not words:
-            features = np.array([getattr(self.vectorizer, "vocabulary_", {}).get(word, -1) for word in words], np.int64)
-            return np.where(features < 0, IGNORED, features + self.first).astype(np.uint64)
-        hashed = FeatureHasher(self.vectorizer.n_features, input_type="string").transform([word] for word in words)
-        buckets = hashed.indices.astype(np.int64)
-        return (self.first + (2 * buckets + (hashed.data < 0) if self.signed else buckets)).astype(np.uint64)
+        features, signs = self.features_of(words)
+        return np.where(features < 0, IGNORED, self._ids(features, signs < 0)).astype(np.uint64)
+
+    def _ids(self, features: np.ndarray, negative: np.ndarray) -> np.ndarray:
+        return self.first + (2 * features + negative if self.signed else features)
 
     def can_reach(self, ids: np.ndarray) -> np.ndarray:
         # Every entry counts, even one that does not spell itself: stripping accents can make capitals.
-        count = self.vectorizer.n_features * (1 + self.signed) if self.hashed else len(self.vectorizer.vocabulary_)
-        return (self.first <= ids) & (ids < self.first + count)
+        return (self.first <= ids) & (ids < self.first + self.width * (1 + self.signed))
+
+    @property
+    def takes_fresh_words(self) -> bool:
+        """Whether made-up words reach features."""
+        return self.hashed and self.analyse(fresh_word(0)) == [fresh_word(0)]
 
     def fresh_ids(self, block: int) -> np.ndarray:
-        endings = [fresh_word(number)[-2:] for number in range(26**2)]
-        stems = [fresh_word(number)[:-2] for number in range(block * FRESH_BLOCK, (block + 1) * FRESH_BLOCK, 26**2)]
-        if self.analyse(stems[0] + endings[0]) != [stems[0] + endings[0]]:
+        if not self.takes_fresh_words:
             return np.full(FRESH_BLOCK, IGNORED, np.uint64)
-        return self.ids([stem + ending for stem in stems for ending in endings])
+        return self._ids(*fresh_hashes(block, self.width)).astype(np.uint64)
 
     def _word_by_word(self, cells: pa.ChunkedArray) -> SparseRows:
         """An entry for each distinct word of each text, with its count."""
@@ -117,7 +136,7 @@ class Vocabulary(Text):
                 return True
         return False
 
-    def _features(self, text: str) -> tuple[int, ...]:
+    def _features(self, text: str) -> tuple[Any, ...]:
         return tuple(self.ids(self.analyse(text)).tolist())
 
     def split(self, texts: Sequence[str]) -> Iterator[tuple[str, list[Word]]]:
@@ -130,6 +149,32 @@ class Vocabulary(Text):
         words = [Word(match.start(), match.end(), match[0], key) for match, key in zip(found, ids, strict=True)]
         # The words' places hold in the original text only if preparing it changed nothing but letter case.
         return text if len(text) == len(prepared) and prepared in (text, text.lower()) else prepared, words
+
+
+def fresh_hashes(block: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """A hasher's bucket for each made-up word of a block, and whether its sign is negative.
+
+    This is MurmurHash3 of eight bytes. scikit-learn's takes a Python string for each of millions of words.
+    """
+
+    def rotated(values: np.ndarray, bits: int) -> np.ndarray:
+        return values << bits | values >> 32 - bits
+
+    state = np.zeros(1, np.uint32)
+    for four in (np.frombuffer(fresh_word(block * FRESH_BLOCK)[:4].encode(), "<u4"), _endings()):
+        state = rotated(state ^ rotated(four * 0xCC9E2D51, 15) * 0x1B873593, 13) * 5 + 0xE6546B64
+    state ^= 8
+    for bits, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+        state = (state ^ state >> bits) * factor
+    hashes = state.view(np.int32).astype(np.int64)
+    return np.abs(hashes) % width, hashes < 0
+
+
+@functools.cache
+def _endings() -> np.ndarray:
+    """The last four letters of a block's words, as integers."""
+    letters = np.indices((26,) * 4, np.uint8).reshape(4, -1).T + ord("a")
+    return np.ascontiguousarray(letters).view("<u4").ravel()
 
 
 def _is_beside_skipped(text: str, at: int) -> bool:

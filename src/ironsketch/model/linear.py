@@ -88,6 +88,10 @@ class LinearScore(Score):
         sizes = self.weighted_sums(rows, absolute=True) + np.abs(self.intercept)
         return sizes, 2.0**-52 * (int(row_lengths(rows).max(initial=0)) + 4096)
 
+    def weight_sizes(self, ids: np.ndarray) -> np.ndarray:
+        """By output and id, what a feature of value 1 adds to the sizes of `rounding`."""
+        return np.abs(self.weights.weights(ids))
+
     def array_values(self, X: np.ndarray) -> np.ndarray:
         """The scores of a float array in C or Fortran order, unchecked: a bad value shows in its row's scores."""
         if len(X) == 1:

@@ -59,6 +59,12 @@ def pop_largest(keys: np.ndarray, heap: np.ndarray, size: int) -> int:
 
 
 @inline()
+def replace_largest(keys: np.ndarray, heap: np.ndarray, size: int) -> None:
+    """Mend a heap whose top item has a new key."""
+    _sift_down(keys, heap, 0, size)
+
+
+@inline()
 def _sift_down(keys: np.ndarray, heap: np.ndarray, place: int, size: int) -> None:
     item = heap[place]
     while 2 * place + 1 < size:

@@ -120,9 +120,7 @@ def test_a_deep_sketch_gets_a_sound_bound():
     ("model", "reason"),
     [
         (isk.WMSketch(word_pairs=True), "word pairs"),
-        (logistic(HashingVectorizer(n_features=64)), "norm='l2'"),
-        (logistic(TfidfVectorizer()), "TfidfVectorizer.*normalises"),
-        (logistic(CountVectorizer(ngram_range=(1, 2))), "n-grams"),
+        (logistic(TfidfVectorizer(analyzer="char")), "not words"),
         (logistic(CountVectorizer(token_pattern="[^,]+")), "token_pattern"),
     ],
 )

@@ -10,7 +10,7 @@ import numpy as np
 from ironsketch.features.edits import with_strings
 from ironsketch.features.inputs import Inputs
 from ironsketch.features.matrices import indptr_of, rows_per_block, take_sparse
-from ironsketch.features.spans import Word
+from ironsketch.features.spans import Word, without_words
 from ironsketch.jit import kernel
 from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import Rows, SparseRows
@@ -92,8 +92,7 @@ class WordSolver(LinearSolver[Words]):
                 break
             if len(doomed) + len(sharing[key]) <= self.remove:
                 doomed |= sharing[key]
-        cuts = [0, *(edge for word in words if word.identity in doomed for edge in word[:2]), len(text)]
-        return "".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
+        return without_words(text, words, doomed)
 
     def _solve(self, plan: Plan, margins: np.ndarray) -> tuple[np.ndarray, int, int]:
         """The radii, and the most of the listed and of the tail's words that a row needs within the budget."""
