@@ -78,3 +78,9 @@ def test_a_sweep_counts_test_labels_that_training_never_saw_as_errors(cli):
     assert "20 held-out rows have a label" in cli("sweep", "rows.csv", "--test", "test.csv", *options).out
     found = isk.sweep(rows[["x"]], rows.label, isk.Linf(0.1), budgets=256, models="wm", test=(test[["x"]], test.label))
     assert found.to_dict()["best"]["clean_accuracy"] == 0.9
+
+
+def test_calibrating_on_texts_keeps_a_rare_label_its_share():
+    texts, y = topics(12_000, 0)
+    model = isk.OnlineLinear(random_state=0).fit(texts[:8000], y[:8000] == "topic0")
+    assert model.predict_proba(texts[8000:])[:, 1].mean() == pytest.approx(np.mean(y[8000:] == "topic0"), rel=0.2)

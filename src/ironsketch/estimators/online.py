@@ -259,6 +259,7 @@ class AWMSketch(OnlineClassifier):
         epochs: passes over the rows. "auto" takes about 60,000 steps, in 1 to 100 passes.
         shuffle: visit the rows in a random order.
         class_weight: "balanced", or a weight for each label. It moves predictions, and not probabilities.
+            Under a threat, None is "balanced".
         positive: the label that raises an alarm, such as "spam".
         max_false_alarms: the largest share of other rows that may raise one. It holds out up to a quarter of the rows.
         text: columns of a frame to read as text, even if they look like categories.

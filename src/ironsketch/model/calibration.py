@@ -75,11 +75,13 @@ def fit_calibration(
 
 
 def refitted(present: Calibration, scores: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> Calibration:
-    """A calibration of the same form fitted to held-out scores, if it suits them better than chance would explain."""
-    fitted = fit_calibration(scores, codes, weights, offsets=bool(present.offsets))
+    """A calibration fitted to held-out scores, if it suits them better than chance would explain."""
+    # Where one class holds most rows, a slope alone would move the others' mean probability.
+    offsets = bool(present.offsets or 2 * np.bincount(codes).max() > len(codes))
+    fitted = fit_calibration(scores, codes, weights, offsets=offsets)
     new, old = (each.probabilities(scores)[np.arange(len(codes)), codes].clip(1e-300) for each in (fitted, present))
     gains = np.log(new / old) * (1 if weights is None else weights / (weights.mean() or 1.0))
-    return fitted if gains.sum() > _LEAST_GAIN + len(present.offsets) / 2 else present
+    return fitted if gains.sum() > _LEAST_GAIN + offsets * scores.shape[1] / 2 else present
 
 
 def _without_outliers(scores: np.ndarray, codes: np.ndarray) -> np.ndarray:
