@@ -31,6 +31,7 @@ from .studies.paper.reproduction import Reproduction as Reproduction, reproduce 
 from .threats.columns.threat import Columns as Columns, Rule as Rule
 from .threats.norms.threat import L0 as L0, L1 as L1, L2 as L2, Linf as Linf
 from .threats.parsing import read_rules as read_rules
+from .threats.text.typos import Typos as Typos
 from .threats.text.words import Words as Words
 from .threats.threat import Threat as Threat
 

@@ -13,12 +13,19 @@ from ironsketch.threats.norms.rbf_solver import RBFSolver
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf
 from ironsketch.threats.solver import Solver
+from ironsketch.threats.text.typo_solver import TypoSolver
+from ironsketch.threats.text.typos import Typos
 from ironsketch.threats.text.weighted_solver import word_solver
 from ironsketch.threats.text.words import Words
 from ironsketch.threats.threat import Threat
 
 SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] = {
-    LinearScore: {**dict.fromkeys((Linf, L2, L1, L0), NormSolver), Columns: ColumnSolver, Words: word_solver},
+    LinearScore: {
+        **dict.fromkeys((Linf, L2, L1, L0), NormSolver),
+        Columns: ColumnSolver,
+        Words: word_solver,
+        Typos: TypoSolver,
+    },
     RBFScore: {L2: RBFSolver, Linf: RBFSolver},
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ironsketch.model.weights import Listed, Quantised, key_bytes, untied
 
-_TOP_LEVEL = 127
+TOP_LEVEL = 127
 _MOST_SHIFT = 100
 
 
@@ -34,9 +34,9 @@ def quantise(exact: Listed, means: np.ndarray, width: int | None, *, shifts: boo
     if shifts and sizes.any():
         below_top = np.minimum(np.floor(np.log2(top / np.where(sizes > 0, sizes, top))), _MOST_SHIFT).astype(np.int32)
         powers, top = below_top.max() - below_top, float(np.ldexp(top, -int(below_top.max())))
-    scale = float(np.float32(np.clip(top / _TOP_LEVEL, 1e-37, 1e37)))
+    scale = float(np.float32(np.clip(top / TOP_LEVEL, 1e-37, 1e37)))
     steps = np.ldexp(scale, powers)
-    levels = np.clip(np.round(values / steps), -_TOP_LEVEL, _TOP_LEVEL)
+    levels = np.clip(np.round(values / steps), -TOP_LEVEL, TOP_LEVEL)
     bias = (intercept + (values - levels * steps) @ means) / scale
     has_keys = len(sizes) != width
     kept = levels.any(axis=0) if has_keys else np.ones(len(sizes), bool)

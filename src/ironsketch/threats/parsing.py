@@ -14,10 +14,11 @@ from ironsketch.errors import InputError
 from ironsketch.threats.catalogue import NORMS
 from ironsketch.threats.columns.threat import Columns, Rule
 from ironsketch.threats.norms.threat import Norm
+from ironsketch.threats.text.typos import Typos
 from ironsketch.threats.text.words import Words
 from ironsketch.threats.threat import Threat
 
-_EXAMPLES = "linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0 or a TOML file of column rules"
+_EXAMPLES = "linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0, typos:5 or a TOML file of column rules"
 _MOST_MASKED = 2**24
 
 
@@ -44,6 +45,9 @@ def parse_threat(
             raise InputError(f"Cannot read the threat {text!r}. Write it as words:add=10,remove=0.")
         counts: list[Any] = [_number(given.get(name, "0")) for name in ("add", "remove")]
         return Words(*counts, column=given.get("column"), attackers=attackers or None)
+    if kind == "typos" and rest:
+        edits, *columns = re.split(r",\s*column\s*=", rest, flags=re.IGNORECASE)
+        return Typos(_number(edits), column=columns or None, attackers=attackers or None)  # type: ignore[arg-type]
     if not Path(text).is_file():
         raise InputError(f"Cannot read the threat {text!r}. A threat is {_EXAMPLES}.")
     threat = read_rules(text)
@@ -91,6 +95,8 @@ def threat_options(threat: Threat) -> str | None:
             "--threat",
             f"words:add={threat.add},remove={threat.remove}" + (f",column={threat.column}" if threat.column else ""),
         ]
+    elif isinstance(threat, Typos):
+        words = ["--threat", ",column=".join([f"typos:{threat.edits}", *threat.named_columns])]
     elif isinstance(threat, Norm):
         words = ["--threat", f"{type(threat).__name__.lower()}:{threat.eps!r}"]
         if threat.bounds is not None:

@@ -35,7 +35,7 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Threat(ABC):
-    """What an attacker may do: the base of `Linf`, `L2`, `L1`, `L0`, `Columns` and `Words`.
+    """What an attacker may do: the base of `Linf`, `L2`, `L1`, `L0`, `Columns`, `Words` and `Typos`.
 
     Args:
         attackers: the labels that attack. None for all.
@@ -47,6 +47,8 @@ class Threat(ABC):
 
     attackers: Sequence[Any] | None = field(default=None, kw_only=True)
     unit: ClassVar[str]  # what the budget counts
+    changes_text: ClassVar[bool] = False
+    changes_characters: ClassVar[bool] = False  # and so is best met by reading text as character n-grams
 
     def __post_init__(self) -> None:
         if self.attackers is not None:

@@ -43,7 +43,7 @@ def name_sample(features: Featurizer, *, holds_words: bool) -> Reservoir | None:
     if not features.texts and not features.has_open_ids:
         return None
     if features.characters and holds_words:  # a byte gives about twenty times as many n-grams as words
-        return Reservoir(2**15, 2**20)
+        return Reservoir(2**15, 2**17)
     return Reservoir(2**15, 2**23) if features.texts and holds_words else Reservoir(2048, 2**19)
 
 
