@@ -79,6 +79,16 @@ class WhiteBox(Adversary):
         return Strategy(lambda problem: problem.solver.worst_case(problem.attacking))
 
 
+class _Surrogate(LinearScore):
+    def values(self, rows: Rows) -> np.ndarray:
+        return super().values(_with_gaps_filled(rows) if self.features.keeps_gaps else rows)
+
+
+def _with_gaps_filled(rows: Rows) -> Rows:
+    """The rows with 0 in each gap, which a linear surrogate could not read."""
+    return rows._replace(values=np.nan_to_num(rows.values))
+
+
 @dataclass(frozen=True, eq=False)
 class Transfer(Adversary):
     """Knows the training rows, and attacks a surrogate made from them."""
@@ -87,9 +97,10 @@ class Transfer(Adversary):
     y_train: Any = field(repr=False)
 
     def strategy(self, problem: AuditProblem) -> Strategy:
-        score, inputs = problem.score, check_inputs(self.X_train)
+        score, inputs = problem.score, check_inputs(self.X_train, gaps=problem.score.features.keeps_gaps)
         rows, codes = score.features.encode(inputs), score.labels.codes(self.y_train)
         check_label_count(input_count(inputs), codes, "_train")
+        rows = _with_gaps_filled(rows) if score.features.keeps_gaps else rows
         width = rows.values.shape[1] if isinstance(rows, DenseRows) else score.features.width
         is_listable = width is not None and width * score.labels.outputs <= MOST_LISTED_WEIGHTS // 8
         ids = np.arange(width or 0, dtype=np.uint64) if is_listable else np.unique(getattr(rows, "ids", ()))
@@ -99,7 +110,7 @@ class Transfer(Adversary):
             names = problem.model.names
         else:
             names = names_from(Names(), score.features, weights, inputs)
-        belief = LinearScore(score.features, score.labels, weights, names)
+        belief = _Surrogate(score.features, score.labels, weights, names)
         return following(problem.linear_solver.plans(problem.attacking, belief))
 
     @abstractmethod

@@ -13,7 +13,6 @@ from ironsketch.errors import InputError
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count
 from ironsketch.features.labelled import check_label_count, true_codes
 from ironsketch.features.labels import Labels
-from ironsketch.model.linear import weightless_score
 from ironsketch.model.model import Model, own_model
 from ironsketch.model.score import Score
 from ironsketch.readers.rows import Rows
@@ -43,7 +42,7 @@ class AuditProblem:
         """Moves rows against any linear score, such as an attacker's stand-in for the model."""
         if isinstance(self.solver, LinearSolver):
             return self.solver
-        return self._solver_of(weightless_score(self.score, self.model.names))
+        return self._solver_of(self.solver.stand_in(self.model.names))
 
     def _solver_of(self, score: Score) -> Any:
         return solver_type(score, self.threat)(score, self.threat, self.inputs, self.rows, self.codes)

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ironsketch.errors import UnsupportedError
+from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.rbf import RBFScore
 from ironsketch.model.score import Score
+from ironsketch.threats.additive.solver import AdditiveColumnSolver, AdditiveNormSolver
 from ironsketch.threats.columns.solver import ColumnSolver
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.norms.rbf_solver import RBFSolver
@@ -26,6 +28,7 @@ SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] 
         Words: word_solver,
         Typos: TypoSolver,
     },
+    AdditiveScore: {**dict.fromkeys((Linf, L2, L1, L0), AdditiveNormSolver), Columns: AdditiveColumnSolver},
     RBFScore: {L2: RBFSolver, Linf: RBFSolver},
 }
 

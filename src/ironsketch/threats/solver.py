@@ -10,7 +10,8 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ironsketch.features.inputs import Inputs
-from ironsketch.model.linear import LinearScore
+from ironsketch.model.linear import LinearScore, weightless_score
+from ironsketch.model.names import Names
 from ironsketch.model.score import Score
 from ironsketch.readers.rows import Rows
 from ironsketch.threats.threat import Threat
@@ -79,6 +80,20 @@ class Solver(ABC, Generic[AnyScore, AnyThreat]):
         """How far each row has moved, if the threat measures that."""
         return None
 
+    def harm(self, moved: Rows, ids: np.ndarray) -> np.ndarray | None:
+        """The margin that the moved rows have lost to each of these features, if that is known without `plans`."""
+        return None
+
+    def stand_in(self, names: Names) -> LinearScore:
+        """A linear score whose solver makes the same moves as this one."""
+        return weightless_score(self.score, names)
+
+    def every_pair(self, score: LinearScore, chosen: np.ndarray) -> Iterator[Plan]:
+        """Each class's chosen rows against each rival."""
+        for own in np.unique(self.codes[chosen]).tolist():
+            rows = np.flatnonzero(chosen & (self.codes == own))
+            yield from (Plan(rows, ClassPair(score, own, rival)) for rival in range(len(score.labels)) if rival != own)
+
     @property
     def sample_rows(self) -> int:
         """How many rows an audit can afford to attack."""
@@ -103,7 +118,7 @@ class LinearSolver(Solver[LinearScore, AnyThreat]):
     def radii(self, chosen: np.ndarray) -> np.ndarray:
         radius = np.full(len(chosen), np.inf)
         sizes, share = self.score.rounding(self.rows)
-        for plan in self._every_pair(self.score, chosen):
+        for plan in self.every_pair(self.score, chosen):
             margin = plan.pair.margin(self.scores[plan.rows])
             # Rounding, ours or the predictor's, may use up this much of a margin. So a tie is never certified.
             slack = share * (sizes[plan.rows] @ np.abs(plan.pair.mixture) + np.abs(margin))
@@ -119,7 +134,7 @@ class LinearSolver(Solver[LinearScore, AnyThreat]):
     def plans(self, chosen: np.ndarray, belief: LinearScore | None = None) -> list[Plan]:
         """Send each row towards the rival that the score, or the attacker's `belief`, puts within the least budget."""
         belief = belief or self.score
-        plans = list(self._every_pair(belief, chosen))
+        plans = list(self.every_pair(belief, chosen))
         if len(belief.labels) == 2:
             return plans
         values, rivals = belief.values(self.rows), np.zeros(len(chosen), int)
@@ -132,9 +147,3 @@ class LinearSolver(Solver[LinearScore, AnyThreat]):
             nearest[rows], least[rows], rivals[rows] = radii[better], margins[better], plan.pair.rival
         aimed = (Plan(plan.rows[rivals[plan.rows] == plan.pair.rival], plan.pair) for plan in plans)
         return [plan for plan in aimed if len(plan.rows)]
-
-    def _every_pair(self, score: LinearScore, chosen: np.ndarray) -> Iterator[Plan]:
-        """Each class's chosen rows against each rival."""
-        for own in np.unique(self.codes[chosen]).tolist():
-            rows = np.flatnonzero(chosen & (self.codes == own))
-            yield from (Plan(rows, ClassPair(score, own, rival)) for rival in range(len(score.labels)) if rival != own)

@@ -47,11 +47,14 @@ class Evidence(NamedTuple):
     examples: list[Example]
     leaned_on: list[Lean]
     harm_by_pixel: np.ndarray | None
+    harm_is_score: bool  # else it is movement
 
 
 def evidence_of(sample: AuditProblem, positions: np.ndarray, strategy: Strategy) -> Evidence:
     attacked = _Attacked(sample, strategy)
-    return Evidence(attacked.examples(positions), attacked.leaned_on(), attacked.harm_by_pixel())
+    return Evidence(
+        attacked.examples(positions), attacked.leaned_on(), attacked.harm_by_pixel(), attacked.harm_is_score
+    )
 
 
 class _Attacked:
@@ -65,7 +68,9 @@ class _Attacked:
             for rows in (problem.rows, self.moved_rows)
         ]
         self.ids = np.union1d(*(part.astype(np.uint64) for part in ids))
-        self.harm = self._harm()
+        harm = problem.solver.harm(self.moved_rows, self.ids)
+        self.harm = self._harm() if harm is None else harm
+        self.harm_is_score = harm is not None or problem.score.is_linear
 
     def leaned_on(self) -> list[Lean]:
         """The features that did most harm."""
@@ -147,7 +152,7 @@ class _Attacked:
         before, after = take(self.problem.rows, one), take(self.moved_rows, one)
         if self.is_image:
             width = features.width or 0
-            return image_change(to_dense(before, width)[0], to_dense(after, width)[0])
+            return image_change(*(np.nan_to_num(to_dense(one, width)[0]) for one in (before, after)))
         old = self._cells(take_inputs(self.problem.inputs, one), before)
         new = self._cells(take_inputs(self.moved, one), after)
         pairs = {name: (old.get(name, 0.0), new.get(name, 0.0)) for name in old | new}
@@ -163,4 +168,5 @@ class _Attacked:
         features, sparse = self.problem.score.features, to_sparse(rows)
         if features.types and not isinstance(inputs, tuple):
             return features.table(inputs).to_pylist()[0]
-        return dict(zip(self._names(sparse.ids.astype(np.uint64)), sparse.values.tolist(), strict=True))
+        cells = [None if np.isnan(value) else value for value in sparse.values.tolist()]
+        return dict(zip(self._names(sparse.ids.astype(np.uint64)), cells, strict=True))

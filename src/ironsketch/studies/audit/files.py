@@ -35,7 +35,11 @@ def audit_files(
 
     def problems() -> Iterator[AuditProblem]:
         for batch in read_ahead(Dataset(paths, reading).batches()):
-            yield (problem := audit_problem(model, check_inputs(batch.X), batch.labels, threat))
+            yield (
+                problem := audit_problem(
+                    model, check_inputs(batch.X, gaps=model.features.keeps_gaps), batch.labels, threat
+                )
+            )
             on_rows(len(problem.codes))
 
     return audit_batches(problems(), training)

@@ -27,14 +27,13 @@ def audit_page(
     *,
     model: str,
     classes: Sequence[str],
-    is_linear: bool,
 ) -> str:
     harm = evidence.harm_by_pixel
     return render(
         __package__,
         summary=summary,
         model=model,
-        is_linear=is_linear,
+        harm_is_score=evidence.harm_is_score,
         chart=_recall_chart(summary, curves),
         steps=columns and steps_figure(columns, classes),
         examples=[(example, _pictures(*example.change.images)) for example in evidence.examples],

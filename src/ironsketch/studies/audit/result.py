@@ -144,7 +144,6 @@ class Audit:
             column_points(self.sample.score),
             model=model.description,
             classes=self.sample.score.labels.spellings,
-            is_linear=is_linear,
         )
 
     def _repr_html_(self) -> str:
@@ -178,9 +177,10 @@ def audit(
     """
     if train is not None and (not isinstance(train, tuple | list) or len(train) != 2):
         raise InputError("train must be a pair, (X_train, y_train).")
-    train = train and (check_inputs(train[0]), train[1])
+    ours = own_model(model)
+    train = train and (check_inputs(train[0], gaps=bool(ours and ours.features.keeps_gaps)), train[1])
     if is_dask_frame(X) or (isinstance(y, str | int | None) and not hasattr(X, "shape")):
-        layout = ours.file_layout if (ours := own_model(model)) else None
+        layout = ours.file_layout if ours else None
         with connected(client) as opened:
             return audit_partitions(opened, model, partitions_of(X, y, layout=layout), threat, train)
     if client is not None:

@@ -36,6 +36,10 @@ class NormSolver(LinearSolver[Norm]):
         self.movable = rows if len(region.ids) == features.width else select_features(rows, region.ids)
         if not isinstance(inputs, Matrix):
             self.movable = DenseRows(to_dense(self.movable, len(region.ids)))
+        self.gaps: np.ndarray | None = None  # of a model that keeps them, where linear moves leave them alone
+        if features.keeps_gaps and np.isnan(self.movable.values).any():
+            self.gaps = np.isnan(to_dense(self.movable, len(region.ids)))
+            self.movable = self._without_gaps(self.movable)
         if self.bounded:
             self.movable = summed(self.movable, len(region.ids))
             check_inside(region, self.movable, features)
@@ -90,7 +94,8 @@ class NormSolver(LinearSolver[Norm]):
             parts = rows.values.astype(float), rows.ids.astype(np.int64), rows.indptr
             return scipy.sparse.csr_array(parts, shape=(row_count(rows), len(self.region.ids)))
 
-        change = abs(matrix(select_features(self.features.encode(attacked), self.region.ids)) - matrix(self.movable))
+        moved = select_features(self.features.encode(attacked), self.region.ids)
+        change = abs(matrix(moved if self.gaps is None else self._without_gaps(moved)) - matrix(self.movable))
         if self.norm == LINF:
             return change.max(axis=1).toarray().ravel()
         return (
@@ -101,7 +106,14 @@ class NormSolver(LinearSolver[Norm]):
 
     def with_movable(self, movable: Rows) -> Inputs:
         """The inputs with new values in the features that may move."""
+        if self.gaps is not None:
+            movable = DenseRows(np.where(self.gaps, np.nan, to_dense(movable, len(self.region.ids))))
         return with_numbers(self.features, self.inputs, self.rows, self.region.ids, movable)
+
+    def _without_gaps(self, movable: Rows) -> DenseRows:
+        """With a value within the bounds in each gap."""
+        values = to_dense(movable, len(self.region.ids))
+        return DenseRows(np.where(np.isnan(values), np.clip(0, self.region.lower, self.region.upper), values))
 
     def _moved(self, plan: Plan, rows: Rows) -> SparseRows:
         tables, unit = self._tables(plan, rows)

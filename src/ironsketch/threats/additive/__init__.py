@@ -1,0 +1,1 @@
+"""Threats against a score that adds up a function of each column."""

@@ -1,0 +1,152 @@
+"""Threats against an additive score. Columns do not interact, so against one rival each has its own worst value."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.features.index import build_index, find_slots, select_features
+from ironsketch.features.inputs import Inputs
+from ironsketch.features.matrices import take, to_sparse
+from ironsketch.model.additive import AdditiveScore
+from ironsketch.model.linear import LinearScore
+from ironsketch.model.names import Names
+from ironsketch.model.weights import Listed
+from ironsketch.readers.rows import Rows
+from ironsketch.threats.additive.step_columns import StepColumns
+from ironsketch.threats.cells import among_largest
+from ironsketch.threats.columns.swapping import BestSwaps, Swapper
+from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.moves import L1, L2, LINF
+from ironsketch.threats.norms.solver import NormSolver
+from ironsketch.threats.norms.threat import Norm
+from ironsketch.threats.solver import AnyThreat, Plan, Solver
+
+_NEAR = 1 - 1e-6  # a radius this close below the budget may be there by rounding alone
+_LEAST_RADIUS = np.nextafter(0, 1)
+
+
+class _Change(NamedTuple):
+    values: np.ndarray  # by row and numeric column
+    targets: np.ndarray  # by row and column of `Swapper`
+    loss: np.ndarray  # by row
+
+
+class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
+    @property
+    @abstractmethod
+    def norm(self) -> int:
+        """How the columns share the budget."""
+
+    @property
+    @abstractmethod
+    def swapper(self) -> Swapper: ...
+
+    @cached_property
+    def columns(self) -> StepColumns:
+        rules = self.threat.cell_rules(self.features, self.score.steps.columns)
+        return StepColumns(self.score, rules, self.norm, self.rows)
+
+    @cached_property
+    def slack(self) -> np.ndarray:
+        """By row, how much of a margin rounding may use up, ours or the predictor's. So a tie is never certified."""
+        score = self.score
+        categories = np.abs(score.categories.weights(score.categories.own_ids)).sum()
+        size = np.abs(score.points).sum() + categories + np.abs(score.intercept).sum()
+        return np.full(len(self.codes), size * 2.0**-50 * (score.points.shape[1] + len(self.features.types) + 16))
+
+    @property
+    def exact(self) -> bool:
+        return self.norm not in (L1, L2) and self.swapper.exact
+
+    def radii(self, chosen: np.ndarray) -> np.ndarray:
+        radius, budget = np.full(len(chosen), np.inf), self.threat.budget
+        for rows, pair in self.every_pair(self.score.linear, chosen):
+            leads = pair.margin(self.scores[rows]) - self.slack[rows]
+            radius[rows[leads <= 0]] = 0
+            rows, leads = rows[leads > 0], leads[leads > 0]
+            caps = radius[rows]
+            radii = self.columns.radii(pair.mixture, rows, leads, self._swaps(Plan(rows, pair)).losses, caps)
+            radii = np.minimum(np.maximum(radii, _LEAST_RADIUS), caps)
+            # Whether a move just reaches an edge is settled by making it.
+            near = np.flatnonzero((radii <= budget) & (radii >= budget * _NEAR) & (radii < caps) & (self.norm == LINF))
+            holds = near[self._change(Plan(rows[near], pair), written=False).loss < leads[near]] if len(near) else near
+            radii[holds] = np.minimum(np.nextafter(budget, np.inf), caps[holds])
+            radius[rows] = radii
+        return radius[chosen]
+
+    def worst_case(self, chosen: np.ndarray) -> Inputs:
+        values, targets, least = self.columns.values.copy(), self.swapper.unchanged(), np.full(len(chosen), np.inf)
+        for plan in self.every_pair(self.score.linear, chosen):
+            change = self._change(plan, written=True)
+            left = plan.pair.margin(self.scores[plan.rows]) - change.loss
+            better = left < least[plan.rows]
+            rows = plan.rows[better]
+            least[rows], values[rows], targets[rows] = left[better], change.values[better], change.targets[better]
+        return self.swapper.written(self.columns.rules.ids, values, targets)
+
+    def harm(self, moved: Rows, ids: np.ndarray) -> np.ndarray:
+        score, harm, index = self.score, np.zeros(len(ids) + 1), build_index(ids)
+        after = score.values(moved)
+        after = np.c_[np.zeros(len(after)), after] if after.shape[1] == 1 else after
+        rivals = np.where(np.arange(after.shape[1]) == self.codes[:, None], -np.inf, after).argmax(axis=1)
+        for rows, pair in self.every_pair(score.linear, self.codes < len(score.labels)):
+            for sign, every in ((1, self.rows), (-1, moved)):
+                part = take(every, rows[rivals[rows] == pair.rival])
+                added = self.columns.added(pair.mixture, score.numbers(part))
+                harm[find_slots(index, score.steps.columns)] += sign * added.sum(axis=0)
+                if len(own := score.categories.own_ids):
+                    counts = np.bincount(to_sparse(select_features(part, own)).ids.astype(np.int64), minlength=len(own))
+                    harm[find_slots(index, own)] += sign * counts * pair.weights(own)
+        return np.where(np.abs(harm[1:]) > self.slack.sum(), harm[1:], 0)
+
+    def stand_in(self, names: Names) -> LinearScore:
+        ids, outputs = self.score.steps.columns, self.score.labels.outputs  # of open-ended ids, these can move
+        nothing = Listed(ids, np.zeros((outputs, len(ids))), np.zeros(outputs))
+        return LinearScore(self.features, self.score.labels, nothing, names)
+
+    def _change(self, plan: Plan, *, written: bool) -> _Change:
+        rules, (new, losses) = self.columns.rules, self.columns.worst(plan.pair.mixture, plan.rows)
+        swaps, count = self._swaps(plan, written=written), len(rules.ids)
+        losses = np.hstack([losses, swaps.losses * (rules.scale >= 1)])
+        chosen = among_largest(losses, rules.at_most)
+        values = np.where(chosen[:, :count], new, self.columns.values[plan.rows])
+        return _Change(values, np.where(chosen[:, count:], swaps.targets, -1), losses.sum(axis=1, where=chosen))
+
+    def _swaps(self, plan: Plan, *, written: bool = False) -> BestSwaps:
+        if not self.swapper.groups:
+            return self.swapper.best(plan.rows, plan.pair.weights, written=written)
+        zero, one = self.columns.added(plan.pair.mixture, np.repeat([[0.0], [1.0]], len(self.score.steps.columns), 1))
+        dummies = Listed(self.score.steps.columns, (one - zero)[None], np.zeros(1))
+        return self.swapper.best(
+            plan.rows, lambda ids: plan.pair.weights(ids) + dummies.weights(ids)[0], written=written
+        )
+
+
+class AdditiveColumnSolver(AdditiveSolver[Columns]):
+    norm = LINF  # each column has a budget of its own
+
+    @cached_property
+    def swapper(self) -> Swapper:
+        swaps, groups = self.threat.swaps(self.features, self.score.names), self.threat.dummies(self.features)
+        return Swapper(self.features, self.inputs, self.rows, swaps, groups)
+
+
+class AdditiveNormSolver(AdditiveSolver[Norm]):
+    def __init__(self, score: AdditiveScore, threat: Norm, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
+        super().__init__(score, threat, inputs, rows, codes)
+        self._moves = NormSolver(self.stand_in(score.names), threat, inputs, rows, codes)  # which checks the bounds
+
+    @property
+    def norm(self) -> int:
+        return self.threat.code
+
+    @cached_property
+    def swapper(self) -> Swapper:
+        return Swapper(self.features, self.inputs, self.rows, [], [])
+
+    def distances(self, attacked: Inputs) -> np.ndarray:
+        return self._moves.distances(attacked)

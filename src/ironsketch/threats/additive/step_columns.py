@@ -1,0 +1,88 @@
+"""The numeric columns of a batch of rows, as step functions that a threat can move along."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ironsketch.features.index import select_features
+from ironsketch.features.matrices import to_dense
+from ironsketch.model.additive import AdditiveScore
+from ironsketch.model.steps import Steps
+from ironsketch.readers.rows import Rows
+from ironsketch.threads import map_blocks
+from ironsketch.threats.additive.moves import fill_shared_moves, fill_worst_cells
+from ironsketch.threats.additive.options import Options, StepCells, StepMargin
+from ironsketch.threats.additive.radii import Work, lower_radii
+from ironsketch.threats.cells import CellRules
+from ironsketch.threats.moves import L1, L2
+
+_BLOCK = 2**17  # cells that are worth a thread
+
+
+class Moved(NamedTuple):
+    """By row and column."""
+
+    values: np.ndarray  # NaN for a gap
+    losses: np.ndarray  # of margin
+
+
+class StepColumns:
+    """All that `AdditiveSolver` knows of numbers. A `mixture` of the score's outputs is the margin under attack.
+
+    Attributes:
+        rules: of the columns that may change.
+        values: their cells, by row and column.
+    """
+
+    def __init__(self, score: AdditiveScore, rules: CellRules, norm: int, rows: Rows) -> None:
+        self.score, self.norm, every = score, norm, score.steps
+        is_free = rules.reaches.any(axis=0) | rules.can_blank
+        self.rules, sizes = rules.of(rules.ids[is_free]), np.diff(every.starts)
+        kept = np.repeat(is_free, sizes)
+        self._steps = Steps(self.rules.ids, np.r_[0, np.cumsum(sizes[is_free])], every.uppers[kept])
+        self._points, ids = score.points[:, kept], self.rules.ids
+        self.values = np.require(to_dense(select_features(rows, ids), len(ids)), np.float64, "CW")
+        self._cells = StepCells(self.rules, self.values, np.ascontiguousarray(self._steps.find(self.values).T))
+        self._block = _BLOCK // max(len(ids), 1)
+
+    def worst(self, mixture: np.ndarray, rows: np.ndarray) -> Moved:
+        """Each cell at its worst value, before `at_most`. Under L1 and L2, as good a move as is found."""
+        margin, moved = self._margin(mixture), Moved(self.values[rows], np.zeros((len(rows), len(self.rules.ids))))
+
+        def move(block: slice) -> None:
+            options, parts = Options.empty(len(margin.points)), (moved.values[block], moved.losses[block])
+            if self.norm in (L1, L2):
+                power, taken = 1 if self.norm == L1 else 2, np.zeros(len(self.rules.ids), np.int64)
+                fill_shared_moves(power, margin, self._cells, rows[block], options, taken, *parts)
+            else:
+                fill_worst_cells(margin, self._cells, rows[block], options, *parts)
+
+        map_blocks(move, len(rows), self._block)
+        return moved
+
+    def radii(
+        self, mixture: np.ndarray, rows: np.ndarray, leads: np.ndarray, swaps: np.ndarray, caps: np.ndarray
+    ) -> np.ndarray:
+        """The budget, rounded down and at most its cap, that takes each row's lead away.
+
+        Args:
+            swaps: by row and further column, a loss that is allowed from scale 1.
+        """
+        margin, radii, columns = self._margin(mixture), caps.copy(), len(self.rules.ids) + swaps.shape[1]
+
+        def solve(block: slice) -> None:
+            size = len(margin.points) + columns
+            scratch = Options.empty(size), Work(np.zeros(size), np.zeros(columns), np.zeros(columns + 1, np.uint32))
+            lower_radii(self.norm, margin, self._cells, rows[block], swaps[block], leads[block], *scratch, radii[block])
+
+        map_blocks(solve, len(rows), self._block)
+        return radii
+
+    def added(self, mixture: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """What cells add to the margin, by row and each of the score's columns."""
+        return (mixture @ self.score.points)[self.score.steps.find(values)]
+
+    def _margin(self, mixture: np.ndarray) -> StepMargin:
+        return StepMargin.of(self._steps, mixture @ self._points)
