@@ -9,15 +9,17 @@ import numpy as np
 
 from ironsketch.auditing.certificate import flipping_budgets
 from ironsketch.auditing.problem import AuditProblem
+from ironsketch.compact.joined import joined_rows
 from ironsketch.compact.merit import merit
 from ironsketch.compact.pruning import Pool, Recipe, column_moments, pruned_weights
 from ironsketch.compact.quantising import features_within, quantise
+from ironsketch.compact.typos import typo_weights
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import FILL_BYTES, Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.features.labelled import LabelledRows
-from ironsketch.features.matrices import id_counts, summed, take
+from ironsketch.features.matrices import id_counts, stack, summed, take
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
@@ -25,6 +27,7 @@ from ironsketch.model.score import decide
 from ironsketch.model.weights import Quantised
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.sgd.losses import LOGISTIC, SMOOTHED_HINGE
+from ironsketch.sgd.scaling import Scaler
 from ironsketch.sizes import parse_bytes
 from ironsketch.threads import ordered_map
 from ironsketch.threats.columns.threat import Columns
@@ -74,6 +77,7 @@ class _Job:
         self.positive, self.limit = self.tuner.positive, self.tuner.limit
         self.settings, self.inputs, self.labels, self.codes = plain_settings(settings), inputs, labels, codes
         self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
+        self.meets_typos = self.threat is not None and self.threat.changes_characters
         features = choose_features(
             inputs,
             text=settings.text,
@@ -81,6 +85,7 @@ class _Job:
             word_pairs=settings.word_pairs,
             word_counts=settings.word_counts,
             char_ngrams=settings.char_ngrams,
+            threat=settings.threat,
         )
         self.features = features.with_bits(KEY_BITS)
         self.rows = self.features.encode(inputs)
@@ -88,10 +93,9 @@ class _Job:
         self.whole = bool((self.rows.values == np.round(self.rows.values)).all())
         ids, scaler = _pooled_ids(self.rows, self.features), scaler_for(self.rows, self.features, centre=True)
         self.shifts = len(scaler.ids) > 0
-        rows = summed(select_features(scaler.apply(self.rows), ids), len(ids))
         self.means = column_moments(select_features(self.rows, ids), len(ids))[0]
         self.pool = Pool(
-            rows,
+            _pooled(self.rows, ids, scaler),
             codes,
             self.tuner.weights,
             ids,
@@ -106,7 +110,7 @@ class _Job:
 
     def recipes(self) -> list[Recipe]:
         """Each loss and penalty, also without the columns whose harm training cannot see."""
-        if self.pool.trains_in_batches:  # which has no loss or penalty to choose
+        if self.pool.trains_in_batches or self.meets_typos:  # these have no loss or penalty to choose
             return [RECIPES[-1]]
         gappy = self._gappy_ids()
         choices = dict.fromkeys([(), gappy, tuple(sorted({*gappy, *self._heavy_tailed_ids()}))])
@@ -134,10 +138,23 @@ class _Job:
         return not ids or 0 < min(left, self.count) <= keyed
 
     def model(self, recipe: Recipe, chosen: np.ndarray) -> Model:
-        exact = pruned_weights(self.pool, np.flatnonzero(chosen), recipe, self.count)
+        pool, rows = self._with_long_texts(np.flatnonzero(chosen))
+        if self.meets_typos:
+            exact = typo_weights(pool, self.inputs, rows, self.count)
+        else:
+            exact = pruned_weights(pool, rows, recipe, self.count)
         means = self.means[np.searchsorted(self.pool.ids, exact.own_ids)]
         weights = quantise(exact, means, self.features.width, shifts=self.shifts, whole=self.whole)
         return Model("compact", self.features, self.labels, weights, self.settings, self.names)
+
+    def _with_long_texts(self, chosen: np.ndarray) -> tuple[Pool, np.ndarray]:
+        """The pool and the rows to train on, with long texts made from those rows alone."""
+        pool, data = self.pool, LabelledRows(self.inputs, self.labels, self.codes, self.pool.weights)
+        if (joined := joined_rows(data, chosen, self.features, self.threat, pool.seed)) is None:
+            return pool, chosen
+        rows = stack([pool.rows, _pooled(self.features.encode(joined.inputs), pool.ids, pool.scaler)])
+        codes, weights = np.r_[pool.codes, joined.codes], np.r_[pool.weights, joined.weights]
+        return replace(pool, rows=rows, codes=codes, weights=weights), np.r_[chosen, len(pool.codes) : len(codes)]
 
     def scores(self, model: Model, rows: np.ndarray) -> np.ndarray:
         return model.score.values(take(self.rows, rows))
@@ -184,6 +201,10 @@ def _columns_with_gaps(features: Featurizer, inputs: Inputs) -> int:
         return 0
     table = features.table(inputs)
     return sum(table[column].null_count > 0 for column in features.fills)
+
+
+def _pooled(rows: Rows, ids: np.ndarray, scaler: Scaler) -> Rows:
+    return summed(select_features(scaler.apply(rows), ids), len(ids))
 
 
 def _pooled_ids(rows: Rows, features: Featurizer) -> np.ndarray:

@@ -14,6 +14,7 @@ from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.model.model import Model
 from ironsketch.readers.batch import Layout
 from ironsketch.readers.column_names import NameIndex, listed
+from ironsketch.threats.threat import Threat
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -42,6 +43,7 @@ def choose_features(
     word_pairs: bool = False,
     word_counts: bool = False,
     char_ngrams: bool | str = "auto",
+    threat: Threat | None = None,
     fewest_to_judge: int = FEWEST_TO_JUDGE,
 ) -> Featurizer:
     """The featurizer for some first rows, without the columns that only tell one row from another."""
@@ -54,6 +56,9 @@ def choose_features(
         raise InputError(f'char_ngrams is "auto", True or False, not {char_ngrams!r}.')
     if word_pairs and char_ngrams != "auto" and char_ngrams:
         raise InputError("Text is read as words or as characters, so word_pairs does not go with char_ngrams.")
+    if threat is not None and threat.changes_characters and not word_pairs:
+        char_ngrams = bool(char_ngrams)
+        word_counts |= char_ngrams  # with counts, what an edit destroys is known exactly
     features = fit_featurizer(
         inputs, text=text, category=category, word_pairs=word_pairs, word_counts=word_counts, char_ngrams=char_ngrams
     )

@@ -86,6 +86,7 @@ def online_featurizer(settings: OnlineSettings, inputs: Inputs, fewest_to_judge:
         word_pairs=settings.word_pairs,
         word_counts=settings.word_counts,
         char_ngrams=settings.char_ngrams,
+        threat=settings.threat,
         fewest_to_judge=fewest_to_judge,
     )
     return within_budget(features, settings)
