@@ -60,7 +60,7 @@ def train(
     with progress("Training") as advance:
         seeded = given if seed is None else given | {"random_state": seed}
         job = FileJob(data, reading.options(), seeded, checkpoint, resume, advance)
-        if earlier := base and load_model(base):
+        if earlier := None if base is None else load_model(base):
             trained = job.learn_on(earlier)
         else:
             trained = job.train(kind) if scheduler is None else job.train_on_cluster(kind, scheduler)

@@ -33,7 +33,7 @@ from ironsketch.threads import ordered_map
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.training.columns import choose_features
 from ironsketch.training.naming import names_from
-from ironsketch.training.operating_point import alarm_level, allowed_alarms, silenced
+from ironsketch.training.operating_point import alarm_level, silenced
 from ironsketch.training.settings import plain_settings
 from ironsketch.training.start import scaler_for
 from ironsketch.training.tuning import KEY_BITS, BudgetSettings, Tuner
@@ -160,12 +160,10 @@ class _Job:
         return model.score.values(take(self.rows, rows))
 
     def merit(self, model: Model, rows: np.ndarray) -> float:
-        """On held-out rows. Under a limit, every model is first moved to raise as many alarms as the final one."""
+        """On held-out rows. Under a limit, every model is first moved to raise as many alarms as it allows there."""
         codes = self.codes[rows]
         if self.limit is not None and self.positive is not None and len(others := rows[codes != self.positive]):
-            negatives = len(others) * self.tuner.folds_needed()
-            allowed = allowed_alarms(negatives, self.limit) * len(others) // negatives
-            level = alarm_level(self.scores(model, others), self.positive, allowed)
+            level = alarm_level(self.scores(model, others), self.positive, int(len(others) * self.limit))
             model = silenced(model, self.positive, level)
         predicted = decide(self.scores(model, rows))
         robust = predicted == codes
