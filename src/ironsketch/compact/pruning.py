@@ -20,7 +20,7 @@ from ironsketch.sgd.learner import Learner, fresh_state
 from ironsketch.sgd.loop import Examples, SGDConfig
 from ironsketch.sgd.scaling import Scaler
 from ironsketch.sgd.vector import Vector
-from ironsketch.threats.text.words import Words
+from ironsketch.threats.text.words import Words, made_by_a_word
 from ironsketch.threats.threat import Threat
 from ironsketch.training.adversarial import build_adversarial_step
 
@@ -110,7 +110,7 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
 def _added_words(pool: Pool, ids: np.ndarray) -> AddedWords:
     assert isinstance(pool.threat, Words)
     addable = pool.threat.limits(pool.features, ids, pool.categories).up > 0
-    return AddedWords(pool.threat.add, addable, pool.threat.attacking(pool.labels))
+    return AddedWords(pool.threat.add * made_by_a_word(pool.features), addable, pool.threat.attacking(pool.labels))
 
 
 def _train(

@@ -40,11 +40,12 @@ def parse_threat(
     if bounds is not None or mask is not None or step is not None:
         raise InputError("--bounds, --mask and --step go with a norm threat, such as linf:0.1.")
     if kind == "words" and rest:
-        given = {name.strip().lower(): value for name, _, value in (part.partition("=") for part in rest.split(","))}
+        parts = [(name.strip().lower(), value) for name, _, value in (part.partition("=") for part in rest.split(","))]
+        given, columns = dict(parts), [value for name, value in parts if name == "column"]
         if not set(given) <= {"add", "remove", "column"}:
             raise InputError(f"Cannot read the threat {text!r}. Write it as words:add=10,remove=0.")
         counts: list[Any] = [_number(given.get(name, "0")) for name in ("add", "remove")]
-        return Words(*counts, column=given.get("column"), attackers=attackers or None)
+        return Words(*counts, column=columns or None, attackers=attackers or None)
     if kind == "typos" and rest:
         edits, *columns = re.split(r",\s*column\s*=", rest, flags=re.IGNORECASE)
         return Typos(_number(edits), column=columns or None, attackers=attackers or None)  # type: ignore[arg-type]
@@ -91,10 +92,7 @@ def read_rules(path: str | Path) -> Columns:
 def threat_options(threat: Threat) -> str | None:
     """The command line options that spell a threat, if any can."""
     if isinstance(threat, Words):
-        words = [
-            "--threat",
-            f"words:add={threat.add},remove={threat.remove}" + (f",column={threat.column}" if threat.column else ""),
-        ]
+        words = ["--threat", ",column=".join([f"words:add={threat.add},remove={threat.remove}", *threat.named_columns])]
     elif isinstance(threat, Typos):
         words = ["--threat", ",column=".join([f"typos:{threat.edits}", *threat.named_columns])]
     elif isinstance(threat, Norm):

@@ -119,7 +119,6 @@ def test_a_deep_sketch_gets_a_sound_bound():
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (isk.WMSketch(word_pairs=True), "word pairs"),
         (logistic(TfidfVectorizer(analyzer="char")), "not words"),
         (logistic(CountVectorizer(token_pattern="[^,]+")), "token_pattern"),
     ],

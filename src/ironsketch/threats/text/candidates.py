@@ -22,22 +22,26 @@ class Addition(NamedTuple):
     gain: float
     word: str
     id: int
+    column: str
 
 
 class WordCandidates:
-    """`gains` are those of the words with a weight of their own, best first; after them each word gains `tail`."""
+    """`gains` are those of the words with a weight of their own, best first; after them each word gains `tail`.
 
-    def __init__(self, pair: ClassPair, features: Featurizer, column: str) -> None:
-        self.features, self.column = features, column
+    Some string of each column may hash to the same id, so a weight is listed once for each column that can reach it.
+    """
+
+    def __init__(self, pair: ClassPair, features: Featurizer, columns: tuple[str, ...]) -> None:
+        self.features, self.columns = features, columns
         weights = pair.score.weights
-        own = weights.own_ids[features.text(column).can_reach(weights.own_ids)]
-        gains = -pair.weights(own)
+        own = [weights.own_ids[features.text(column).can_reach(weights.own_ids)] for column in columns]
+        gains = -pair.weights(np.concatenate(own))
         self.tail = weights.shared_bound(pair.mixture)
         self.rarity = weights.shared_rarity
         if features.word_counts and gains.max(initial=0) > self.tail:  # the best word can be repeated
             self.tail, self.rarity = float(gains.max()), features.tries_to_hit_an_id
         self.gains = -np.sort(-gains[gains > self.tail])
-        self._found: dict[int, Addition] | None = None
+        self._found: dict[tuple[str, int], Addition] | None = None
         self._blocks_searched = 0
 
     def additions(self, pair: ClassPair, listed: int, repeated: int, *, search: bool) -> list[Addition]:
@@ -64,17 +68,18 @@ class WordCandidates:
     def _named(self, pair: ClassPair) -> tuple[np.ndarray, np.ndarray]:
         """The harmful words' places in the model's table of names, and their gains."""
         names = pair.score.names
-        here = np.flatnonzero(names.columns == self.features.texts.index(self.column))
+        here = np.flatnonzero(np.isin(names.columns, list(map(self.features.texts.index, self.columns))))
         gains = -pair.weights(names.ids[here])
         return here[gains > 0], gains[gains > 0]
 
-    def _known(self, pair: ClassPair) -> dict[int, Addition]:
+    def _known(self, pair: ClassPair) -> dict[tuple[str, int], Addition]:
         if self._found is None:
             names, (places, gains) = pair.score.names, self._named(pair)
-            harmful = zip(gains.tolist(), places.tolist(), strict=True)
-            self._found = {
-                int(names.ids[at]): Addition(gain, names.words[at], int(names.ids[at])) for gain, at in harmful
-            }
+            harmful = (
+                Addition(gain, names.words[at], int(names.ids[at]), self.features.texts[names.columns[at]])
+                for gain, at in zip(gains.tolist(), places.tolist(), strict=True)
+            )
+            self._found = {(addition.column, addition.id): addition for addition in harmful}
         return self._found
 
     def _search(self, pair: ClassPair, listed: int, repeated: int) -> None:
@@ -84,7 +89,10 @@ class WordCandidates:
         floor = 0.0
 
         def try_block(block: int) -> list[Addition]:
-            ids = self.features.text(self.column).fresh_ids(block)
+            return [addition for column in self.columns for addition in try_column(block, column)]
+
+        def try_column(block: int, column: str) -> list[Addition]:
+            ids = self.features.text(column).fresh_ids(block)
             weights = pair.weights(ids)
             hits = np.flatnonzero(weights < -floor)
             hits = (
@@ -93,7 +101,8 @@ class WordCandidates:
             if len(hits) > count:
                 hits = hits[np.argpartition(weights[hits], count)[:count]]
             return [
-                Addition(-float(weights[at]), fresh_word(block * FRESH_BLOCK + int(at)), int(ids[at])) for at in hits
+                Addition(-float(weights[at]), fresh_word(block * FRESH_BLOCK + int(at)), int(ids[at]), column)
+                for at in hits
             ]
 
         if in_reach:
@@ -101,19 +110,19 @@ class WordCandidates:
         for additions in ordered_map(try_block, range(self._blocks_searched, last)):
             self._blocks_searched += 1
             for addition in additions:
-                found.setdefault(addition.id, addition)
+                found.setdefault((addition.column, addition.id), addition)
             if additions and self.attains(pair, listed, repeated):
                 break
 
 
-_cached: weakref.WeakKeyDictionary[LinearScore, dict[tuple[int, int, str], WordCandidates]] = (
+_cached: weakref.WeakKeyDictionary[LinearScore, dict[tuple[int, int, tuple[str, ...]], WordCandidates]] = (
     weakref.WeakKeyDictionary()
 )
 
 
-def candidates_for(pair: ClassPair, features: Featurizer, column: str) -> WordCandidates:
+def candidates_for(pair: ClassPair, features: Featurizer, columns: tuple[str, ...]) -> WordCandidates:
     """One list for each class pair of a score, so that later batches and budgets do not search again."""
-    by_pair, key = _cached.setdefault(pair.score, {}), (pair.own, pair.rival, column)
+    by_pair, key = _cached.setdefault(pair.score, {}), (pair.own, pair.rival, columns)
     if key not in by_pair:
-        by_pair[key] = WordCandidates(pair, features, column)
+        by_pair[key] = WordCandidates(pair, features, columns)
     return by_pair[key]

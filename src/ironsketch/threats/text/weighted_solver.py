@@ -189,7 +189,9 @@ def word_solver(
     score: LinearScore, threat: Words, inputs: Inputs, rows: Rows, codes: np.ndarray
 ) -> LinearSolver[Words]:
     """The solver for the way that the attacked column is read."""
-    is_weighted = isinstance(score.features.text(threat.text_column(score.features)), WeightedText)
+    is_weighted = any(
+        isinstance(score.features.text(name), WeightedText) for name in threat.free_columns(score.features)
+    )
     return (WeightedWordSolver if is_weighted else WordSolver)(score, threat, inputs, rows, codes)
 
 

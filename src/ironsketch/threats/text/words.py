@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,22 +10,24 @@ import numpy as np
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.threats.moves import WORDS
-from ironsketch.threats.threat import Limits, Threat, whole_budgets
+from ironsketch.threats.text.threat import TextThreat
+from ironsketch.threats.threat import Limits, whole_budgets
 from ironsketch.validation import check_amount
 
 MOST_WORDS = 100_000
 
 
 @dataclass(frozen=True)
-class Words(Threat):
-    """Up to `add` words may be added, whether or not the model has seen them, and up to `remove` taken out.
+class Words(TextThreat):
+    """Up to `add` words may be inserted anywhere, whether or not the model has seen them, and up to `remove` taken out.
 
-    Removing a word removes every occurrence. Radii count the larger of the two, and the other grows in proportion.
+    Removing a word removes every occurrence in one column. Radii count the larger of the two budgets, and the other
+    grows in proportion.
 
     Args:
         add: the most words that may be added.
         remove: the most that may be taken out.
-        column: the text column, where there are several.
+        column: the text column or columns that may change, under one budget. None for all.
         attackers: the labels that attack. None for all.
 
     Examples:
@@ -35,10 +37,7 @@ class Words(Threat):
 
     add: int = 0
     remove: int = 0
-    _: KW_ONLY
-    column: str | None = None
     unit = "words changed"
-    changes_text = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,29 +67,31 @@ class Words(Threat):
         return " and ".join(parts) or "change no word"
 
     def free_columns(self, features: Featurizer) -> list[str]:
-        return [self.text_column(features)]
+        columns = super().free_columns(features)
+        if spelled := [column for column in columns if column in features.characters]:
+            raise UnsupportedError(
+                f"Words cannot be certified for {spelled[0]!r}, which is read as character n-grams: one word may be of "
+                "any length, and so hold any number of them. Use Typos, or train with char_ngrams=False "
+                "(--no-char-ngrams)."
+            )
+        return columns
 
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
-        column = self.text_column(features)
-        reach = np.where(features.text(column).can_reach(ids), np.inf, 0)
-        upper = np.full(len(ids), np.inf if features.word_counts else 1.0)
+        """Training does not see where features lie, so with pairs each edit is taken to remove the heaviest."""
+        columns, made = self.free_columns(features), made_by_a_word(features)
+        reach = np.where(features.text(columns[0]).can_reach(ids), np.inf, 0)
+        upper = np.full(len(ids), np.inf if features.word_counts else float(len(columns)))
+        budgets = float(made * self.add), float(made * self.remove + features.word_pairs * self.add)
         no_groups = np.full(len(ids), -1), np.zeros(len(ids), bool), np.zeros(0, bool)
-        return Limits(WORDS, float(self.add), float(self.remove), np.zeros(len(ids)), upper, reach, reach, *no_groups)
+        return Limits(WORDS, *budgets, np.zeros(len(ids)), upper, reach, reach, *no_groups)
 
     def text_column(self, features: Featurizer) -> str:
-        if not features.texts:
-            raise UnsupportedError("Words changes text, and this model reads none. Try Linf, L2 or Columns.")
-        if features.word_pairs:
-            raise UnsupportedError(
-                "Words cannot be certified for a model with word pairs: one edit makes and breaks pairs wherever it "
-                "lands, so the score is not a sum over words. Train without word pairs."
-            )
-        column = features.texts[0] if self.column is None else features.column_named(self.column)
-        if column not in features.texts or (self.column is None and len(features.texts) > 1):
-            raise InputError(f"Name the column that Words changes, one of {list(features.texts)}.")
-        if column in features.characters:
-            raise UnsupportedError(
-                "Words cannot be certified for text that is read as character n-grams: one word may be of any length, "
-                "and so hold any number of them. Use Typos, or train with char_ngrams=False (--no-char-ngrams)."
-            )
-        return column
+        """For a solver that can change only one."""
+        if len(columns := self.free_columns(features)) > 1:
+            raise InputError(f"For this model, name the one column that Words changes, among {columns}.")
+        return columns[0]
+
+
+def made_by_a_word(features: Featurizer) -> int:
+    """How many features an inserted word makes: itself, and with pairs one on each side."""
+    return 1 + 2 * features.word_pairs
