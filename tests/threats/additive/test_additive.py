@@ -85,7 +85,7 @@ def is_allowed(threat, column, old, new):
 def is_within_budget(threat, old, new):
     move, changed = np.nan_to_num(np.abs(new - old)), ((new != old) & ~(np.isnan(new) & np.isnan(old))).sum(axis=-1)
     if isinstance(threat, isk.L1 | isk.L2):
-        return np.linalg.norm(move, 1 if isinstance(threat, isk.L1) else 2, axis=-1) <= threat.eps
+        return np.linalg.norm(move, 1 if isinstance(threat, isk.L1) else 2, axis=-1) <= threat.eps + 1e-15
     return changed <= (threat.eps if isinstance(threat, isk.L0) else getattr(threat, "at_most", None) or WIDTH)
 
 

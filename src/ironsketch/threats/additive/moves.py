@@ -9,6 +9,7 @@ from ironsketch.threats.additive.options import Options, StepCells, StepMargin, 
 from ironsketch.threats.cells import DOWN, UP, furthest
 from ironsketch.threats.moves import GRID_TOLERANCE
 
+_ROUNDING, _LEAST_COST = 2.0**-51, 1e-200
 _NEAR_BEST = 0.85  # a pass of the greedy attack takes options that are worth this share of the best
 
 
@@ -53,13 +54,27 @@ def fill_worst_cells(
 
 
 @inline()
+def _cost(value: float, landing: float, power: int) -> float:
+    """Rounded up, so that a move to just past an edge costs more than one to the edge."""
+    move = landing - value
+    return max(abs(move) ** power * (1 if value + move == landing else 1 + _ROUNDING), _LEAST_COST)
+
+
+@inline()
+def _less(left: float, cost: float) -> float:
+    """The difference, rounded down."""
+    rest = left - cost
+    return rest if left - rest >= cost else rest * (1 - _ROUNDING)
+
+
+@inline()
 def _buy_greedily(options: Options, count: int, left: float, first: int, taken: np.ndarray) -> float:
     """After the option `first`, take those that add most loss for their cost, which is in `scales`."""
     costs, losses, total, wanted = options.scales, options.losses, 0.0, np.inf
     for column in range(len(taken)):
         taken[column] = -1
     if first >= 0:
-        taken[options.columns[first]], left, total = first, left - costs[first], losses[first]
+        taken[options.columns[first]], left, total = first, _less(left, costs[first]), losses[first]
     while wanted > 0:
         best = 0.0
         for at in range(count):
@@ -68,7 +83,7 @@ def _buy_greedily(options: Options, count: int, left: float, first: int, taken: 
             if loss > 0 and cost <= left:
                 worth = loss / cost if cost > 0 else np.inf
                 if worth >= wanted:
-                    taken[options.columns[at]], left, total = at, left - cost, total + loss
+                    taken[options.columns[at]], left, total = at, _less(left, cost), total + loss
                 else:
                     best = max(best, worth)
         wanted = best * _NEAR_BEST
@@ -88,11 +103,11 @@ def fill_shared_moves(
 ) -> None:
     """Share a budget of L1 (`power` 1) or L2 (2) among the cells: greedily, with or without the largest loss first."""
     rules = cells.rules
-    budget = rules.scale**power * (1 + GRID_TOLERANCE if len(rules.steps) and rules.steps[0] else 1 - 2.0**-44)
+    budget = rules.scale**power * (1 + GRID_TOLERANCE if len(rules.steps) and rules.steps[0] else 1)
     for at in range(len(rows)):
         count, largest = list_options(margin, cells, rows[at], rules.scale, options)[0], -1
         for option in range(count):
-            cost = abs(options.landings[option] - cells.values[rows[at], options.columns[option]]) ** power
+            cost = _cost(cells.values[rows[at], options.columns[option]], options.landings[option], power)
             options.scales[option] = cost
             if cost <= budget and (largest < 0 or options.losses[option] > options.losses[largest]):
                 largest = option
