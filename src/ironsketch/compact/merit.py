@@ -4,6 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from ironsketch.auditing.certificate import flipping_budgets
+from ironsketch.auditing.problem import AuditProblem
+from ironsketch.features.labelled import LabelledRows
+from ironsketch.model.calibration import fit_calibration
+from ironsketch.model.model import Model
+from ironsketch.model.score import decide
+from ironsketch.training.operating_point import alarm_level, check_operating_point, silenced
+from ironsketch.training.tuning import BudgetSettings
+
 _CLEAN_SHARE = 0.15  # of the merit: enough to part models whose certified figures are close, or all zero
 
 
@@ -37,6 +46,26 @@ def merit(
             return -false_alarms
         certified, clean = _share(robust[is_positive]), _share(correct[is_positive])
     return (1 - _CLEAN_SHARE) * certified + _CLEAN_SHARE * clean
+
+
+def held_out_merit(model: Model, held: LabelledRows, aim: BudgetSettings) -> float:
+    """`merit` on rows that the model never saw. Under a limit, it is first moved to raise all the alarms allowed."""
+    rows, codes, limit = model.features.encode(held.inputs), held.codes, aim.max_false_alarms
+    positive, scores = check_operating_point(aim.positive, limit, model.labels), model.score.values(rows)
+    if limit is not None and positive is not None and len(others := scores[codes != positive]):
+        model = silenced(model, positive, alarm_level(others, positive, int(len(others) * limit)))
+        scores = model.score.values(rows)
+    predicted = decide(scores)
+    robust = predicted == codes
+    if aim.threat is not None:
+        robust = flipping_budgets(AuditProblem(model, held.inputs, rows, codes, aim.threat))[0] > aim.threat.budget
+    return merit(codes, predicted, robust, positive=positive, max_false_alarms=limit)
+
+
+def calibrated_losses(scores: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Each row's weighted log loss, once the scores are calibrated, so that their scale and offset do not count."""
+    own = fit_calibration(scores, codes, weights).probabilities(scores)[np.arange(len(codes)), codes]
+    return -np.log(np.maximum(own, 1e-6)) * (1.0 if weights is None else weights / (weights.mean() or 1.0))
 
 
 def paired_recall(codes: np.ndarray, kept: np.ndarray) -> float:

@@ -70,6 +70,7 @@ def _sweep(
         first, size = layout.starts[column], layout.starts[column + 1] - layout.starts[column]
         own, on = points[first : first + size], steps[column]
         pulls, masses = _histogram(on, residuals, curvatures, size)
+        has_gaps = masses[-1] > 0
         for step in range(size):
             masses[step] += _DAMPING
             pulls[step] += masses[step] * own[step]
@@ -77,7 +78,8 @@ def _sweep(
         if layout.is_number[column]:
             _fused_lasso(pulls[:-1], masses[:-1], costs[first:], new)
             level = new[layout.usual[column]]
-            new[-1] = level + _shrunk(pulls[-1] - masses[-1] * level, costs[first + size - 1]) / (masses[-1] + ridge)
+            apart = _shrunk(pulls[-1] - masses[-1] * level, costs[first + size - 1]) / (masses[-1] + ridge)
+            new[-1] = level + apart * has_gaps
         else:
             level = _shrink_categories(pulls, masses, costs[first:], ridge, new)
         changes = np.empty(size, np.float32)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,15 @@ class Column:
     states: Sequence[State] | None = None  # None if no row moves, and a row's state is its step
     usual: int = 0  # the step that is worth no points in training: a number's median, or the unknown category
     free_way: int = 0
+    is_dummies: bool = False  # each category is a numeric column that holds 0 or 1
+
+    @property
+    def is_hashed(self) -> bool:
+        return not self.is_number and not self.is_dummies
+
+    @property
+    def number_ids(self) -> list[int]:
+        return [self.key] if self.key is not None else self.marks.tolist() * self.is_dummies
 
     @property
     def is_number(self) -> bool:
@@ -55,9 +65,21 @@ class Column:
 
     def by_step(self, weights: np.ndarray) -> np.ndarray:
         """The sum of the weights of the rows on each step."""
+        sums = self._by_state(weights)
+        return np.bincount([state[0] for state in self.states], sums, self.size) if self.states else sums
+
+    def visits(self, weights: np.ndarray) -> np.ndarray:
+        """The same, where a row that can move gives half its weight to the steps that it can reach."""
+        if not self.states:
+            return self.by_step(weights)
+        lengths = np.array(list(map(len, self.states)))
+        shares = np.repeat(self._by_state(weights) / lengths, lengths)
+        return (self.by_step(weights) + np.bincount(list(chain.from_iterable(self.states)), shares, self.size)) / 2
+
+    def _by_state(self, weights: np.ndarray) -> np.ndarray:
         sums = np.zeros(len(self.states) if self.states else self.size)
         _add_by_code(self.codes, weights, sums)
-        return np.bincount([state[0] for state in self.states], sums, self.size) if self.states else sums
+        return sums
 
     def keeping(self, kept: np.ndarray) -> tuple[Column, np.ndarray]:
         """The column with only some of its edges or categories, and each old step's new one.
@@ -127,6 +149,12 @@ def category_column(ids: np.ndarray, codes: np.ndarray, targets: dict[int | None
         reached = {old: steps(new).tolist() for old, new in targets.items()}
         states = [_state(at, reached.get(key, reached.get(None, []))) for at, key in enumerate([*keys.tolist(), None])]
     return Column(None, keys, steps(ids).astype(np.uint16).take(codes), states, usual=len(keys))
+
+
+def dummies_column(ids: np.ndarray, codes: np.ndarray, targets: dict[int | None, np.ndarray]) -> Column:
+    """A group in which row i has its 1 in the column `ids[codes[i]]`. `targets` are such places too."""
+    states = [_state(at, list(targets.get(at, targets.get(None, ())))) for at in range(len(ids) + 1)]
+    return Column(None, ids, codes.astype(np.uint16), states, usual=len(ids), is_dummies=True)
 
 
 def step_starts(columns: Sequence[Column]) -> np.ndarray:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from ironsketch.compact.merit import calibrated_losses, held_out_merit
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs, Matrix, take_inputs
@@ -13,69 +15,102 @@ from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
-from ironsketch.model.points import Points
 from ironsketch.model.privacy import as_saved
 from ironsketch.readers.column_names import listed
 from ironsketch.scorecard.pruning import Prices
-from ironsketch.scorecard.reach import Source, reaches_of
+from ironsketch.scorecard.reach import Reach, Source, reaches_of
 from ironsketch.scorecard.training import Binned, Recipe, best_strength, fit_points
 from ironsketch.sizes import parse_bytes
 from ironsketch.threads import ordered_map
 from ironsketch.training.columns import choose_features
 from ironsketch.training.settings import plain_settings
-from ironsketch.training.tuning import KEY_BITS, BudgetSettings, Tuner
+from ironsketch.training.tuning import FOLDS, KEY_BITS, BudgetSettings, Tuner
 
 _MEAN_ROWS = 4096
+_STRENGTHS = (0.5, 2.0, 0.15)  # for gradient descent; the first serves where none is chosen
+_TAPER = 0.3
+_ENOUGH_HELD_OUT, _FEWEST_TO_CHOOSE = 4096, 200  # rows
+_MOST_SEARCHED = 2**23  # rows times columns times classes
 
 
 def fit_scorecard(settings: BudgetSettings, data: LabelledRows) -> Model:
-    """Choose the penalty on four fifths of the rows, train on all, and tune the model on held-out scores."""
+    """Choose the penalty on held-out rows, train on all, and tune the model on held-out scores."""
     job = _Job(settings, data)
-    tuner, rows = job.tuner, job.rows
-    used, is_held = tuner.folds_needed(), tuner.folds == 0
-    recipe, start = Recipe(0.3, 0.3 * (settings.threat is not None and tuner.limit is None)), None
-    if not is_held.any():  # too few rows to hold any out
-        return job.finished(replace(job.model(rows, recipe), calibration=None))
-    first = rows.rows(np.flatnonzero(~is_held))
-    if rows.is_plain:
-        strength, start = best_strength(first, rows.rows(np.flatnonzero(is_held)))
-        recipe = Recipe(strength)
+    used, rows = job.tuner.folds_needed(), job.binned(job.reaches[0])
+    if not (job.tuner.folds == 0).any():  # too few rows to hold any out
+        return job.finished(replace(job.model(rows, Recipe(_STRENGTHS[0])), calibration=None))
+    final, *by_fold = _plain_models(job, rows, used) if rows.is_plain else _descended_models(job, rows, used)
+    return job.finished(job.tuner.tuned(final, by_fold, job.scores))
 
-    def without(fold: int) -> Model:
-        own = first if fold == 0 else rows.rows(np.flatnonzero(tuner.folds != fold))
-        return job.model(own, recipe, start if fold <= 0 else None)  # `start` has seen the later folds
 
-    final, *by_fold = ordered_map(without, range(-1, used))
-    return job.finished(tuner.tuned(final, by_fold, job.scores))
+def _plain_models(job: _Job, rows: Binned, used: int) -> Iterator[Model]:
+    """The model of all rows, then one without each fold. These fits are cheap, so small tables use every fold."""
+    folds = job.tuner.folds
+    used = max(used, min(int(np.ceil(_ENOUGH_HELD_OUT / np.sum(folds == 0))), FOLDS))
+    splits = [(job.without(rows, fold), rows.rows(np.flatnonzero(folds == fold))) for fold in range(used)]
+    strength, starts = best_strength(splits)
+    jobs = zip([rows, *(learned for learned, _ in splits)], [starts[0], *starts], strict=True)
+    return ordered_map(lambda each: job.model(each[0], Recipe(strength), each[1]), jobs)
+
+
+def _descended_models(job: _Job, rows: Binned, used: int) -> list[Model]:
+    """The same for more classes or a threat. The first fold chooses among a few recipes, where that is affordable."""
+    settings, held = job.settings, np.flatnonzero(job.tuner.folds == 0)
+    taper = _TAPER * (settings.threat is not None and settings.max_false_alarms is None)
+    is_small = len(rows.codes) * len(rows.columns) * len(job.labels) <= _MOST_SEARCHED
+    strengths = _STRENGTHS if is_small and len(held) >= _FEWEST_TO_CHOOSE and len(job.reaches) == 1 else _STRENGTHS[:1]
+    trials = [(each, Recipe(one, taper)) for each in [rows, *map(job.binned, job.reaches[1:])] for one in strengths]
+    known = {}
+    if len(trials) > 1:
+        models = list(ordered_map(lambda trial: job.model(job.without(trial[0], 0), trial[1]), trials))
+        best = int(np.argmax([job.merit(model, held) for model in models]))
+        trials, known = [trials[best]], {0: models[best]}
+    rows, recipe = trials[0]
+    return list(
+        ordered_map(lambda fold: known.get(fold) or job.model(job.without(rows, fold), recipe), range(-1, used))
+    )
 
 
 class _Job:
     """What the fits of all recipes and folds share."""
 
     def __init__(self, settings: BudgetSettings, data: LabelledRows) -> None:
-        self.tuner, self.labels, self.threat = Tuner(settings, data), data.labels, settings.threat
-        self.settings, self.seed = plain_settings(settings), settings.random_state
+        self.settings, self.tuner, self.labels = settings, Tuner(settings, data), data.labels
         self.budget, self.features = parse_bytes(settings.budget), _features_for(data.inputs, settings)
         self.inputs = data.inputs if isinstance(data.inputs, Matrix) else self.features.table(data.inputs)
-        self.names, source = Names().with_rows(self.features, self.inputs), Source(self.features, self.inputs)
-        attacking = self.threat.attacking(self.labels) if self.threat else np.zeros(len(self.labels), bool)
-        reach = reaches_of(self.threat, self.features, source.ids, self.names)[-1]
-        columns = source.binned(reach, attacking[data.codes], finely=self.threat is None and len(self.labels) == 2)
-        self.rows = Binned(columns, data.codes, self.tuner.weights, attacking, reach.at_most)
+        self.data, self.source = replace(data, inputs=self.inputs), Source(self.features, self.inputs)
+        self.names = Names().with_rows(self.features, self.inputs)
+        self.reaches = reaches_of(settings.threat, self.features, self.source.ids, self.names)
+
+    def binned(self, reach: Reach) -> Binned:
+        threat, codes = self.settings.threat, self.data.codes
+        attacking = threat.attacking(self.labels) if threat else np.zeros(len(self.labels), bool)
+        columns = self.source.binned(reach, codes, attacking)
         prices = Prices.of(columns, self.labels.outputs)
-        least = prices.base + (prices.column + prices.edge if len(source.ids) else prices.category)
+        least = prices.base + (prices.column + prices.edge if len(self.source.ids) else prices.category)
         if self.budget < least:
             raise InputError(f"A budget of {self.budget} bytes is too small: this model needs at least {least}.")
+        return Binned(columns, codes, self.tuner.weights, attacking, reach.numbers.at_most)
+
+    def without(self, rows: Binned, fold: int) -> Binned:
+        return rows.rows(np.flatnonzero(self.tuner.folds != fold))
 
     def model(self, rows: Binned, recipe: Recipe, start: np.ndarray | None = None) -> Model:
-        points: Points = fit_points(rows, recipe, self.budget, self.seed, start)
-        return Model("scorecard", self.features, self.labels, points, self.settings, self.names)
+        points = fit_points(rows, recipe, self.budget, self.settings.random_state, start)
+        return Model("scorecard", self.features, self.labels, points, plain_settings(self.settings), self.names)
+
+    def merit(self, model: Model, rows: np.ndarray) -> float:
+        if self.settings.threat is not None or self.settings.max_false_alarms is not None:
+            return held_out_merit(model, self.data.take(rows), self.settings)
+        return -float(
+            np.mean(calibrated_losses(self.scores(model, rows), self.data.codes[rows], self.tuner.weights[rows]))
+        )
 
     def scores(self, model: Model, rows: np.ndarray) -> np.ndarray:
         return model.score.of_inputs(take_inputs(self.inputs, rows))
 
     def finished(self, model: Model) -> Model:
-        score, count = model.score, len(self.rows.codes)
+        score, count = model.score, len(self.data.codes)
         assert isinstance(score, AdditiveScore)
         some = np.linspace(0, count - 1, min(count, _MEAN_ROWS)).astype(np.intp)
         names = replace(model.names, usage=score.usage_over(self.features.encode(take_inputs(self.inputs, some))))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from ironsketch.jit import kernel
 from ironsketch.model.points import EDGE_BYTES
 from ironsketch.model.weights import key_bytes
 from ironsketch.scorecard.bins import Column, step_starts
@@ -27,16 +27,19 @@ class Prices(NamedTuple):
 
     @classmethod
     def of(cls, columns: Sequence[Column], outputs: int) -> Prices:
-        numbers = max((column.key or 0 for column in columns), default=0)
-        categories = max((int(each.marks.max(initial=0)) for each in columns if not each.is_number), default=0)
+        numbers = max((key for column in columns for key in column.number_ids), default=0)
+        categories = max((int(each.marks.max(initial=0)) for each in columns if each.is_hashed), default=0)
         return cls(
             4 * outputs + 4, key_bytes(numbers) + 2, EDGE_BYTES + outputs, outputs, key_bytes(categories) + outputs
         )
 
+    def of_category(self, column: Column) -> int:
+        return self.category if column.is_hashed else self.column + self.edge
+
     def of_column(self, column: Column, kept: np.ndarray) -> int:
         count = int(np.count_nonzero(kept))
         if not column.is_number:
-            return self.category * count
+            return self.of_category(column) * count
         return self.column + self.edge * count + (self.gap - self.edge) * int(kept[-1]) if count else 0
 
 
@@ -55,7 +58,7 @@ def pruned(
         weights: how much each row's score matters.
     """
     *parts, bias = np.split(points, step_starts(columns)[1:])
-    masses = [column.by_step(weights) + 1e-9 for column in columns]
+    masses = [column.visits(weights) + 1e-9 for column in columns]
     kept = [_in_use(column, own) for column, own in zip(columns, parts, strict=True)]
     excess = prices.base + sum(map(prices.of_column, columns, kept)) - budget
     if excess > 0:
@@ -91,16 +94,35 @@ def _removals(
     """The column's marks in the order in which to remove them, each with the squared change for a byte saved."""
     harms = masses * (1 - masses / masses.sum()) * (points**2).sum(axis=1)
     if not column.is_number:
-        return sorted((harms[mark] / prices.category, mark) for mark in np.flatnonzero(kept).tolist())
-    edges = np.flatnonzero(kept[:-1]).tolist()
-    firsts = np.array([0, *(edge + 1 for edge in edges)])
-    mass, means, found = np.add.reduceat(masses[:-1], firsts), points[firsts], []
-    while edges:
-        merging = mass[1:] * mass[:-1] / (mass[1:] + mass[:-1]) * (np.diff(means, axis=0) ** 2).sum(axis=1)
-        at = int(merging.argmin())
-        found.append((merging[at] / (prices.edge + prices.column * (len(edges) == 1)), edges.pop(at)))
-        means[at + 1] = (mass[at] * means[at] + mass[at + 1] * means[at + 1]) / (mass[at] + mass[at + 1])
-        mass[at + 1] += mass[at]
-        mass, means = np.delete(mass, at), np.delete(means, at, axis=0)
-    rising = list(zip(accumulate((harm for harm, _ in found), max), (mark for _, mark in found), strict=True))
+        return sorted((harms[mark] / prices.of_category(column), mark) for mark in np.flatnonzero(kept).tolist())
+    edges = np.flatnonzero(kept[:-1])
+    firsts, order, merging = np.r_[0, edges + 1], np.empty(len(edges), np.int64), np.empty(len(edges))
+    _fill_merges(np.add.reduceat(masses[:-1], firsts), points[firsts], order, merging)
+    saved = prices.edge + prices.column * (np.arange(len(edges)) == len(edges) - 1)
+    rising = zip(np.maximum.accumulate(merging / saved).tolist(), edges[order].tolist(), strict=True)
     return list(heapq.merge(rising, [(harms[-1] / prices.gap, len(kept) - 1)] * bool(kept[-1])))
+
+
+@kernel()
+def _fill_merges(masses: np.ndarray, means: np.ndarray, order: np.ndarray, harms: np.ndarray) -> None:
+    """Join the two neighbouring steps whose mean changes their rows least, until one is left.
+
+    A joined step takes the place of the upper one, so a step's place is that of the edge above it.
+    """
+    for merge in range(len(order)):
+        least, lower, upper, below = np.inf, 0, 0, -1
+        for step in range(len(masses)):
+            if masses[step] > 0:
+                if below >= 0:
+                    harm = 0.0
+                    for output in range(means.shape[1]):
+                        harm += (means[step, output] - means[below, output]) ** 2
+                    harm *= masses[step] * masses[below] / (masses[step] + masses[below])
+                    if harm < least:
+                        least, lower, upper = harm, below, step
+                below = step
+        share = masses[lower] / (masses[lower] + masses[upper])
+        for output in range(means.shape[1]):
+            means[upper, output] += share * (means[lower, output] - means[upper, output])
+        masses[upper] += masses[lower]
+        masses[lower], order[merge], harms[merge] = 0.0, lower, least

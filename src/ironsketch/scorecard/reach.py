@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.errors import UnsupportedError
 from ironsketch.features.by_column import Cells
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
@@ -17,45 +15,29 @@ from ironsketch.features.matrices import id_counts, row_count, to_dense
 from ironsketch.model.names import Names
 from ironsketch.model.points import MOST_EDGES
 from ironsketch.readers.rows import DenseRows, Rows
-from ironsketch.scorecard.bins import Column, Moves, category_column, moving_column, number_column
+from ironsketch.scorecard.bins import Column, Moves, category_column, dummies_column, moving_column, number_column
 from ironsketch.threads import ordered_map
-from ironsketch.threats import moves
+from ironsketch.threats.cells import DOWN, UP, CellRules
+from ironsketch.threats.columns.categories import Dummies, Swaps
 from ironsketch.threats.columns.threat import Columns
-from ironsketch.threats.norms.threat import Norm
+from ironsketch.threats.norms.threat import L1, L2
 from ironsketch.threats.threat import Threat
 
 _MOST_SPARSE_CELLS = 2**27
 _MOST_SPARSE_COLUMNS = 4096
 _EDGES_IN_ALL = 2048  # candidates for gradient descent, whose every update visits them all
 _FEWEST_EDGES, _MOST_DESCENT_EDGES = 8, 64
-
-
-class NumberRule(NamedTuple):
-    down: float
-    up: float
-    lower: float
-    upper: float
-    fills_gaps: bool
-
-    def moves(self, values: np.ndarray) -> Moves:
-        low = np.minimum(np.maximum(values - self.down, self.lower), values)
-        high = np.maximum(np.minimum(values + self.up, self.upper), values)
-        if self.fills_gaps:
-            low[np.isnan(values)], high[np.isnan(values)] = self.lower, self.upper
-        return Moves(low, high)
-
-    @property
-    def free_way(self) -> int:
-        return int(self.up == self.upper == np.inf) - int(self.down == -self.lower == np.inf)
+_SPREADS = (1, 4, 16, 64)  # columns over which an L1 or L2 budget is shared evenly
+_SLACK = 4  # more columns than that move, since a row near an edge crosses it for less than its share
 
 
 @dataclass(frozen=True)
 class Reach:
     """What training takes the attacker to do."""
 
-    numbers: dict[int, NumberRule]
-    targets: dict[str, dict[int | None, np.ndarray]]
-    at_most: int = 0  # the columns that may change in a row; 0 for all
+    numbers: CellRules  # of the source's ids
+    swaps: Sequence[Swaps] = ()
+    dummies: Sequence[Dummies] = ()
 
 
 class Source:
@@ -67,60 +49,53 @@ class Source:
         if isinstance(inputs, Matrix):
             self.ids = _number_ids(inputs.rows)
             matrix = to_dense(select_features(inputs.rows, self.ids), len(self.ids))
-            places = {key: place for place, key in enumerate(self.ids.tolist())}
-            self.number = lambda key: matrix[:, places[key]].astype(np.float64)
+            columns = dict(zip(self.ids.tolist(), matrix.T, strict=True))
+            self.number = lambda key: np.array(columns.get(key, np.zeros(len(matrix))), np.float64)
         else:
             self.ids, self._cells = np.arange(len(features.numbers), dtype=np.uint64), Cells(features, inputs)
             self.number = self._cells.number
 
-    def binned(self, reach: Reach, attacking: np.ndarray, *, finely: bool) -> list[Column]:
-        """Numbers first, in the order of their ids. `attacking` has a flag for each row."""
-        most = int(np.clip(_EDGES_IN_ALL // max(len(self.ids), 1), _FEWEST_EDGES, _MOST_DESCENT_EDGES))
+    def binned(self, reach: Reach, codes: np.ndarray, attacking: np.ndarray) -> list[Column]:
+        """`codes` has each row's class, and `attacking` a flag for each class."""
+        rules, attacks = reach.numbers, attacking[codes]
+        few = int(np.clip(_EDGES_IN_ALL // max(len(self.ids), 1), _FEWEST_EDGES, _MOST_DESCENT_EDGES))
+        targets = {swaps.column: {old: new for old, (_, new) in swaps.choices.items()} for swaps in reach.swaps}
+        movable = (rules.reaches.any(axis=0) | rules.can_blank) & (rules.scale > 0)
+        is_free = np.isinf(rules.reaches) & np.isinf(rules.ends) & (rules.scale >= 1 and not rules.at_most)
 
-        def column(key: int | str) -> Column:
-            if isinstance(key, str):
-                return category_column(*self._cells.category(key), reach.targets.get(key))
-            values, rule = self.number(key), reach.numbers.get(key)
-            if rule is None:
-                return number_column(key, values, MOST_EDGES if finely else most)
-            moved = rule.moves(values)._replace(free_way=rule.free_way * (not reach.at_most))
-            return moving_column(key, values, moved, attacking, most, always=not reach.at_most)
+        def number(at: int) -> Column:
+            values = self.number(key := int(self.ids[at]))
+            if not movable[at]:
+                return number_column(key, values, MOST_EDGES if len(attacking) == 2 else few)
+            low, high, can_blank = rules.of(self.ids[at : at + 1]).intervals(values[:, None])
+            moves = Moves(low[:, 0], high[:, 0], bool(can_blank[0]), int(is_free[UP, at]) - int(is_free[DOWN, at]))
+            return moving_column(key, values, moves, attacks, few, always=not rules.at_most)
 
-        return list(ordered_map(column, [*self.ids.tolist(), *self.features.categories]))
+        def category(name: str) -> Column:
+            return category_column(*self._cells.category(name), targets.get(name))
+
+        def dummies(group: Dummies) -> Column:
+            values = np.column_stack(list(map(self.number, group.ids.tolist())))
+            return dummies_column(group.ids, group.states(values), group.choices)
+
+        single = np.flatnonzero(~np.isin(self.ids, [key for group in reach.dummies for key in group.ids]))
+        numbers, categories = ordered_map(number, single.tolist()), ordered_map(category, self.features.categories)
+        return [*numbers, *categories, *map(dummies, reach.dummies)]
 
 
 def reaches_of(threat: Threat | None, features: Featurizer, ids: np.ndarray, names: Names) -> list[Reach]:
     """One that is exact; or for L1 and L2 several to choose from, which spread the budget over few or many columns."""
     if threat is None:
-        return [Reach({}, {})]
-    if isinstance(threat, Columns):
-        rules, scale = threat.number_rules(features), threat.scale
-        numbers = {}
-        for key, down, up, lower, upper, step in zip(*(part.tolist() for part in rules), strict=True):
-            ways = [
-                moves.on_grid(way * scale, step, moves.GRID_TOLERANCE) if way < np.inf else way if scale >= 1 else 0
-                for way in (down, up)
-            ]
-            numbers[key] = NumberRule(ways[0], ways[1], lower, upper, scale >= 1)
-        swaps = threat.swaps(features, names) if scale >= 1 else []
-        return [Reach(numbers, {each.column: {old: new for old, (_, new) in each.choices.items()} for each in swaps})]
-    if not isinstance(threat, Norm):
-        raise UnsupportedError(f"A scorecard reads no text, so {type(threat).__name__} cannot attack it.")
-    limits = threat.with_budget(0).limits(features, ids, {})
-    movable = np.flatnonzero(limits.up > 0) if threat.eps else []
-
-    def reach(size: float, at_most: int) -> Reach:
-        size = moves.on_grid(size, threat.step or 0, moves.GRID_TOLERANCE)
-        fills = threat.code == moves.L0
-        rules = {int(ids[at]): NumberRule(size, size, limits.lower[at], limits.upper[at], fills) for at in movable}
-        return Reach(rules, {}, at_most if at_most < len(rules) else 0)
-
-    if threat.code == moves.LINF:
-        return [reach(threat.eps, 0)]
-    if threat.code == moves.L0:
-        return [reach(np.inf, int(threat.eps))]
-    power = 1 if threat.code == moves.L1 else 0.5
-    return [reach(threat.eps / count**power, 4 * count) for count in (1, 4, 16, 64) if count <= max(len(movable), 1)]
+        return [Reach(CellRules.frozen(ids, 0))]
+    rules = threat.cell_rules(features, ids)
+    if isinstance(threat, Columns) and threat.scale >= 1:
+        return [Reach(rules, threat.swaps(features, names), threat.dummies(features))]
+    if not isinstance(threat, L1 | L2):
+        return [Reach(rules)]
+    power, movable = 1 if isinstance(threat, L1) else 0.5, int(rules.reaches.any(axis=0).sum())
+    counts = [count for count in _SPREADS if count <= max(movable, 1)]
+    spread = [(threat.eps / count**power, _SLACK * count * (_SLACK * count < movable)) for count in counts]
+    return [Reach(rules._replace(scale=scale, at_most=at_most)) for scale, at_most in spread]
 
 
 def _number_ids(rows: Rows) -> np.ndarray:

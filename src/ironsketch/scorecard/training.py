@@ -15,7 +15,7 @@ from ironsketch.scorecard.descent import descend
 from ironsketch.scorecard.pruning import Prices, nbytes, pruned
 from ironsketch.scorecard.rounding import rounded
 
-STRENGTHS = (4.0, 2.0, 1.0, 0.5, 0.25)  # of the penalty, in the order tried
+STRENGTHS = (8.0, 4.0, 2.0, 1.0, 0.5, 0.25)  # of the penalty, in the order tried
 _SWEEP_CELLS, _FEWEST_SWEEPS, _MOST_SWEEPS = 2**21, 3, 12  # small tables can afford to converge further
 _UPDATES = (200, 100, 300)  # of gradient descent: at first, between prunings, and at last
 _SHRINK = 0.6  # the share of the bytes that a stage keeps
@@ -54,19 +54,25 @@ class Binned:
         bias = np.diff(logs) if self.is_plain else logs - logs.mean()
         return np.r_[np.zeros((step_starts(self.columns)[-1], len(bias))), [bias]]
 
+    def plain_loss(self, points: np.ndarray) -> float:
+        leads = summed_points(self.columns, points, len(self.codes))[:, 0] * (1 - 2 * self.codes)
+        return float(np.sum(self.weights * (np.maximum(leads, 0) + np.log1p(np.exp(-np.abs(leads))))))
+
     @property
     def sweeps(self) -> int:
         return int(np.clip(_SWEEP_CELLS // (len(self.codes) * len(self.columns) + 1), _FEWEST_SWEEPS, _MOST_SWEEPS))
 
 
-def best_strength(rows: Binned, held_out: Binned) -> tuple[float, np.ndarray]:
-    """For plain rows: weaken the penalty while the held-out loss falls. Also gives the points at that strength."""
-    fitting = Backfitting(rows.columns, rows.codes, rows.weights, rows.blank_points())
-    least, best = np.inf, (STRENGTHS[0], rows.blank_points())
+def best_strength(splits: Sequence[tuple[Binned, Binned]]) -> tuple[float, list[np.ndarray]]:
+    """For plain rows, as pairs of training and held-out ones: weaken the penalty while the held-out loss falls.
+
+    Also gives each pair's points at that strength.
+    """
+    fittings = [Backfitting(rows.columns, rows.codes, rows.weights, rows.blank_points()) for rows, _ in splits]
+    least, best = np.inf, (STRENGTHS[0], list[np.ndarray]())
     for strength in STRENGTHS:
-        points = fitting.improve(strength, rows.sweeps)
-        scores = summed_points(held_out.columns, points, len(held_out.codes))[:, 0] * (1 - 2 * held_out.codes)
-        if (loss := held_out.weights @ (np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores))))) > least:
+        points = [fitting.improve(strength, rows.sweeps) for fitting, (rows, _) in zip(fittings, splits, strict=True)]
+        if (loss := sum(held.plain_loss(each) for (_, held), each in zip(splits, points, strict=True))) > least:
             break
         least, best = loss, (strength, points)
     return best
@@ -79,10 +85,7 @@ def fit_points(rows: Binned, recipe: Recipe, budget: int, seed: int, start: np.n
 
     def improved(columns: Sequence[Column], points: np.ndarray, stage: int) -> np.ndarray:
         if rows.is_plain:
-            fitting, is_cold = Backfitting(columns, rows.codes, rows.weights, points), stage == 0 and start is None
-            for strength in [each for each in STRENGTHS if each > recipe.strength] * is_cold:
-                fitting.improve(strength, rows.sweeps)
-            return fitting.improve(recipe.strength, rows.sweeps)
+            return Backfitting(columns, rows.codes, rows.weights, points).improve(recipe.strength, rows.sweeps)
         return descend(
             columns,
             rows.codes,
@@ -96,16 +99,31 @@ def fit_points(rows: Binned, recipe: Recipe, budget: int, seed: int, start: np.n
             rng=rng,
         )
 
-    columns, points = rows.columns, improved(rows.columns, rows.blank_points() if start is None else start, 0)
+    columns, points = _first_points(rows, recipe.strength, prices) if start is None else (rows.columns, start)
+    points = improved(columns, points, 0)
     *earlier, last = _stages(nbytes(columns, points, prices), budget)
     for target in earlier:
         columns, points = pruned(columns, points, rows.weights, prices, target)
         points = improved(columns, points, 1)
     columns, points = pruned(columns, points, rows.weights, prices, last)
     points = improved(columns, points, 2)
-    if nbytes(columns, points, prices) > budget:  # the last refit gave points to gaps that had none
-        columns, points = pruned(columns, points, rows.weights, prices, budget)
     return rounded(columns, np.diff(points, axis=1) if points.shape[1] == 2 else points, rows.weights)
+
+
+def _first_points(rows: Binned, strength: float, prices: Prices) -> tuple[Sequence[Column], np.ndarray]:
+    """For two classes, Newton's method fits the columns that do not move. It finds finer steps than descent does."""
+    if len(rows.attacking) > 2:
+        return rows.columns, rows.blank_points()
+    still = replace(rows, columns=[column for column in rows.columns if not column.states])
+    fitting = Backfitting(still.columns, still.codes, still.weights, still.blank_points())
+    *_, points = (
+        fitting.improve(each, still.sweeps) for each in sorted({*STRENGTHS, strength})[::-1] if each >= strength
+    )
+    if rows.is_plain:
+        return rows.columns, points
+    kept, points = pruned(still.columns, points, still.weights, prices, np.inf)
+    moving = [column for column in rows.columns if column.states]
+    return [*moving, *kept], np.r_[np.zeros((step_starts(moving)[-1], 1)), points] * [-0.5, 0.5]
 
 
 def _stages(size: int, budget: int) -> list[float]:
