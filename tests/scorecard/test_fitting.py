@@ -18,7 +18,7 @@ def payments(count, seed=0):
         np.where(rng.random(count) < 0.1, np.nan, rng.integers(18, 80, count)),
     )
     via = rng.choice(["web", "shop", "phone"], count)
-    odds = np.exp(4 * ((amount > 20) & (amount < 500)) + 3 * np.isnan(age) + 1.5 * (via == "web") - 4)
+    odds = np.exp(4 * ((amount > 100) & (amount < 5000)) + 3 * np.isnan(age) + 1.5 * (via == "web") - 4)
     X = pd.DataFrame({"amount": amount, "age": age, "via": via, "noise": rng.normal(size=count)})
     return X, np.where(rng.random(count) < odds / (1 + odds), "fraud", "fine"), odds / (1 + odds)
 
@@ -121,7 +121,7 @@ def test_a_column_that_moves_one_way_without_limit_is_monotone(classes, way):
     ("rules", "options"),
     [
         ({"amount": isk.Rule(blank=True)}, {}),
-        ({"amount": isk.Rule(down="60%"), "via": isk.Rule(to="any")}, {"at_most": 1}),
+        ({"amount": isk.Rule(down="90%"), "via": isk.Rule(to="any")}, {"at_most": 1}),
         ({"via": isk.Rule(to="any")}, {"groups": {"via": ["via_phone", "via_shop", "via_web"]}}),
     ],
 )

@@ -95,5 +95,7 @@ def _without_weightless_categories(names: Names, features: Featurizer, score: Sc
 
 def _free_columns(model: Model, features: Featurizer) -> set[str]:
     """The columns that the model was hardened to see change to any category, which its audit must be able to list."""
-    rules = dict((model.settings.get("threat") or {}).get("rules", {}))
-    return {features.column_named(column) for column, rule in rules.items() if rule.get("to") == "any"}
+    threat = model.settings.get("threat") or {}
+    rules, groups = dict(threat.get("rules", {})), dict(threat.get("groups") or {})
+    free = [column for column, rule in rules.items() if rule.get("to") == "any" and column not in groups]
+    return set(map(features.column_named, free))
