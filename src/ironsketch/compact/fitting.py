@@ -44,6 +44,7 @@ RECIPES = (
     Recipe(LOGISTIC, l2=1e-6, rate=0.25),
     Recipe(LOGISTIC, l2=3e-5, rate=0.25),
 )
+TEXT_RECIPE = Recipe(SMOOTHED_HINGE, l2=3e-5, rate=0.25, scales_words=True)
 _MOST_POOLED = 2**17
 
 
@@ -112,9 +113,10 @@ class _Job:
         """Each loss and penalty, also without the columns whose harm training cannot see."""
         if self.pool.trains_in_batches or self.meets_typos:  # these have no loss or penalty to choose
             return [RECIPES[-1]]
+        recipes = (*RECIPES, TEXT_RECIPE) if self.threat is None and self.features.texts else RECIPES
         gappy = self._gappy_ids()
         choices = dict.fromkeys([(), gappy, tuple(sorted({*gappy, *self._heavy_tailed_ids()}))])
-        return [recipe._replace(avoids=ids) for ids in choices if self._can_avoid(ids) for recipe in RECIPES]
+        return [recipe._replace(avoids=ids) for ids in choices if self._can_avoid(ids) for recipe in recipes]
 
     def _gappy_ids(self) -> tuple[int, ...]:
         """Ruled columns with gaps, which an attacker may fill at will."""
