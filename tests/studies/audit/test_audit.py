@@ -156,7 +156,7 @@ def test_a_word_audit_names_real_words_and_measures_what_it_leaves_out():
     assert lean["made_up"] and lean["name"] == model.top_features(1)[0].name
     left = {omission["kind"]: omission["recall"] for omission in summary["left_out"]}
     assert left["removals"] == isk.certify(model, texts, labels, isk.Words(add=2, remove=3)).recall["spam"]
-    assert left["misspellings"] == (model.predict(["zzz"])[0] == "spam")  # no word is left that the model knows
+    assert left["disguises"] == min(recall["spam"] for recall in summary["disguises"].values())
 
 
 def test_the_advised_budget_grows_with_the_classes():

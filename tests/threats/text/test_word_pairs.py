@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import ironsketch as isk
+from ironsketch.features.words import utf8_of
 from ironsketch.model.weights import Quantised
 from tests.samples import messages
 
@@ -61,6 +62,18 @@ def test_no_edit_flips_a_row_within_its_radius(counts):
             attacked += attack.success.sum()
     assert certified > 0.5 * (8 * 24 * len(THREATS) - flipped)
     assert attacked > 0.75 * flipped
+
+
+def test_one_word_can_break_a_pair_and_make_three_features():
+    weighted, model = model_with_random_weights(np.random.default_rng(0), False)
+    reading, weights = weighted.features.text("text"), weighted.predictor
+    ids = [reading.listed(*utf8_of([text])).ids[-1] for text in ("a b", "c", "a c", "c b")]
+    levels = np.zeros_like(weights.levels)
+    levels[0, np.searchsorted(weights.keys, ids)] = 10, -10, -10, -10
+    for bias, flips in ((29.5, True), (30.5, False)):
+        model.model_ = replace(weighted, predictor=replace(weights, levels=levels, bias=np.float32([bias])))
+        assert model.predict(["a b", "a c b"]).tolist() == [1, 1 - flips]
+        assert isk.certify(model, ["a b"], [1], isk.Words(add=1)).robust.tolist() == [not flips]
 
 
 @pytest.mark.parametrize("model", [isk.WMSketch(size=64, l2=0.01), isk.CompactClassifier(budget=200)])

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import bisect
+import difflib
+import itertools
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +17,9 @@ _KEPT_CELLS = 60
 _CONTEXT = 160  # characters around a changed word
 _END_PIECES = 40  # of a text with many edits, shown at each end
 _GAP = " […] "
+_TOKEN = re.compile(r"[^\W\u0e00-\U0010ffff]+|.", re.DOTALL)  # a word, or one character of a script without spaces
+_AGREEING = 6  # tokens
+_MOST_COMPARED = 2**16  # pairs of tokens
 
 
 class Change(NamedTuple):
@@ -56,20 +62,49 @@ def cell_change(row: Mapping[str, tuple[Any, Any]], dates: Collection[str]) -> C
 
 
 def text_change(before: str, after: str) -> Change:
-    """An attack cuts words out and appends others, so one walk aligns the texts. difflib takes quadratic time."""
-    kept, marks = 0, bytearray()  # 1 for each letter that stays
-    for letter in before:
-        marks.append(after.startswith(letter, kept))
-        kept += marks[-1]
+    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     pieces = [
-        ("same" if run[0][0] else "removed", _shortened(before[run.start() : run.end()]))
-        for run in re.finditer(rb"\x00+|\x01+", marks)
+        (kind, text if kind == "added" else _shortened(text))
+        for kind, run in itertools.groupby(_aligned(old, new), lambda token: token[0])
+        for text in ["".join(token for _, token in run)]
     ]
-    if after[kept:]:
-        pieces.append(("added", after[kept:]))
     if len(pieces) > 2 * _END_PIECES:
         pieces[_END_PIECES:-_END_PIECES] = [("same", _GAP)]
     return Change(text=tuple(pieces))
+
+
+def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """Every token with its mark. A change ends at the nearest place where the texts agree for a few tokens again.
+
+    difflib would take quadratic time on a long text with many changes.
+    """
+    places: dict[tuple[str, ...], list[int]] = {}
+    for at in range(len(new)):
+        places.setdefault(tuple(new[at : at + _AGREEING]), []).append(at)
+    read = written = 0
+    while read < len(old) or written < len(new):
+        stop, end = len(old), len(new)
+        for at in range(read, len(old)):
+            if at + written >= stop + end:
+                break
+            found = places.get(tuple(old[at : at + _AGREEING]), [])
+            if (first := bisect.bisect_left(found, written)) < len(found) and at + found[first] < stop + end:
+                stop, end = at, found[first]
+        yield from _changed(old[read:stop], new[written:end])
+        read, written = stop, end
+        while read < len(old) and written < len(new) and old[read] == new[written]:
+            yield "same", old[read]
+            read, written = read + 1, written + 1
+
+
+def _changed(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """A stretch in which no long run agrees."""
+    steps = [("replace", 0, len(old), 0, len(new))]
+    if len(old) * len(new) <= _MOST_COMPARED:
+        steps = [*difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()]
+    for step, start, stop, first, last in steps:
+        yield from (("same" if step == "equal" else "removed", token) for token in old[start:stop])
+        yield from (("added", token) for token in new[first:last] if step != "equal")
 
 
 def _shortened(text: str) -> str:

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
 
 from ironsketch.auditing.certificate import flipping_budgets
 from ironsketch.auditing.detection import Group
 from ironsketch.auditing.problem import AuditProblem
-from ironsketch.features.edits import with_strings
+from ironsketch.studies.audit.disguises import UNTOUCHED, Recalls
 from ironsketch.studies.audit.verdict import listed
 from ironsketch.threats.text.words import Words
 
@@ -19,18 +16,18 @@ _TRIED_WORDS = 3
 
 
 class Omission(NamedTuple):
-    kind: str  # frozen, additions, removals or misspellings
+    kind: str  # frozen, additions, removals or disguises
     text: str
     columns: tuple[str, ...] = ()
     recall: float | None = None  # what is left when the attacker does this too
 
 
-def omissions(sample: AuditProblem, group: Group) -> list[Omission]:
+def omissions(sample: AuditProblem, group: Group, disguised: Recalls) -> list[Omission]:
     """The figures are the recall of `group` on the sample."""
     found = _frozen(sample)
     if isinstance(sample.threat, Words):
-        found += [*_other_edits(sample, sample.threat, group), _misspellings(sample, group)]
-    return found
+        found += _other_edits(sample, sample.threat, group)
+    return [*found, _disguises(disguised, group)] if disguised else found
 
 
 def _frozen(sample: AuditProblem) -> list[Omission]:
@@ -59,15 +56,16 @@ def _other_edits(sample: AuditProblem, threat: Words, group: Group) -> list[Omis
     return [Omission(kind, f"{verb} words is not covered{figure}.", recall=recall)]
 
 
-def _misspellings(sample: AuditProblem, group: Group) -> Omission:
-    features = sample.score.features
-    (column,) = sample.threat.free_columns(features) or ()
-    texts = features.table(sample.inputs)[column].to_pylist()
-    doubled = {row: re.sub(r"\b(\w)", r"\1\1", texts[row] or "") for row in np.flatnonzero(sample.attacking).tolist()}
-    predicted = sample.score.predict(with_strings(features, sample.inputs, {column: doubled}))
-    recall = group.recall_among(sample.codes, predicted == sample.codes)
-    figure = _figure("doubling each word's first letter, with no other change, leaves a recall of", recall, group)
-    return Omission("misspellings", f"Misspelling is not covered{figure}.", recall=recall)
+def _disguises(disguised: Recalls, group: Group) -> Omission:
+    tried = {name: recall for name, by in disguised.items() if (recall := by[group.name]) is not None}
+    if not tried:
+        return Omission("disguises", "Disguises are not covered.")
+    worst = min(tried, key=tried.__getitem__)  # among equals, no disguise comes first
+    if worst == UNTOUCHED:
+        figure = f", though none of those tried lowers the recall for {group.name}"
+    else:
+        figure = _figure(f"the worst of those tried, {worst}, leaves a recall of", tried[worst], group)
+    return Omission("disguises", f"Disguises are not covered{figure}.", recall=tried[worst])
 
 
 def _figure(words: str, recall: float | None, group: Group) -> str:

@@ -26,6 +26,7 @@ from ironsketch.model.model import Model, own_model
 from ironsketch.model.points_table import column_points
 from ironsketch.studies.audit.advice import Advice, Invocation, advise
 from ironsketch.studies.audit.challenges import Challenges
+from ironsketch.studies.audit.disguises import Recalls, disguised_recalls
 from ironsketch.studies.audit.evidence import Evidence, evidence_of
 from ironsketch.studies.audit.omissions import Omission, omissions
 from ironsketch.studies.audit.summary import attack_figures, certified_figures, evidence_figures
@@ -106,7 +107,11 @@ class Audit:
 
     @cached_property
     def _omissions(self) -> list[Omission]:
-        return omissions(self.sample, self.detection.groups[0])
+        return omissions(self.sample, self.detection.groups[0], self._disguised)
+
+    @cached_property
+    def _disguised(self) -> Recalls:
+        return disguised_recalls(self.sample, self.detection.groups)
 
     @cached_property
     def _challenges(self) -> Challenges:
@@ -130,7 +135,7 @@ class Audit:
             "hardening": self.hardening(),
         }
         figures = certified_figures(found) | attack_figures(found, self._challenges)
-        return words | figures | evidence_figures(self._evidence)
+        return words | figures | {"disguises": self._disguised} | evidence_figures(self._evidence)
 
     @cached_property
     def _page(self) -> str:
