@@ -59,7 +59,7 @@ def test_zeros_are_left_out_and_the_scaler_is_folded_in(tmp_path):
     assert len(model.model_.predictor.shifts) == np.count_nonzero(model.coef_) <= 39
     np.testing.assert_array_equal(c_predictions(model, tmp_path, rows, input="int16"), python_predictions(model, rows))
     assert object_file(tmp_path, "-Os")[0] <= model.nbytes_
-    assert "double" not in (tmp_path / "model.h").read_text()
+    assert "double" not in (tmp_path / "model.h").read_text().partition("scores of decision_function")[0]
 
 
 @pytest.mark.parametrize(

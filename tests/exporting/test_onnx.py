@@ -56,5 +56,5 @@ def test_a_tie_goes_to_the_earlier_class(tmp_path, classes):
 
 
 def test_text_is_refused(tmp_path):
-    with pytest.raises(isk.UnsupportedError, match="numbers only"):
+    with pytest.raises(isk.UnsupportedError, match="holds text"):
         isk.export(isk.WMSketch(size=64, random_state=0).fit(*texts(2)), tmp_path / "model.onnx")

@@ -27,6 +27,7 @@ def explained_scores(model, X):
         (isk.OnlineLinear(), numbers(3, unlike=True)),
         (isk.WMSketch(size=300, depth=3), table(3)),
         (isk.AWMSketch(size=64, active=32, word_counts=True, word_pairs=True), texts(2)),
+        (isk.OnlineLinear(char_ngrams=True, word_counts=True), table(2)),
         (isk.CompactClassifier(budget=200), table(2)),
         (isk.Scorecard(budget=200), without_text(2)),
         (isk.Scorecard(budget=300), without_text(3)),

@@ -17,20 +17,25 @@ def export(
     input: str = "double",
     scale: int = 1,
     features: int | None = None,
+    categories: str | None = None,
     json: Json = False,
 ) -> None:
-    """Write a linear model as a C header or an ONNX graph.
+    """Write a linear model or scorecard as a C header or an ONNX graph.
 
     Args:
         output: NAME.h or NAME.onnx.
         input: The type of the input numbers: double, float, uint8, int8, uint16, int16, uint32 or int32.
         scale: The integer input that stands for 1, such as 255 for a model trained on pixels / 255.
         features: The length of the input, for a model trained on LIBSVM ids.
+        categories: How categories are passed: strings (the default in C) or enum, which needs no tokenizer.
     """
     from ironsketch.exporting import files
     from ironsketch.model.file import load_model
 
-    written = files.export(load_model(model), output, input=input, scale=scale, features=features)
+    written = files.export(
+        load_model(model), output, input=input, scale=scale, features=features, categories=categories
+    )
     facts = {"output": str(output)} | written.to_dict()
-    rows = [(name.replace("_", " "), f"{fact:,}" if isinstance(fact, int) else fact) for name, fact in facts.items()]
+    listed = {name: fact for name, fact in facts.items() if name != "categories"}  # the file lists those
+    rows = [(name.replace("_", " "), f"{fact:,}" if isinstance(fact, int) else fact) for name, fact in listed.items()]
     show(facts, json, table(rows))

@@ -1,1 +1,1 @@
-"""Linear models as C headers and ONNX graphs."""
+"""Linear models and scorecards as C headers and ONNX graphs."""

@@ -27,11 +27,11 @@ def prefix_for(stem: str) -> str:
     return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
 
 
-def distinct_names(texts: Iterable[str]) -> list[str]:
+def distinct_names(texts: Iterable[str], longest: int = _LONGEST_NAME) -> list[str]:
     """The end of an identifier for each text. A name that is taken gets the text's position added."""
     names: dict[str, None] = {}
     for position, text in enumerate(texts):
-        name = _name_part(re.sub(r"^-(?=\d)", "minus_", text))[:_LONGEST_NAME] or str(position)
+        name = _name_part(re.sub(r"^-(?=\d)", "minus_", text))[:longest] or str(position)
         while name in names:
             name += f"_{position}"
         names[name] = None

@@ -49,6 +49,10 @@ class Convention:
         """The largest change in a whole input that Python is sure to see as at most `eps`."""
         return max(math.floor(eps * self.scale - 2 * self.drift), 0)
 
+    def describe_row(self, strings: int, *, coded: bool) -> str:
+        others = f"{strings:,} {'categories as enum values' if coded else 'UTF-8 strings'}"
+        return "; ".join([self.describe()] * bool(self.count) + [others] * bool(strings))
+
     def describe(self) -> str:
         numbers = f"{self.count:,} numbers of type {self.dtype}"
         if self.scale == 1:

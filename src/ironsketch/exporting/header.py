@@ -1,4 +1,4 @@
-"""A linear model as one C99 header."""
+"""A linear model or scorecard as one C99 header."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ import numpy as np
 from ironsketch import __version__
 from ironsketch.errors import UnsupportedError
 from ironsketch.exporting import c_syntax
+from ironsketch.exporting.codes import Codes
 from ironsketch.exporting.convention import Convention
-from ironsketch.exporting.integers import LONGEST_COUNTED_TEXT, plan_integers
+from ironsketch.exporting.integers import LONGEST_COUNTED_TEXT, fixed_point_limbs, plan_integers
 from ironsketch.exporting.members import model_members, struct_bytes, struct_order, tokenizer_members
 from ironsketch.exporting.summary import Exported
 from ironsketch.exporting.tables import fills_of, tables_of
@@ -42,27 +43,30 @@ class StringColumn(NamedTuple):
     kept_apart: tuple[str, ...]
 
 
-def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Exported]:
+def c_header(model: Model, convention: Convention, codes: Codes | None, stem: str) -> tuple[str, Exported]:
     features, name = model.features, c_syntax.prefix_for(stem)
     if features.characters:
         raise UnsupportedError("A header cannot read character n-grams. Train with --no-char-ngrams.")
     tables = tables_of(model.predictor, bool(features.strings), convention.count)
-    in_integers = tables.whole and (convention.whole or not convention.count)
+    tables = tables.with_codes(convention.count, codes.ids) if codes else tables
+    in_integers = tables.whole and (convention.whole or not convention.count or tables.steps is not None)
+    limbs = fixed_point_limbs(tables) if tables.whole and not in_integers and convention.dtype == np.float32 else 0
     integers = plan_integers(tables, features, convention) if in_integers else None
     fills = fills_of(features)
-    tokenizer = tokenizer_members(features)
+    tokenizer = [] if codes else tokenizer_members(features)
     tokenizer_bytes = sum(member.values.nbytes for member in tokenizer)
-    members = struct_order(model_members(tables, integers, None if convention.whole else fills) + tokenizer)
+    members = struct_order(model_members(tables, convention, integers, fills) + tokenizer)
     columns = _columns(features)
-    strings = columns["strings"]
+    strings = [] if codes else columns["strings"]
     is_one_text = not convention.count and [column.is_text for column in strings] == [True]
     parameters = "const char *utf8, size_t length" if is_one_text else f"const {name}_input_t *x"
     summary = Exported(
         call=f"int {name}_predict({parameters})",
-        input="UTF-8 text" if is_one_text else _describe_row(convention, len(strings)),
-        arithmetic=f"int{integers.bits}" if integers else "float64",
+        input="UTF-8 text" if is_one_text else convention.describe_row(len(features.strings), coded=bool(codes)),
+        arithmetic=f"int{integers.bits}" if integers else "exact fixed point" if limbs else "float64",
         table_bytes=struct_bytes(members) - tokenizer_bytes,
         tokenizer_bytes=tokenizer_bytes,
+        categories=codes.by_column if codes else {},
     )
     values = {
         **columns,
@@ -76,6 +80,12 @@ def c_header(model: Model, convention: Convention, stem: str) -> tuple[str, Expo
         "weights": tables.weights,
         "sketch": tables.sketch,
         "integers": integers,
+        "limbs": limbs,
+        "in_doubles": not integers and not limbs,
+        "codes": codes,
+        "strings": strings,
+        "parameters": parameters,
+        "arguments": "utf8, length" if is_one_text else "x",
         "fills": fills,
         "members": members,
         "stored": [member.name for member in members],
@@ -106,11 +116,6 @@ def _columns(features: Featurizer) -> dict[str, Any]:
             for reading in [features.readings[column]]
         ],
     }
-
-
-def _describe_row(convention: Convention, strings: int) -> str:
-    parts = [convention.describe()] * bool(convention.count) + [f"{strings:,} UTF-8 strings"] * bool(strings)
-    return "; ".join(parts)
 
 
 def _threat(model: Model, convention: Convention) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Integer arithmetic that ranks a compact model's classes as Python does, and cannot overflow."""
+"""Integer arithmetic that ranks the classes of a compact model or scorecard as Python does, without overflow."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from itertools import pairwise
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.exporting.convention import Convention
+from ironsketch.exporting.convention import MOST_IDS, Convention
 from ironsketch.exporting.tables import Tables
 from ironsketch.features.featurizer import Featurizer
 
 LONGEST_COUNTED_TEXT = 2**31 - 1  # bytes; sums of word counts have no bound unless the text has one
 _FLOAT64_ROUNDING = 2.0**-36  # of a sum, as a share of its terms: ample for a compact model's few terms
+_FLOAT_PLACES, _PRODUCT_BITS = 253, 31  # how far a float's 24 bits can move, and those bits times a weight
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,17 @@ class IntegerPlan:
     intercept: list[int]
     largest: int  # no sum or score is larger in size
     float32_bits: int  # if not 0, inputs become float32(k / scale) in fixed point with this many fraction bits
+    offsets: list[float]  # Python's score is `(score + offset) * unit`
+    unit: float
 
     @property
     def bits(self) -> int:
         return 32 if self.largest < 2**31 else 64
+
+
+def fixed_point_limbs(tables: Tables) -> int:
+    """How many 32-bit words hold any sum of floats times weights exactly, in units of the least float."""
+    return -(-(_FLOAT_PLACES + _PRODUCT_BITS + int(tables.shifts.max(initial=0)) + MOST_IDS.bit_length() + 1) // 32)
 
 
 def plan_integers(tables: Tables, features: Featurizer, convention: Convention) -> IntegerPlan:
@@ -40,9 +48,11 @@ def plan_integers(tables: Tables, features: Featurizer, convention: Convention) 
     is_number = tables.weights.keys < convention.count
     number_weight, string_weight = int(sizes[is_number].sum()), _string_weight(sizes[~is_number], features)
     biases = [Fraction(bias) for bias in tables.intercept.tolist()]
-    one, float32_bits, largest_value = convention.scale, 0, convention.largest if convention.count else 0
+    one, float32_bits, largest_value = convention.scale, 0, convention.largest if convention.whole else 0
 
-    if convention.drift:
+    if tables.steps is not None:  # the comparisons have dealt with the input's units
+        one, largest_value, number_weight = 1, 1, 128 * len(tables.columns)
+    elif convention.drift:
         error = number_weight * (convention.drift + largest_value * _FLOAT64_ROUNDING)
         if _least_margin([bias * one for bias in biases]) <= error * min(len(biases), 2):
             # Python's rounding of k / scale could tip some input, so the C code must round in the same way.
@@ -58,7 +68,8 @@ def plan_integers(tables: Tables, features: Featurizer, convention: Convention) 
             f"With {convention.dtype} input, this model's sums could overflow 64-bit integers. "
             "Choose a narrower input type, or float or double."
         )
-    return IntegerPlan(one, ranks, intercept, largest, float32_bits)
+    offsets = [float(bias * one * ranks - whole) for bias, whole in zip(biases, intercept, strict=True)]
+    return IntegerPlan(one, ranks, intercept, largest, float32_bits, offsets, tables.scale / (one * ranks))
 
 
 def _string_weight(sizes: np.ndarray, features: Featurizer) -> int:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from ironsketch.exporting.convention import Convention
+from ironsketch.exporting.edges import step_members
 from ironsketch.exporting.integers import IntegerPlan
 from ironsketch.exporting.tables import Lookup, Tables
 from ironsketch.exporting.tokenizer import Member, unicode_members
 from ironsketch.features.featurizer import Featurizer
 
 
-def model_members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | None) -> list[Member]:
+def model_members(tables: Tables, convention: Convention, integers: IntegerPlan | None, fills: Lookup) -> list[Member]:
     members = [
         *_lookup_members("weights", tables.weights, "by slot and output"),
         Member("shifts", tables.shifts, "each slot's weights are times 2 to this power"),
@@ -22,7 +24,10 @@ def model_members(tables: Tables, integers: IntegerPlan | None, fills: Lookup | 
     if tables.sketch:
         members += _lookup_members("cells", tables.sketch.cells, "the sketch, by cell and output")
         members.append(Member("hash_keys", tables.sketch.row_keys, "two for each row of the sketch"))
-    if fills:
+    if tables.steps and tables.columns:
+        members += _lookup_members("edge_counts", tables.columns, "by column")
+        members += step_members(tables.steps, convention)
+    if fills and not convention.whole:
         members += _lookup_members("fills", fills, "for missing numbers")
     return [member for member in members if member.values.size]
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 
 import numpy as np
 
 from ironsketch.features.featurizer import Featurizer
+from ironsketch.model.points import Points
 from ironsketch.model.weights import Quantised, key_bytes
 from ironsketch.sgd.learner import Learner, array_bytes
 from ironsketch.sgd.sketch import Sketch
@@ -18,14 +19,14 @@ _MOST_EXPANDED = 2**22  # weights worked out from a sketch, to see whether listi
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """Rows of values under sorted keys."""
+    """Rows of values under sorted keys. Any rows after the last key are found by their place."""
 
     keys: np.ndarray
     rows: np.ndarray
     keyed: bool = True  # else the keys are 0, 1, 2, ... and are not stored
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return len(self.rows)
 
     @property
     def key_bytes(self) -> int:
@@ -38,7 +39,7 @@ class Lookup:
 
     @property
     def nbytes(self) -> int:
-        return len(self) * self.key_bytes + self.rows.nbytes
+        return len(self.keys) * self.key_bytes + self.rows.nbytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,10 @@ class SketchTables:
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """A feature weighs `weights * 2**shifts * weight_unit`, or if it is not listed, the sketch's `* sketch_unit`."""
+    """A feature weighs `weights * 2**shifts * weight_unit`, or if it is not listed, the sketch's `* sketch_unit`.
+
+    A scorecard's numbers have steps in place of weights. Python's scores are `scale` times these.
+    """
 
     weights: Lookup
     intercept: np.ndarray
@@ -60,6 +64,22 @@ class Tables:
     weight_unit: float = 1.0
     sketch: SketchTables | None = None
     sketch_unit: float = 1.0
+    scale: float = 1.0  # it is positive, so it never changes the class
+    steps: Points | None = None
+
+    @property
+    def columns(self) -> Lookup:
+        """The count of edges in each column that has steps."""
+        if self.steps is None or not self.steps.levels.size:
+            return Lookup(np.zeros(0, np.uint64), np.zeros(0, np.uint8))
+        return Lookup(self.steps.columns, self.steps.edge_counts)
+
+    def with_codes(self, numbers: int, ids: np.ndarray) -> Tables:
+        """With the weights of the categories `ids` after those of the numbers, and no keys for them."""
+        keys = self.weights.keys
+        kept = (keys < numbers) | np.isin(keys, ids)
+        shifts = self.shifts[kept] if len(self.shifts) else self.shifts
+        return replace(self, weights=Lookup(keys[keys < numbers], self.weights.rows[kept]), shifts=shifts)
 
     @property
     def whole(self) -> bool:
@@ -68,7 +88,7 @@ class Tables:
 
 @singledispatch
 def tables_of(predictor: object, hashes: bool, numbers: int) -> Tables:
-    """The tables of a linear predictor that reads so many numbers, and with `hashes` strings too."""
+    """The tables of a predictor that reads so many numbers, and with `hashes` strings too."""
     raise NotImplementedError(type(predictor))
 
 
@@ -96,14 +116,21 @@ def fills_of(features: Featurizer) -> Lookup:
 
 @tables_of.register
 def _compact_tables(model: Quantised, hashes: bool, numbers: int) -> Tables:
-    # The scale is left out: it is positive and multiplies every score, so it never changes the class.
     order = np.argsort(model.own_ids)
     levels, outputs = model.levels.T[order], len(model.levels)
     if not len(model.shifts):
-        return Tables(_without_zeros(model.own_ids[order], levels, keyed=hashes), model.bias)
+        return Tables(_without_zeros(model.own_ids[order], levels, keyed=hashes), model.bias, scale=model.scale)
     shifts = (model.shifts[order] * levels.any(axis=1)).astype(np.int8)
     both = _without_zeros(model.own_ids[order], np.column_stack([levels, shifts]), keyed=hashes)
-    return Tables(Lookup(both.keys, both.rows[:, :outputs], both.keyed), model.bias, both.rows[:, -1].astype(np.uint8))
+    weights = Lookup(both.keys, both.rows[:, :outputs], both.keyed)
+    return Tables(weights, model.bias, both.rows[:, -1].astype(np.uint8), scale=model.scale)
+
+
+@tables_of.register
+def _scorecard_tables(model: Points, hashes: bool, numbers: int) -> Tables:
+    levels = model.key_levels.T
+    weights = _without_zeros(model.keys, levels, keyed=True) if hashes else Lookup(model.keys, levels)
+    return Tables(weights, model.bias, scale=model.scale, steps=model)
 
 
 def _listed_tables(learner: Learner, ids: np.ndarray, hashes: bool) -> Tables:

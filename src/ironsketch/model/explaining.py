@@ -13,7 +13,6 @@ from ironsketch.features.index import build_index, find_slots, select_features
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import keep_entries, row_count, rows_per_block, summed, take, to_dense, to_sparse
 from ironsketch.features.readings import BLANKS, Text, string_buffers
-from ironsketch.features.words import list_words
 from ironsketch.model.names import LONGEST_NAME
 from ironsketch.model.score import Score, decide
 from ironsketch.model.terms import terms_of
@@ -102,26 +101,22 @@ class Explainer:
         return [self._name(column, (written[row] or "").strip(BLANKS)[:LONGEST_NAME]) for row in rows.tolist()]
 
     def _text_names(self, column: str, cells: pa.ChunkedArray, rows: np.ndarray, ids: np.ndarray) -> list[str]:
-        spellings = _spellings(self._features.text(column), cells, rows, ids)
-        return [
-            self._features.feature_name(key) if spelling is None else self._name(column, spelling)
-            for key, spelling in zip(ids.tolist(), spellings, strict=True)
-        ]
+        return [self._name(column, each) for each in _spellings(self._features.text(column), cells, rows, ids)]
 
     def _name(self, column: str, value: str) -> str:
         return self._features.readings[column].feature_name(column, value, only_column=len(self._features.types) == 1)
 
 
-def _spellings(reading: Text, cells: pa.ChunkedArray, rows: np.ndarray, ids: np.ndarray) -> list[str | None]:
-    """How each id first appears in its row's text; None if it stands for no part of the text."""
-    listed = list_words(*string_buffers(cells), reading.space, pairs=reading.pairs)
+def _spellings(reading: Text, cells: pa.ChunkedArray, rows: np.ndarray, ids: np.ndarray) -> list[str]:
+    """How each id first appears in its row's text."""
+    listed = reading.listed(*string_buffers(cells))
     distinct, places = np.unique(ids, return_inverse=True)
     wanted = (rows * (len(distinct) + 1) + places + 1).astype(np.uint64)
     row_of = np.repeat(np.arange(len(cells)), np.diff(listed.indptr))
     present = row_of * (len(distinct) + 1) + find_slots(build_index(distinct), listed.ids)
     first = np.full(len(ids) + 1, -1)
     first[find_slots(build_index(wanted), present)[::-1]] = np.arange(len(present))[::-1]
-    return [listed.spelled(at).lower()[:LONGEST_NAME] if at >= 0 else None for at in first[1:].tolist()]
+    return [reading.spelled(listed, at)[:LONGEST_NAME] for at in first[1:].tolist()]
 
 
 def _largest(parts: list[_Entries], baselines: np.ndarray, count: int | None) -> list[list[Contribution]]:
