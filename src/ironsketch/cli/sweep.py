@@ -46,7 +46,7 @@ def sweep(
         positive: The label that raises an alarm; by default the one that attacks.
         max_false_alarms: Choose by certified recall with at most this share of false alarms, such as 0.01.
         test: The rows to report on. By default a fifth of the data is held out.
-        models: Some of wm,awm,hardened-awm,compact,prototypes; all by default.
+        models: Some of wm,awm,hardened-awm,compact,scorecard,prototypes; all by default.
         n_seeds: Models of each kind and budget.
         seed: Decides the split and the models' seeds.
         threads: Cores to use; all by default. The result is the same.

@@ -33,7 +33,8 @@ def train(
 
     Args:
         output: The model file to write.
-        model: auto picks compact if given a budget or threat, else linear or wm, as suits the columns and classes.
+        model: auto picks scorecard for a table on which that validates better. Otherwise it picks compact if given a
+            budget or threat, else linear or wm, as suits the columns and classes.
         base: A linear, wm or awm model that learns on from these rows, in one pass unless --epochs says otherwise.
         names: Whether the file names the words and categories that predict, as by default.
     """
@@ -62,8 +63,10 @@ def train(
         job = FileJob(data, reading.options(), seeded, checkpoint, resume, advance)
         if earlier := None if base is None else load_model(base):
             trained = job.learn_on(earlier)
+        elif scheduler is not None:
+            trained = job.train_on_cluster(kind, scheduler)
         else:
-            trained = job.train(kind) if scheduler is None else job.train_on_cluster(kind, scheduler)
+            trained = job.train(kind, or_scorecard=model == "auto")
     saved = as_saved(trained, names=names)
     save_model(saved, output)
     checkpoint.unlink(missing_ok=True)

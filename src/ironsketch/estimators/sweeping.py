@@ -72,7 +72,7 @@ def sweep(
         test: `(X_test, y_test)` to report on. By default a fifth of the rows is held out.
         out: a folder for report.html, results.csv and best.isk. It keeps finished cells, so a stopped sweep goes on.
         n_seeds: models of each kind and budget.
-        models: some of "wm", "awm", "hardened-awm", "compact" and "prototypes"; by default all.
+        models: some of "wm", "awm", "hardened-awm", "compact", "scorecard" and "prototypes"; by default all.
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
         random_state: decides the split and all seeds. None draws a fresh one, and so reuses no cells.

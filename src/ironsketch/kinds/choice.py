@@ -3,34 +3,40 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from ironsketch.compact.merit import calibrated_losses, held_out_merit
 from ironsketch.errors import DataWarning, InputError
+from ironsketch.features.fitting import fit_featurizer
+from ironsketch.features.inputs import check_inputs
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.kinds.table import KINDS, Kind
 from ironsketch.model.model import Model
-from ironsketch.training.tuning import BudgetSettings, stratified_folds
+from ironsketch.readers.dataset import Dataset
+from ironsketch.training.sample import MOST_ROWS, read_sample, read_start
+from ironsketch.training.tuning import stratified_folds
 
-JUDGED_ROWS, JUDGED_ENTRIES = 2**15, 2**22
+_JUDGED_ROWS, _JUDGED_CELLS = 2**15, 2**22
+_FEWEST_OF_A_CLASS = 50  # among the first rows; else those do not speak for the file
 _FEWEST_ROWS = 500  # with fewer, a fifth of them cannot tell two models apart
 _LEAST_LOSS_GAIN, _LEAST_MERIT_GAIN = 0.002, 0.005
 
 
-def better_kind(linear: Kind, settings_of: Callable[[Kind], object], data: LabelledRows) -> Kind:
-    """Train both on four fifths of the rows. The scorecard wins if it is clearly better on the rest.
+def better_kind(linear: Kind, settings_of: Callable[[Kind], Any], dataset: Dataset) -> Kind:
+    """Train both on four fifths of a table's first rows. The scorecard wins if it is clearly better on the rest.
 
     It is judged by certified recall under a threat, by recall under a limit on false alarms, and else by log loss.
     """
     scorecard = KINDS["scorecard"]
-    if len(data.codes) < _FEWEST_ROWS:
+    aim = settings_of(scorecard)
+    data = _judged_rows(dataset, aim.category)
+    if data is None or len(data.codes) < _FEWEST_ROWS:
         return linear
     is_held = stratified_folds(data.codes, 0) == 0
     rows, held = data.take(np.flatnonzero(~is_held)), data.take(np.flatnonzero(is_held))
-    aim = settings_of(scorecard)
-    assert isinstance(aim, BudgetSettings)
     if (ours := _trial(scorecard, aim, rows)) is None:
         return linear
     if (theirs := _trial(linear, settings_of(linear), rows)) is None:
@@ -42,6 +48,20 @@ def better_kind(linear: Kind, settings_of: Callable[[Kind], object], data: Label
     else:
         is_better = held_out_merit(ours, held, aim) > held_out_merit(theirs, held, aim) + _LEAST_MERIT_GAIN
     return scorecard if is_better else linear
+
+
+def _judged_rows(dataset: Dataset, category: Sequence[str]) -> LabelledRows | None:
+    """The first rows; or a sample of all, if the file is sorted by label or has a very rare one. None for text."""
+    if dataset.layout is None or dataset.text_columns:
+        return None
+    if fit_featurizer(check_inputs(dataset.first_batches(1)[0].X), category=category).texts:
+        return None
+    cells = _JUDGED_CELLS // len(dataset.layout.columns)
+    first = read_start(dataset, rows := min(_JUDGED_ROWS, cells))
+    is_mixed = first and len(first.codes) - np.bincount(first.codes).max() >= _FEWEST_OF_A_CLASS
+    if is_mixed or not dataset.rereadable or (first and len(first.codes) < rows):
+        return first
+    return read_sample(dataset, most_rows=min(MOST_ROWS, cells))
 
 
 def _trial(kind: Kind, settings: object, rows: LabelledRows) -> Model | None:

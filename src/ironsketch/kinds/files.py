@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ironsketch.kinds.choice import better_kind
 from ironsketch.kinds.table import KINDS, Kind
 from ironsketch.model.model import Model
 from ironsketch.model.names import LONGEST_NAME
@@ -29,8 +30,11 @@ class FileJob:
     resume: bool
     on_rows: Callable[[int], None]
 
-    def train(self, kind: Kind) -> Model:
+    def train(self, kind: Kind, *, or_scorecard: bool = False) -> Model:
+        """With `or_scorecard`, a scorecard takes the kind's place where it validates better."""
         dataset = Dataset(self.paths, self.reading)
+        if or_scorecard and not self.resume and all(map(KINDS["scorecard"].accepts, self.given)):
+            kind = better_kind(kind, lambda each: self._settings(each, dataset, random_state=0), dataset)
         if not kind.fit_stream:
             return _with_file_names(self._on_sample(kind, dataset), dataset)
         run = self._run(dataset, (kind.name, self.given))
@@ -63,7 +67,7 @@ class FileJob:
         return _with_file_names(model, files.dataset)
 
     def _on_sample(self, kind: Kind, dataset: Dataset) -> Model:
-        sample, others = read_sample(dataset), None
+        sample, others = read_sample(dataset, most_rows=kind.sample_rows), None
         if path := self.given.get("unlabelled"):
             reading = replace(self.reading, layout=dataset.layout, labelled=False, classes=sample.labels.spellings)
             others = read_unlabelled(Dataset([path], reading))

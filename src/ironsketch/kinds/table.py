@@ -15,6 +15,7 @@ from ironsketch.scorecard.fitting import fit_scorecard
 from ironsketch.training import rbf
 from ironsketch.training.files import fit_files
 from ironsketch.training.online import fit_online
+from ironsketch.training.sample import MOST_ROWS
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.tuning import BudgetSettings
 from ironsketch.validation import draw_seed
@@ -29,6 +30,7 @@ class Kind:
     why_not_learn_on: str | None  # None if it can
     why_not_average: str | None
     fit_stream: Callable[..., Model] | None = None  # as `fit_files`. Without it, files are sampled into memory
+    sample_rows: int = MOST_ROWS  # the most in that sample
     without: Set[str] = frozenset()  # fields of the record that only other kinds use
     options: Set[str] = frozenset()  # what `train` takes for it besides its settings
     from_options: Callable[[dict[str, Any]], dict[str, Any]] = dict  # turns those of `train` into settings
@@ -117,7 +119,9 @@ _KINDS = (
         fit=fit_scorecard,
         why_not_learn_on="its steps were chosen and its points rounded for the rows that it had",
         why_not_average="each copy chooses its own steps and rounds their points",
+        swept_as={"scorecard": True},
         hardened_as="scorecard",
+        sample_rows=2**20,
     ),
     Kind(
         name="spectral",

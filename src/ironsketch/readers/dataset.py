@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,7 @@ class Dataset:
         self._options = options
         self._readers: dict[int, Reader] = {}
         self._started = False
+        self._begun: Iterator[Batch] | None = None
         source, first = self._open(0)
         self._open_pipe = None if is_rereadable(source.path) else source
         if self._open_pipe is None:
@@ -50,6 +52,20 @@ class Dataset:
 
     def batches(self) -> Iterator[Batch]:
         """The rows in file order. No batch is empty."""
+        begun, self._begun = self._begun, None
+        return begun or self._read()
+
+    def first_batches(self, rows: int) -> list[Batch]:
+        """Labelled batches that hold at least `rows` rows, or all. The next pass gets them too, even from a pipe."""
+        batches, first = self.batches(), list[Batch]()
+        for batch in batches:
+            first.append(batch)
+            if (rows := rows - (len(batch.labels.codes) if batch.labels else rows)) <= 0:
+                break
+        self._begun = chain(iter(first), batches)
+        return first
+
+    def _read(self) -> Iterator[Batch]:
         if self._started and not self.rereadable:
             raise InputError("a pipe can be read only once; save the data to a file")
         self._started = True

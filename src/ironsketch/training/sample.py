@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.inputs import Inputs, Matrix, check_inputs
+from ironsketch.features.inputs import Inputs, Matrix, check_inputs, take_inputs
 from ironsketch.features.labelled import LabelledRows, rows_for_testing
 from ironsketch.features.labels import Labels
 from ironsketch.readers.batch import LabelColumn
@@ -37,12 +37,24 @@ def read_sample(
     dataset: Dataset, labels: Labels | None = None, *, most_rows: int = MOST_ROWS, most_entries: int = MOST_ENTRIES
 ) -> Sample:
     """All the rows if they fit the limits; else a uniform sample. Held-out files take the training file's `labels`."""
-    stream, reservoir = _sampled(dataset, most_rows, most_entries)
-    is_training = labels is None
+    sample = _sample_of(*_sampled(dataset, most_rows, most_entries), labels)
+    if labels is None:
+        check_classes(sample.labels, np.bincount(sample.codes))
+    return sample
+
+
+def read_start(dataset: Dataset, rows: int) -> Sample | None:
+    """The first rows, which the dataset's next pass still gets. None if they hold one class only."""
+    stream, reservoir = Stream(dataset), Reservoir(rows, MOST_ENTRIES)
+    for inputs, targets in map(stream.checked, dataset.first_batches(rows)):
+        part = slice(0, rows - reservoir.seen)  # so that the size of the batches does not matter
+        reservoir.offer(take_inputs(inputs, part), targets["arrival"][part], weights=targets["weight"][part])
+    return _sample_of(stream, reservoir) if len(stream.spellings) > 1 else None
+
+
+def _sample_of(stream: Stream, reservoir: Reservoir, labels: Labels | None = None) -> Sample:
     (inputs, arrivals), labels = reservoir.sample(), labels or stream.labels()
     codes = labels.codes_of(stream.spellings)[arrivals]
-    if is_training:
-        check_classes(labels, np.bincount(codes))
     weights = reservoir.weights()
     return Sample(inputs, labels, codes, None if (weights == 1).all() else weights, total=reservoir.seen)
 

@@ -72,7 +72,7 @@ class Stream:
     def batches(self) -> Iterator[tuple[Inputs, np.ndarray]]:
         """The inputs and targets of one pass."""
         begun, self._begun = self._begun, None
-        return begun or map(self._checked, self.dataset.batches())
+        return begun or map(self.checked, self.dataset.batches())
 
     def labels(self, arrivals: Iterable[int] | None = None) -> Labels:
         """The classes among some arrivals, or among all labels so far."""
@@ -80,7 +80,7 @@ class Stream:
             list(self.spellings) if arrivals is None else [self.spellings[at] for at in arrivals]
         )
 
-    def _checked(self, batch: Batch) -> tuple[Inputs, np.ndarray]:
+    def checked(self, batch: Batch) -> tuple[Inputs, np.ndarray]:
         assert isinstance(batch.labels, LabelColumn)
         for spelling in batch.labels.spellings:
             if self._arrivals.setdefault(meaning(spelling), len(self.spellings)) == len(self.spellings):
