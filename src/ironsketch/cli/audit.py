@@ -9,13 +9,15 @@ from ironsketch.atomic import PAGE, check_output
 from ironsketch.cli.options import (
     DEFAULT_DATA,
     NO_THREAT,
+    NO_TRUST,
+    ClassifierPath,
     DataOptions,
     DataPaths,
     Json,
-    ModelPath,
     Repeated,
     Scheduler,
     ThreatOptions,
+    TrustOptions,
 )
 from ironsketch.cli.output import complain, printable, progress, show, table
 from ironsketch.errors import InputError
@@ -26,7 +28,7 @@ _MOST_EXAMPLES = 3
 
 
 def audit(
-    model: ModelPath,
+    model: ClassifierPath,
     data: DataPaths,
     /,
     *,
@@ -39,6 +41,7 @@ def audit(
     json: Json = False,
     attacker: ThreatOptions = NO_THREAT,
     reading: DataOptions = DEFAULT_DATA,
+    trust: TrustOptions = NO_TRUST,
 ) -> int:
     """Prove what an attacker can do to a model on labelled rows.
 
@@ -52,15 +55,16 @@ def audit(
         max_false_alarms: Exit with status 1 if more than this share of the other rows raise an alarm, such as 0.01.
     """
     from ironsketch.cluster.connection import connected
-    from ironsketch.model.file import load_model
+    from ironsketch.model.model import own_model
     from ironsketch.studies.audit.advice import Invocation
     from ironsketch.studies.audit.files import audit_files
     from ironsketch.studies.audit.gates import Gates
 
     check_output(report, PAGE, model, train, *data)
     gates = Gates(min_accuracy=min_accuracy, min_recall=_by_label(min_recall), max_false_alarms=max_false_alarms)
-    threat, loaded = attacker.required(), load_model(model)
-    gates.check_labels(loaded.labels)
+    threat, loaded = attacker.required(), trust.load(model)
+    if ours := own_model(loaded):  # before the work, where the labels are known by then
+        gates.check_labels(ours.labels)
     with connected(scheduler) as client, progress("Auditing") as advance:
         result = audit_files(loaded, data, reading.options(), threat, train=train, client=client, on_rows=advance)
         typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms)

@@ -1,20 +1,25 @@
 """ironsketch evaluate"""
 
 import textwrap
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ironsketch.atomic import PAGE, check_output
-from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, Json, ModelPath, Signed
+from ironsketch.cli.options import (
+    DEFAULT_DATA,
+    NO_TRUST,
+    ClassifierPath,
+    DataOptions,
+    DataPaths,
+    Json,
+    Signed,
+    TrustOptions,
+)
 from ironsketch.cli.output import printable, progress, show, table
-
-if TYPE_CHECKING:
-    from ironsketch.readers.batch import Batch
 
 
 def evaluate(
-    model: ModelPath,
+    model: ClassifierPath,
     data: DataPaths,
     /,
     *,
@@ -22,6 +27,7 @@ def evaluate(
     report: Path | None = None,
     json: Json = False,
     reading: DataOptions = DEFAULT_DATA,
+    trust: TrustOptions = NO_TRUST,
 ) -> None:
     """Measure recall, precision, false alarms and calibration on labelled rows.
 
@@ -29,20 +35,12 @@ def evaluate(
         positive: The label to detect. By default it is the rarer of two.
         report: Write an HTML report to this file.
     """
-    from ironsketch.evaluation.answers import evaluate_batches
-    from ironsketch.model.file import load_model
-    from ironsketch.threads import read_ahead
+    from ironsketch.evaluation.files import evaluate_files
 
     check_output(report, PAGE, model, *data)
-    loaded = load_model(model)
+    loaded = trust.load(model)
     with progress("Evaluating") as advance:
-
-        def batches() -> Iterator["Batch"]:
-            for batch in read_ahead(reading.open(data, loaded.file_layout).batches()):
-                yield batch
-                advance(len(batch.labels.codes) if batch.labels else 0)
-
-        result = evaluate_batches(loaded, batches(), positive)
+        result = evaluate_files(loaded, data, reading.options(), positive, on_rows=advance)
         if report:
             result.to_html(report)
     summary = result.to_dict()

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 DataPaths = Annotated[list[Path], Parameter(help="Data files, a folder of class folders, or - for standard input.")]
 ModelPath = Annotated[Path, Parameter(help="A model file.")]
+ClassifierPath = Annotated[
+    Path, Parameter(help="A model file, or a scikit-learn model saved by skops or joblib.")
+]
 Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]  # -1 is a value, not an option
 Repeated = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the table.")]
@@ -68,6 +71,25 @@ class DataOptions:
         return ReadOptions(**asdict(self), **more)
 
 
+@Parameter(name="*", group="scikit-learn models")
+@dataclass(frozen=True, kw_only=True)
+class TrustOptions:
+    """What a model file may run as it loads.
+
+    Args:
+        trust_pickle: Load a joblib or pickle file. This runs the code in it, so use it only on files that you trust.
+        trust_type: A type in a skops file to load although skops does not trust it. Repeat it for several.
+    """
+
+    trust_pickle: bool = False
+    trust_type: Repeated = ()
+
+    def load(self, path: Path) -> Any:
+        from ironsketch.interop.saved import load_classifier
+
+        return load_classifier(path, trust_pickle=self.trust_pickle, trusted_types=self.trust_type)
+
+
 @Parameter(name="*", group="Threat")
 @dataclass(frozen=True, kw_only=True)
 class ThreatOptions:
@@ -104,7 +126,7 @@ class ThreatOptions:
         return threat
 
 
-DEFAULT_DATA, NO_THREAT = DataOptions(), ThreatOptions()
+DEFAULT_DATA, NO_THREAT, NO_TRUST = DataOptions(), ThreatOptions(), TrustOptions()
 
 
 def number_list(text: str, option: str, kind: Any = float) -> list[Any]:

@@ -54,6 +54,12 @@ def load_model(path: str | Path) -> Model:
     return model
 
 
+def is_model_file(path: Path) -> bool:
+    """Whether a file starts as ours do: with the length of a JSON header, and its first brace."""
+    with path.open("rb") as file:
+        return file.read(9)[4:] == b"\0\0\0\0{"
+
+
 def _read_verified(path: str | Path) -> tuple[bytes, bytes]:
     """The JSON header and the whole file. The header's members may come in any order."""
     with Path(path).open("rb") as file:

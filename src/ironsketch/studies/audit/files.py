@@ -7,18 +7,20 @@ from typing import Any
 
 from ironsketch.auditing.problem import AuditProblem, audit_problem
 from ironsketch.cluster.partitions import file_partitions
+from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
-from ironsketch.model.model import Model
+from ironsketch.interop.files import read_labelled
+from ironsketch.model.model import own_model
 from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.options import ReadOptions
-from ironsketch.studies.audit.result import Audit, audit_batches, audit_partitions
+from ironsketch.studies.audit.result import Audit, audit, audit_batches, audit_partitions
 from ironsketch.threads import read_ahead
 from ironsketch.threats.threat import Threat
 from ironsketch.training.sample import read_sample
 
 
 def audit_files(
-    model: Model,
+    classifier: Any,
     paths: list[Path],
     reading: ReadOptions,
     threat: Threat,
@@ -27,7 +29,12 @@ def audit_files(
     client: Any,
     on_rows: Callable[[int], None],
 ) -> Audit:
-    reading = replace(reading, layout=model.file_layout)
+    if (model := own_model(classifier)) is None:
+        if client is not None:
+            raise InputError("A scikit-learn model's files are read into memory here; leave --scheduler out.")
+        pair = read_labelled(classifier, [train], reading) if train else None
+        return audit(classifier, *read_labelled(classifier, paths, reading, on_rows), threat, train=pair)
+    reading = replace(reading, layout=model.file_layout, training=False)
     known = read_sample(Dataset([train], reading)) if train else None
     training = (known.inputs, known.y) if known else None
     if client is not None:
