@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
 DataPaths = Annotated[list[Path], Parameter(help="Data files, a folder of class folders, or - for standard input.")]
 ModelPath = Annotated[Path, Parameter(help="A model file.")]
-ClassifierPath = Annotated[
-    Path, Parameter(help="A model file, or a scikit-learn model saved by skops or joblib.")
-]
+ClassifierPath = Annotated[Path, Parameter(help="A model file, or a scikit-learn model saved by skops or joblib.")]
 Signed = Annotated[str | None, Parameter(allow_leading_hyphen=True)]  # -1 is a value, not an option
 Repeated = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
 Json = Annotated[bool, Parameter(help="Print one JSON object in place of the table.")]

@@ -53,9 +53,7 @@ def _dataset(classifier: Any, paths: Sequence[Path], reading: ReadOptions) -> Da
     types = dataset.layout.inputs if dataset.layout else {}
     dates = [name for name, kind in types.items() if kind == "date"]
     if dates and not dataset.rereadable:
-        raise InputError(
-            f"Rows from a pipe need --category {dates[0]}, since the model gets dates as written."
-        )
+        raise InputError(f"Rows from a pipe need --category {dates[0]}, since the model gets dates as written.")
     return Dataset(paths, replace(reading, category=(*reading.category, *dates))) if dates else dataset
 
 
