@@ -13,10 +13,12 @@ import numpy as np
 from ironsketch.errors import InputError
 from ironsketch.features import words
 from ironsketch.features.categories import NUMBERS
+from ironsketch.features.folding import fold
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import side_by_side, stack, to_sparse
 from ironsketch.features.ngrams import LENGTHS, NO_LENGTH
-from ironsketch.features.readings import Category, Characters, Number, Reading, Text, TrimmedCategory
+from ironsketch.features.readings import Category, Characters, Number, Reading, Text, TrimmedCategory, string_buffers
+from ironsketch.features.repertoire import repertoire_of
 from ironsketch.features.unicode import FOLD_CASE
 from ironsketch.readers.batch import ColumnType, Layout
 from ironsketch.readers.cells import Notation
@@ -42,6 +44,7 @@ class Featurizer(ABC):
     fills: dict[str, float]
     word_pairs = word_counts = plain_categories = False
     folding = FOLD_CASE
+    repertoire: tuple[int, ...] = ()
     notation: tuple[str | None, bool | None] = (".", None)
     left_out: tuple[str, ...] = ()
     verbatim: tuple[str, ...] = ()  # the columns of categories whose numbers stay as written
@@ -144,6 +147,14 @@ class Featurizer(ABC):
         """With hashed ids cut to this many bits."""
         return self._with(bits=bits)
 
+    def with_repertoire_of(self, inputs: Inputs) -> Self:
+        """Knowing only the characters of these rows, which it reads as before."""
+        if not self.strings or self.folding == FOLD_CASE:
+            return self
+        table = self.table(inputs)
+        buffers = (fold(*string_buffers(table[column])) for column in self.strings)
+        return self._with(repertoire=repertoire_of(text[offsets[0] : offsets[-1]] for text, offsets in buffers))
+
     def with_gaps_kept(self) -> Self:
         return replace(self._with(fills={}), keeps_gaps=True)  # type: ignore[type-var]
 
@@ -190,6 +201,7 @@ class Tabular(Featurizer):
     notation: tuple[str | None, bool | None] = (".", None)  # of numbers and dates that a frame holds as strings
     left_out: tuple[str, ...] = ()  # identifier columns that training dropped
     characters: tuple[str, ...] = ()  # the text columns that are read as character n-grams, not as words
+    repertoire: tuple[int, ...] = ()  # the only characters that the model knows; empty for all
     keeps_gaps: bool = False
 
     def _other_readings(self) -> dict[str, Reading]:
@@ -197,8 +209,9 @@ class Tabular(Featurizer):
         category = Category if self.plain_categories else TrimmedCategory
         counted = self.characters if self.word_counts else ()
         length_ids = {column: len(self.numbers) + len(LENGTHS) * at for at, column in enumerate(counted)}
+        reserved = len(self.numbers) + len(LENGTHS) * len(counted)
         for position, column in enumerate(self.strings):
-            space = words.id_space(position, self.bits, len(self.numbers) + len(LENGTHS) * len(counted), self.folding)
+            space = words.id_space(position, self.bits, reserved, self.folding, self.repertoire)
             if column in self.characters:
                 readings[column] = Characters(space, length_ids.get(column, NO_LENGTH))
             elif column in self.texts:

@@ -5,7 +5,8 @@
 2. Accents on one letter are sorted, without repeats. The first four stay.
 3. In a word that is otherwise Latin, Greek and Cyrillic look-alikes become Latin letters.
 
-ASCII stays as it is; the tokenizer lowers its case. templates/folding.h.j2 in `exporting` is the twin in C.
+ASCII stays as it is; the tokenizer lowers its case. A model with a repertoire first swaps the characters that it does
+not know (`repertoire.py`). templates/folding.h.j2 in `exporting` is the twin in C.
 """
 
 import functools
@@ -13,13 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ironsketch.features.repertoire import HANGUL, stand_ins
 from ironsketch.features.unicode import CODE_POINTS, FOLD_APPEARANCE, alphabet, decode, folding_table
 from ironsketch.jit import Integer, inline, kernel
 
 MOST_MARKS = 4
 WORD, MARK, LATIN, GREEK_OR_CYRILLIC, LOOKALIKE = 1, 2, 4, 8, 16
 MOST_GROWTH = 11  # in bytes: U+FDFA is a whole phrase
-_HANGUL_FIRST, _HANGUL_COUNT = 0xAC00, 11_172
+_HANGUL_FIRST, _HANGUL_COUNT = HANGUL.start, len(HANGUL)
+EVERY_CHARACTER = np.zeros(0, np.int64)  # as a repertoire
 _BLOCK = 32
 
 
@@ -29,10 +32,20 @@ class FoldingTable(NamedTuple):
     runs: np.ndarray  # the first character, the place that rises with it, and where its points lie in `points`
     points: np.ndarray
     lookalikes: np.ndarray  # by code point: as a Latin letter, and as itself in lower case
+    stand_ins: np.ndarray  # by code point: the character that is read in its place. Empty if each is itself
+
+
+def character_table(repertoire: np.ndarray = EVERY_CHARACTER) -> FoldingTable:
+    return _table_within(repertoire.tobytes()) if len(repertoire) else _whole_table()
+
+
+@functools.lru_cache(8)
+def _table_within(repertoire: bytes) -> FoldingTable:
+    return _whole_table()._replace(stand_ins=stand_ins(np.frombuffer(repertoire, np.int64).tolist()))
 
 
 @functools.cache
-def character_table() -> FoldingTable:
+def _whole_table() -> FoldingTable:
     stored = folding_table()
     kinds, run_of = (alphabet(FOLD_APPEARANCE).folds != 0).astype(np.uint8), np.zeros(CODE_POINTS, np.uint16)
     for name, flag in (("marks", MARK), ("latin", LATIN), ("greek_or_cyrillic", GREEK_OR_CYRILLIC)):
@@ -46,10 +59,13 @@ def character_table() -> FoldingTable:
     twins = np.array(stored["lookalikes"])
     lookalikes = np.zeros((twins[:, 0].max() + 1, 2), np.int32)
     lookalikes[twins[:, 0]], kinds[twins[:, 0]] = twins[:, 1:], WORD | LOOKALIKE
-    return FoldingTable(kinds, run_of, np.array(runs, np.int32), np.array(points, np.int32), lookalikes)
+    folds = np.array(runs, np.int32), np.array(points, np.int32)
+    return FoldingTable(kinds, run_of, *folds, lookalikes, np.zeros(0, np.int32))
 
 
-def fold(text: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fold(
+    text: np.ndarray, offsets: np.ndarray, repertoire: np.ndarray = EVERY_CHARACTER
+) -> tuple[np.ndarray, np.ndarray]:
     """Fold strings that are given, and returned, as UTF-8 bytes and offsets."""
     used = text[offsets[0] : offsets[-1]]
     if used.max(initial=0) < 0x80:
@@ -57,7 +73,7 @@ def fold(text: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     # Pages that are never written cost nothing.
     folded, ends = np.empty(MOST_GROWTH * len(used), np.uint8), np.zeros(len(offsets), np.int64)
     points = np.empty(MOST_GROWTH * int(np.diff(offsets).max()), np.int32)
-    _fold_all(text, offsets, character_table(), points, folded, ends)
+    _fold_all(text, offsets, character_table(repertoire), points, folded, ends)
     folded.flags.writeable = False  # as Arrow's are, so that one compiled tokenizer serves both
     return folded[: ends[-1]], ends
 
@@ -79,7 +95,8 @@ def _append(point: Integer, table: FoldingTable, points: np.ndarray, count: int)
 
 
 @inline()
-def decompose(point: Integer, table: FoldingTable, points: np.ndarray, count: int) -> int:
+def decompose(written: Integer, table: FoldingTable, points: np.ndarray, count: int) -> int:
+    point = np.int64(table.stand_ins[written] if len(table.stand_ins) else written)
     syllable, run = point - _HANGUL_FIRST, table.run_of[point]
     if 0 <= syllable < _HANGUL_COUNT:
         points[count], points[count + 1] = 0x1100 + syllable // 588, 0x1161 + syllable % 588 // 28

@@ -44,7 +44,7 @@ def symbol_table() -> np.ndarray:
 
 def ngram_rows(text: np.ndarray, offsets: np.ndarray, space: IdSpace, length_id: int) -> SparseRows:
     """One row a text, with each distinct n-gram once: valued 1, or by its count if there is a `length_id`."""
-    text, offsets = fold(text, offsets)
+    text, offsets = fold(text, offsets, space.repertoire)
     most_in_row = _most_ids(int(np.diff(offsets).max(initial=0)), 1)
     most = _most_ids(int(offsets[-1] - offsets[0]), len(offsets))
     rows = SparseRows(np.zeros(len(offsets), np.int64), np.empty(most, np.uint64), np.empty(most, np.float32))
@@ -55,7 +55,7 @@ def ngram_rows(text: np.ndarray, offsets: np.ndarray, space: IdSpace, length_id:
 
 def list_ngrams(text: np.ndarray, offsets: np.ndarray, space: IdSpace, length_id: int) -> WordList:
     """Every n-gram, and every symbol's length feature, with its bytes in the folded text."""
-    text, offsets = fold(text, offsets)
+    text, offsets = fold(text, offsets, space.repertoire)
     most = _most_ids(int(offsets[-1] - offsets[0]), len(offsets))
     indptr, ids, bounds = np.zeros(len(offsets), np.int64), np.empty(most, np.uint64), np.empty((2, most), np.int64)
     _fill_list(text, offsets, symbol_table(), space, length_id, indptr, ids, bounds)

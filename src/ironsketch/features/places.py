@@ -27,7 +27,7 @@ from ironsketch.features.folding import (
 from ironsketch.features.matrices import indptr_of
 from ironsketch.features.ngrams import symbol_table
 from ironsketch.features.unicode import FOLD_APPEARANCE, decode
-from ironsketch.features.words import utf8_of
+from ironsketch.features.words import IdSpace, utf8_of
 from ironsketch.jit import inline, kernel
 
 
@@ -41,16 +41,16 @@ class Dependence(NamedTuple):
     capitals: np.ndarray  # by text: its unsettled capitals
 
 
-def dependence(text: np.ndarray, offsets: np.ndarray, folding: int) -> Dependence:
+def dependence(text: np.ndarray, offsets: np.ndarray, space: IdSpace) -> Dependence:
     """For texts given as UTF-8 bytes and offsets. Bytes count from the first text's first."""
     used, counts = text[offsets[0] : offsets[-1]], np.zeros((3, len(offsets) - 1), np.int64)
-    if folding != FOLD_APPEARANCE or used.max(initial=0) < 0x80:
+    if space.folding != FOLD_APPEARANCE or used.max(initial=0) < 0x80:
         before = indptr_of(used & 0xC0 != 0x80)
         places = before[1:] - 1 - np.repeat(before[offsets[:-1] - offsets[0]], np.diff(offsets))
         return Dependence(places, places, *counts)
     found = Dependence(*np.empty((2, MOST_GROWTH * len(used)), np.int64), *counts)
     points, first, last = np.empty((3, MOST_GROWTH * (int(np.diff(offsets).max()) + 4)), np.int32)
-    _fill_dependence(text, offsets, character_table(), symbol_table(), points, first, last, found)
+    _fill_dependence(text, offsets, character_table(space.repertoire), symbol_table(), points, first, last, found)
     return found
 
 

@@ -46,7 +46,7 @@ def without_words(text: str, words: Sequence[Word], doomed: Container[int | str]
 def _folded_words(texts: Sequence[str], space: IdSpace) -> Iterator[tuple[str, list[Word]]]:
     buffers, whole = utf8_of(texts), space._replace(shift=np.uint64(1))
     found = list_words(*buffers, whole)
-    ids = found.ids if space == whole else list_words(*buffers, space).ids
+    ids = found.ids if space.shift == whole.shift else list_words(*buffers, space).ids
     characters = indptr_of(found.text & 0xC0 != 0x80)  # before each byte
     origins = np.repeat(characters[found.offsets[:-1]], np.diff(found.indptr))
     parts = characters[found.starts] - origins, characters[found.ends] - origins, found.ids, ids

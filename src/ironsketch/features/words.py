@@ -26,11 +26,13 @@ class IdSpace(NamedTuple):
     shift: np.uint64
     reserved: np.uint64
     folding: int
+    repertoire: np.ndarray
 
 
-def id_space(column: int, bits: int, reserved: int, folding: int) -> IdSpace:
+def id_space(column: int, bits: int, reserved: int, folding: int, repertoire: Sequence[int] = ()) -> IdSpace:
     basis = (FNV_BASIS + column * int(SPREAD)) % 2**64
-    return IdSpace(np.uint64(basis), np.uint64(64 - bits), np.uint64(reserved), folding)
+    edges = np.array(repertoire, np.int64)
+    return IdSpace(np.uint64(basis), np.uint64(64 - bits), np.uint64(reserved), folding, edges)
 
 
 class WordList(NamedTuple):
@@ -54,7 +56,7 @@ def utf8_of(strings: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def folded(text: np.ndarray, offsets: np.ndarray, space: IdSpace) -> tuple[np.ndarray, np.ndarray]:
-    return fold(text, offsets) if space.folding == FOLD_APPEARANCE else (text, offsets)
+    return fold(text, offsets, space.repertoire) if space.folding == FOLD_APPEARANCE else (text, offsets)
 
 
 def word_rows(text: np.ndarray, offsets: np.ndarray, space: IdSpace, *, pairs: bool, counts: bool) -> SparseRows:

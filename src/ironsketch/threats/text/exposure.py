@@ -73,7 +73,7 @@ def exposure_of(features: Featurizer, table: pa.Table, columns: Sequence[str], r
 
 def _of_cells(reading: Text, cells: pa.ChunkedArray) -> Exposure:
     text, offsets = string_buffers(cells)
-    listed, depends = reading.listed(text, offsets), dependence(text, offsets, reading.space.folding)
+    listed, depends = reading.listed(text, offsets), dependence(text, offsets, reading.space)
     count, sizes = len(listed.ids), np.diff(offsets)
     intervals = Intervals(listed.indptr, np.empty(count, np.int64), np.empty(count, np.int64), np.zeros_like(sizes))
     positions, ranks = np.empty(sizes.sum(), np.int64), np.empty(sizes.max(initial=0) + 1, np.int64)
