@@ -96,6 +96,7 @@ def _paragraphs(summary: dict[str, Any]) -> list[str]:
         _classes(summary),
         _attacks(summary),
         "" if summary["exact"] else gap,
+        _disguises(summary),
         _examples(summary),
         _wrapped(summary["advice"]) + command,
     ]
@@ -127,14 +128,23 @@ def _classes(summary: dict[str, Any]) -> str:
 
 
 def _attacks(summary: dict[str, Any]) -> str:
-    def shares(recall: dict[str, float | None]) -> list[str]:
-        return ["" if share is None else f"{share:.1%}" for share in recall.values()]
-
     titles = [f"recall of {group}" for group in summary["attacking"]]
     rows = [[f"attack on {summary['sample']['rows']:,} rows", *titles, "queries"]]
-    rows += [[name, *shares(attack["recall"]), f"{attack['queries']:,}"] for name, attack in summary["attacks"].items()]
+    rows += [
+        [name, *_shares(attack["recall"]), f"{attack['queries']:,}"] for name, attack in summary["attacks"].items()
+    ]
     apart = summary.get("recall_apart", {})
-    return table(rows + [[f"certified, {name.replace('_', ' ')}", *shares(apart[name]), ""] for name in apart])
+    return table(rows + [[f"certified, {name.replace('_', ' ')}", *_shares(apart[name]), ""] for name in apart])
+
+
+def _disguises(summary: dict[str, Any]) -> str:
+    titles = ["disguise (an attack, not a proof)", *(f"recall of {group}" for group in summary["attacking"])]
+    rows = [[name, *_shares(recall)] for name, recall in summary["disguises"].items()]
+    return table([titles, *rows]) if rows else ""
+
+
+def _shares(recall: dict[str, float | None]) -> list[str]:
+    return ["" if share is None else f"{share:.1%}" for share in recall.values()]
 
 
 def _examples(summary: dict[str, Any]) -> str:
