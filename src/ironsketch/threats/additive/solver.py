@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from ironsketch.model.names import Names
 from ironsketch.model.weights import Listed
 from ironsketch.readers.rows import Rows
 from ironsketch.threats.additive.step_columns import StepColumns
-from ironsketch.threats.cells import among_largest
+from ironsketch.threats.cells import CellRules, among_largest
 from ironsketch.threats.columns.swapping import BestSwaps, Swapper
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.moves import L1, L2, LINF
@@ -36,19 +35,13 @@ class _Change(NamedTuple):
 
 
 class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
-    @property
-    @abstractmethod
-    def norm(self) -> int:
-        """How the columns share the budget."""
-
-    @property
-    @abstractmethod
-    def swapper(self) -> Swapper: ...
+    norm: int  # how the columns share the budget; LINF if each has its own
+    rules: CellRules  # of the score's numeric columns
+    swapper: Swapper
 
     @cached_property
     def columns(self) -> StepColumns:
-        rules = self.threat.cell_rules(self.features, self.score.steps.columns)
-        return StepColumns(self.score, rules, self.norm, self.rows)
+        return StepColumns(self.score, self.rules, self.norm, self.rows)
 
     @cached_property
     def slack(self) -> np.ndarray:
@@ -104,7 +97,7 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
         return np.where(np.abs(harm[1:]) > self.slack.sum(), harm[1:], 0)
 
     def stand_in(self, names: Names) -> LinearScore:
-        ids, outputs = self.score.steps.columns, self.score.labels.outputs  # of open-ended ids, these can move
+        ids, outputs = np.r_[self.score.steps.columns, self.score.categories.own_ids], self.score.labels.outputs
         nothing = Listed(ids, np.zeros((outputs, len(ids))), np.zeros(outputs))
         return LinearScore(self.features, self.score.labels, nothing, names)
 
@@ -127,26 +120,18 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
 
 
 class AdditiveColumnSolver(AdditiveSolver[Columns]):
-    norm = LINF  # each column has a budget of its own
-
-    @cached_property
-    def swapper(self) -> Swapper:
-        swaps, groups = self.threat.swaps(self.features, self.score.names), self.threat.dummies(self.features)
-        return Swapper(self.features, self.inputs, self.rows, swaps, groups)
+    def __init__(self, score: AdditiveScore, threat: Columns, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
+        super().__init__(score, threat, inputs, rows, codes)
+        self.norm, self.swapper = LINF, Swapper.of(threat, score.linear, inputs, rows)
+        self.rules = threat.cell_rules(score.features, score.steps.columns)
 
 
 class AdditiveNormSolver(AdditiveSolver[Norm]):
     def __init__(self, score: AdditiveScore, threat: Norm, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
         super().__init__(score, threat, inputs, rows, codes)
         self._moves = NormSolver(self.stand_in(score.names), threat, inputs, rows, codes)  # which checks the bounds
-
-    @property
-    def norm(self) -> int:
-        return self.threat.code
-
-    @cached_property
-    def swapper(self) -> Swapper:
-        return Swapper(self.features, self.inputs, self.rows, [], [])
+        self.norm, self.swapper = threat.code, Swapper(score.features, inputs, rows, [], [])
+        self.rules = threat.cell_rules(score.features, score.steps.columns)
 
     def distances(self, attacked: Inputs) -> np.ndarray:
         return self._moves.distances(attacked)

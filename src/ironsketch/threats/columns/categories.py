@@ -81,20 +81,27 @@ def swaps_of(features: Featurizer, column: str, rule: Rule, known: Sequence[str]
     return Swaps(column, {old: (new, _target_ids(reading, new, seen_only)) for old, new in routes.items() if new})
 
 
-def check_named(features: Featurizer, column: str, rule: Rule, names: Names) -> None:
-    """Refuse a rule that the model's names of categories cannot settle."""
+def check_named(features: Featurizer, column: str, rule: Rule, names: Names, in_use: np.ndarray | None) -> None:
+    """Refuse a rule that the model's names of categories cannot settle, nor failing those the ids `in_use`."""
     if rule.to == "any" and column in names.unlisted:
         raise UnsupportedError(
             f'{column!r} has too many categories for to="any", or the model does not name them all; '
             "list the ones allowed."
         )
-    if not isinstance(rule.to, Mapping) or column in names.unlisted:
+    if not isinstance(rule.to, Mapping) or (column in names.unlisted and in_use is None):
         return
     reading = features.category(column)
     known = {_likeness(reading, category) for category in names.categories.get(column, ())}
     for old in rule.to:  # a misspelt category would silently be frozen
-        if _likeness(reading, old) not in known and not names.is_weightless(features, column, old or ""):
+        if _likeness(reading, old) in known or names.is_weightless(features, column, old or ""):
+            continue
+        if column not in names.unlisted or in_use is None:
             raise InputError(f"{column!r} had no category {old!r} in training. To cover all, make `to` a list.")
+        if not np.isin(reading.ids(_cells(reading, (), [old])), in_use).any():
+            raise InputError(
+                f"{column!r} has no category {old!r} in these rows or among the model's own weights. Check its "
+                "spelling, or make `to` a list."
+            )
 
 
 def _cells(reading: Category, known: Sequence[str], written: Iterable[str | None]) -> tuple[str, ...]:

@@ -45,12 +45,11 @@ class Options(NamedTuple):
 class ColumnSolver(LinearSolver[Columns]):
     def __init__(self, score: LinearScore, threat: Columns, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
         super().__init__(score, threat, inputs, rows, codes)
-        features = score.features
-        swaps, rules = threat.swaps(features, score.names), threat.cell_rules(features)
-        self.swapper = Swapper(features, inputs, rows, swaps, threat.dummies(features))
+        self.swapper = Swapper.of(threat, score, inputs, rows)
+        features, rules = score.features, threat.cell_rules(score.features)
         values = to_dense(select_features(rows, rules.ids), len(rules.ids)).astype(np.float64)
         missing, blanks = np.isnan(values), np.full(len(rules.ids), np.nan)
-        if features.types and (swaps or not isinstance(inputs, Matrix)):
+        if features.types and (self.swapper.swaps or not isinstance(inputs, Matrix)):
             missing = np.isnan(number_matrix(features.table(inputs), [features.numbers[key] for key in rules.ids]))
         blanks[rules.can_blank] = [gap_value(features, key) for key in rules.ids[rules.can_blank].tolist()]
         self.numbers = Numbers(rules, values, missing, blanks)

@@ -12,8 +12,10 @@ from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs
 from ironsketch.features.matrices import row_count, to_dense
-from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.model.linear import LinearScore
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threats.columns.categories import Dummies, Swaps
+from ironsketch.threats.columns.threat import Columns
 
 Worth = Callable[[np.ndarray], np.ndarray]  # what each of some features adds to a margin by being 1 and not 0
 
@@ -37,6 +39,14 @@ class Swapper:
         parts = np.split(cells, np.cumsum([len(group.ids) for group in groups]), axis=1)
         self.current += [group.states(part) for group, part in zip(groups, parts, strict=False)]
         self.spellings = [[name for names, _ in each.choices.values() for name in names] for each in swaps]
+
+    @classmethod
+    def of(cls, threat: Columns, score: LinearScore, inputs: Inputs, rows: Rows) -> Swapper:
+        """`score` has the weights and names of the categories."""
+        features, in_use = score.features, None
+        if score.names.unlisted and isinstance(rows, SparseRows):
+            in_use = np.r_[score.weights.own_ids, rows.ids].astype(np.uint64)
+        return cls(features, inputs, rows, threat.swaps(features, score.names, in_use), threat.dummies(features))
 
     @property
     def exact(self) -> bool:

@@ -120,10 +120,10 @@ class Columns(Threat):
                 )
         return rules if ids is None else rules.of(ids)
 
-    def swaps(self, features: Featurizer, names: Names) -> list[Swaps]:
-        """The changes of category that the rules allow, refused where the names cannot settle them."""
+    def swaps(self, features: Featurizer, names: Names, in_use: np.ndarray | None = None) -> list[Swaps]:
+        """The changes of category that the rules allow, refused where names and ids in use cannot settle them."""
         for column, rule in self.category_rules(features).items():
-            check_named(features, column, rule, names)
+            check_named(features, column, rule, names, in_use)
         return self._swaps(features, names.categories)
 
     def dummies(self, features: Featurizer) -> list[Dummies]:
