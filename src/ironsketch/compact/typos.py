@@ -167,7 +167,8 @@ class _Trainer:
         by_class = np.ascontiguousarray(self.parameters[:-1].T)
         margins = by_class[distinct // classes] - by_class[distinct % classes]
         X = X - _matrix(occurrences.destroyed(places, margins, pairs, self.edits), len(self.ids))
-        return X + ways[(ways @ np.minimum(margins, 0).T).argmin(axis=0)[pairs]] * self.edits
+        worst = ways[(ways @ np.minimum(margins, 0).T).argmin(axis=0)].multiply(margins < 0).tocsr()
+        return X + worst[pairs] * self.edits
 
     def _ways_of_growing(self) -> Any:
         """What one edit can add to the lengths, as rows. The first adds nothing."""
