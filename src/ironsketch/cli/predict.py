@@ -17,7 +17,7 @@ from ironsketch.errors import InputError
 # What would end a field or a line, or steer a terminal. Other invisible characters belong to the spelling of words.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _NUMBER = r"\t[-+.e0-9]+"
-_SIGNS = ("=", "+", "-", "@", '"')
+_SIGNS = ("=", "+", "-", "@")
 _MOST_EXPLAINED = 1_000_000
 
 
@@ -27,7 +27,7 @@ def _inert(field: str) -> str:
 
 def _as_text(name: str) -> str:
     """A spreadsheet would take some names for a formula, or for the start of a quotation."""
-    return _inert(f"'{name}" if name.startswith(_SIGNS) else name)
+    return _inert("'" * name.startswith(_SIGNS) + " " * name.startswith('"') + name)
 
 
 def _reasons(largest: Sequence[tuple[str, float]], score: float) -> str:

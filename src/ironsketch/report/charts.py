@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import math
+import warnings
 from collections.abc import Callable
 
 import matplotlib.style
@@ -34,10 +35,12 @@ _STYLE = {
 }
 
 
-def chart(draw: Callable[[list[Axes]], None], *, panels: int = 1, height: float = 3.3, share: bool = True) -> Markup:
-    """Call `draw` on a row of panels, up to four wide. Labelled lines make one legend below."""
+def chart(
+    draw: Callable[[list[Axes]], None], *, panels: int = 1, height: float = 3.3, share: bool = True, across: int = 4
+) -> Markup:
+    """Call `draw` on a row of panels, up to `across` wide. Labelled lines make one legend below."""
     with matplotlib.style.context(_STYLE, after_reset=True):  # the user's own style could need TeX, or a dark page
-        columns, rows = min(panels, 4), -(-panels // 4)
+        columns, rows = min(panels, across), -(-panels // across)
         figure = Figure(figsize=(9.4, height * rows), layout="constrained")
         axes = figure.subplots(rows, columns, sharey=share, squeeze=False).ravel().tolist()
         for unused in axes[panels:]:
@@ -53,7 +56,9 @@ def chart(draw: Callable[[list[Axes]], None], *, panels: int = 1, height: float 
                 legend.values(), legend.keys(), loc="outside lower center", ncols=len(legend) if len(legend) < 7 else 4
             )
         svg = io.StringIO()
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")  # the browser draws the text, in its own fonts
+            figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return Markup(svg.getvalue()[svg.getvalue().index("<svg") :])
 
 

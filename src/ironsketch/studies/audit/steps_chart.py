@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,15 @@ from ironsketch.model.points_table import ColumnPoints
 from ironsketch.report.charts import COLOURS, INK, chart
 
 _MOST_COLUMNS, _MOST_CLASSES = 24, len(COLOURS)
-_MOST_CATEGORIES, _MOST_TICKS, _LONGEST_LABEL = 8, 5, 16
+_MOST_CATEGORIES, _MOST_TICKS, _LONGEST_LABEL = 8, 6, 20
 
 
 def steps_figure(columns: Sequence[ColumnPoints], classes: Sequence[str]) -> dict[str, Any]:
-    """The chart, and what its caption needs."""
+    """A chart of the numbers and one of the categories, and what their captions need."""
+    shown = columns[:_MOST_COLUMNS]
     return {
-        "chart": _chart(columns[:_MOST_COLUMNS], classes),
+        "numbers": _chart([each for each in shown if each.edges is not None], classes, _draw_steps),
+        "categories": _chart([each for each in shown if each.edges is None], classes, _draw_categories),
         "favoured": classes[1] if len(classes) == 2 else None,
         "columns_left_out": len(columns[_MOST_COLUMNS:]),
         "classes_left_out": len(classes[_MOST_CLASSES:]),
@@ -27,27 +29,29 @@ def steps_figure(columns: Sequence[ColumnPoints], classes: Sequence[str]) -> dic
     }
 
 
-def _chart(columns: Sequence[ColumnPoints], classes: Sequence[str]) -> Markup:
+def _chart(columns: Sequence[ColumnPoints], classes: Sequence[str], draw_one: Callable[..., None]) -> Markup | None:
     """One panel a column, all on one scale."""
+    if not columns:
+        return None
     reach = 1.1 * max(np.abs(column.centred).max() for column in columns)
     labels = [None] if len(classes) == 2 else [f" {_short(label)}" for label in classes[:_MOST_CLASSES]]
 
     def draw(panels: list[Axes]) -> None:
         for panel, column in zip(panels, columns, strict=True):
-            (_draw_categories if column.edges is None else _draw_steps)(panel, column, labels, reach)
+            draw_one(panel, column, labels, reach)
             panel.set_title(_short(column.name, 22))
             panel.tick_params(labelsize=8)
 
-    return chart(draw, panels=len(columns), height=2.2, share=False)
+    return chart(draw, panels=len(columns), height=2.1, share=False, across=3)
 
 
 def _draw_steps(panel: Axes, column: ColumnPoints, labels: Sequence[str | None], reach: float) -> None:
     """Steps are drawn equally wide, since a heavy tail would leave no room for the others."""
-    edges = column.edges or []
+    edges = [edge.partition("T")[0] for edge in column.edges or ()]  # a date without its time
     count = len(edges) + 1
     gap = count * 1.2
     for values, label, colour in zip(column.centred, labels, COLOURS, strict=False):
-        panel.stairs(values[:-1], np.arange(count + 1), baseline=None, color=colour, linewidth=1.8, label=label)
+        panel.stairs(values[:-1], np.arange(count + 1), baseline=None, color=colour, linewidth=1.4, label=label)
         panel.plot(gap, values[-1], "o", color=colour, markersize=4)
     ticks = np.unique(np.linspace(1, len(edges), min(len(edges), _MOST_TICKS)).round().astype(int))
     panel.set_xticks([*ticks, gap], [*(edges[tick - 1] for tick in ticks), "missing"], rotation=45, ha="right")
