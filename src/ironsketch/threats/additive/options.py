@@ -14,7 +14,7 @@ from ironsketch.model.steps import Steps
 from ironsketch.threats.cells import DOWN, UP, CellRules, reach_of, room_of
 from ironsketch.threats.moves import GRID_TOLERANCE
 
-_ROUNDING = 2.0**-51
+_ROUNDING = 2.0**-50
 _FLOAT32_ROUNDING = 2.0**-24
 _FINEST_EXACT = 1024  # multiples of one over this add up without rounding
 
@@ -121,24 +121,24 @@ def _walk(
     step, reach, grid = margin.lower[way, here], reach_of(rules, column, way, value), rules.steps[column]
     sign = 1.0 if way == UP else -1.0
     start, end, held = sign * value, sign * rules.ends[way, column], margin.points[here]
-    level = held
-    while step >= 0 and reach > 0 and margin.firsts[way, step] <= end:
-        landing = margin.firsts[way, step]
+    level, unit = held, 1 / reach
+    while step >= 0 and reach > 0 and margin.firsts[way, np.uint64(step)] <= end:
+        landing = margin.firsts[way, np.uint64(step)]
         length = max(landing - start - _ROUNDING * (abs(landing) + abs(start)), 0.0)
-        if grid:
+        if grid > 0:
             length, landing = _on_grid(start, landing, -margin.firsts[1 - way, step], end, grid)
             if length > room_of(rules, column, way, value) + grid / 2:
                 break
             if landing != landing:
-                step = _next_below(margin, column, way, step, level)
+                step = _next_below(margin, np.int64(column), way, step, level)
                 continue
             length *= 1 - 2 * GRID_TOLERANCE
-        scale = length / reach if reach < np.inf else 1.0
+        scale = length * unit if reach < np.inf else 1.0
         if scale > limit:
             return count, scale
-        level = margin.points[step]
+        level = margin.points[np.uint64(step)]
         _add(options, count, column, step, scale, held - level, sign * landing)
-        count, step = count + 1, margin.lower[way, step]
+        count, step = count + 1, margin.lower[way, np.uint64(step)]
     return count, np.inf
 
 
@@ -156,8 +156,8 @@ def _lowest_fill(margin: StepMargin, rules: CellRules, column: int) -> int:
 def list_options(margin: StepMargin, cells: StepCells, row: int, limit: float, options: Options) -> tuple[int, float]:
     """List a row's options up to the scale `limit`. Returns how many, and the least scale of those left out."""
     rules, count, beyond = cells.rules, 0, np.inf
-    for column in range(len(rules.ids)):
-        value, here = cells.values[row, column], np.int64(cells.steps[column, row])
+    for column in range(np.uint64(len(rules.ids))):
+        value, here = cells.values[np.uint64(row), column], np.uint64(cells.steps[column, np.uint64(row)])
         if value == value:
             for way in range(2):
                 if margin.lower[way, here] >= 0:
@@ -165,7 +165,9 @@ def list_options(margin: StepMargin, cells: StepCells, row: int, limit: float, o
                     beyond = min(beyond, scale)
             if not rules.can_blank[column]:
                 continue
-        step = margin.starts[column + 1] - 1 if value == value else _lowest_fill(margin, rules, column)
+        step = (
+            margin.starts[np.int64(column) + 1] - 1 if value == value else _lowest_fill(margin, rules, np.int64(column))
+        )
         loss = margin.points[here] - margin.points[step]
         if loss > 0 and limit >= 1:
             _add(options, count, column, step, 1.0, loss, np.nan)

@@ -132,9 +132,19 @@ def _least_scale_of_few(options: Options, count: int, margin: float, at_most: in
     return least
 
 
+@inline(reorder=True)
+def _total(losses: np.ndarray, count: int) -> float:
+    total = 0.0
+    for at in range(np.uint64(count)):
+        total += losses[at]
+    return total
+
+
 @inline()
 def _budget_needed(norm: int, options: Options, count: int, margin: float, at_most: int, work: Work) -> float:
     """With the listed options alone. L1 and L2 may take a part of an option, which gives the Lagrangian bound."""
+    if _total(options.losses, count) < margin:
+        return np.inf
     if norm == L0:
         return _fewest_columns(options, count, margin, work)
     if at_most:

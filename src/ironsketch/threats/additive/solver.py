@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ironsketch.features.featurizer import number_matrix
 from ironsketch.features.index import build_index, find_slots, select_features
 from ironsketch.features.inputs import Inputs
 from ironsketch.features.matrices import take, to_sparse
@@ -14,7 +15,7 @@ from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.names import Names
 from ironsketch.model.weights import Listed
-from ironsketch.readers.rows import Rows
+from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.threats.additive.step_columns import StepColumns
 from ironsketch.threats.cells import CellRules, among_largest
 from ironsketch.threats.columns.swapping import BestSwaps, Swapper
@@ -41,7 +42,14 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
 
     @cached_property
     def columns(self) -> StepColumns:
-        return StepColumns(self.score, self.rules, self.norm, self.rows)
+        rows, features = self.rows, self.features
+        if features.keeps_gaps and features.categories:  # faster than picking the numbers out of the sparse rows
+            rows = DenseRows(number_matrix(features.table(self.inputs), features.numbers))
+        return StepColumns(self.score, self.rules, self.norm, rows)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        return self.score.of_inputs(self.inputs) if self.features.categories else self.score.values(self.rows)
 
     @cached_property
     def slack(self) -> np.ndarray:
@@ -83,9 +91,7 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
 
     def harm(self, moved: Rows, ids: np.ndarray) -> np.ndarray:
         score, harm, index = self.score, np.zeros(len(ids) + 1), build_index(ids)
-        after = score.values(moved)
-        after = np.c_[np.zeros(len(after)), after] if after.shape[1] == 1 else after
-        rivals = np.where(np.arange(after.shape[1]) == self.codes[:, None], -np.inf, after).argmax(axis=1)
+        rivals = self._runners_up(score.values(moved))
         for rows, pair in self.every_pair(score.linear, self.codes < len(score.labels)):
             for sign, every in ((1, self.rows), (-1, moved)):
                 part = take(every, rows[rivals[rows] == pair.rival])
@@ -100,6 +106,11 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
         ids, outputs = np.r_[self.score.steps.columns, self.score.categories.own_ids], self.score.labels.outputs
         nothing = Listed(ids, np.zeros((outputs, len(ids))), np.zeros(outputs))
         return LinearScore(self.features, self.score.labels, nothing, names)
+
+    def _runners_up(self, scores: np.ndarray) -> np.ndarray:
+        if scores.shape[1] == 1:
+            return 1 - self.codes.astype(np.int64)
+        return np.where(np.arange(scores.shape[1]) == self.codes[:, None], -np.inf, scores).argmax(axis=1)
 
     def _change(self, plan: Plan, *, written: bool) -> _Change:
         rules, (new, losses) = self.columns.rules, self.columns.worst(plan.pair.mixture, plan.rows)
@@ -129,9 +140,13 @@ class AdditiveColumnSolver(AdditiveSolver[Columns]):
 class AdditiveNormSolver(AdditiveSolver[Norm]):
     def __init__(self, score: AdditiveScore, threat: Norm, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
         super().__init__(score, threat, inputs, rows, codes)
-        self._moves = NormSolver(self.stand_in(score.names), threat, inputs, rows, codes)  # which checks the bounds
+        if threat.bounds is not None:
+            self._linear_solver()  # which refuses rows outside them
         self.norm, self.swapper = threat.code, Swapper(score.features, inputs, rows, [], [])
         self.rules = threat.cell_rules(score.features, score.steps.columns)
 
     def distances(self, attacked: Inputs) -> np.ndarray:
-        return self._moves.distances(attacked)
+        return self._linear_solver().distances(attacked)
+
+    def _linear_solver(self) -> NormSolver:
+        return NormSolver(self.stand_in(self.score.names), self.threat, self.inputs, self.rows, self.codes)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ironsketch.features.by_column import Cells
 from ironsketch.features.edits import with_numbers, with_strings
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
@@ -32,8 +33,10 @@ class Swapper:
         self, features: Featurizer, inputs: Inputs, rows: Rows, swaps: Sequence[Swaps], groups: Sequence[Dummies]
     ) -> None:
         self.features, self.inputs, self.rows, self.swaps, self.groups = features, inputs, rows, swaps, groups
-        table = features.table(inputs) if swaps else {}
-        self.current = [features.category(column).cell_ids(table[column]) for column, _ in swaps]
+        self.current: list[np.ndarray] = []  # by column and row: the category's id, or the group's state
+        if swaps:
+            table = Cells(features, features.table(inputs))
+            self.current = [np.take(*table.category(column)) for column, _ in swaps]
         self.ids = np.concatenate([np.zeros(0, np.uint64), *(group.ids for group in groups)])
         cells = to_dense(select_features(rows, self.ids), len(self.ids)) if groups else np.zeros((0, 0))
         parts = np.split(cells, np.cumsum([len(group.ids) for group in groups]), axis=1)
