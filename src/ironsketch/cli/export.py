@@ -32,10 +32,10 @@ def export(
     from ironsketch.exporting import files
     from ironsketch.model.file import load_model
 
-    written = files.export(
-        load_model(model), output, input=input, scale=scale, features=features, categories=categories
-    )
+    loaded = load_model(model)
+    written = files.export(loaded, output, input=input, scale=scale, features=features, categories=categories)
     facts = {"output": str(output)} | written.to_dict()
     listed = {name: fact for name, fact in facts.items() if name != "categories"}  # the file lists those
     rows = [(name.replace("_", " "), f"{fact:,}" if isinstance(fact, int) else fact) for name, fact in listed.items()]
-    show(facts, json, table(rows))
+    is_avoidable = written.tokenizer_bytes and not loaded.features.texts
+    show(facts, json, table(rows), "With --categories enum, the header needs no tokenizer." if is_avoidable else "")

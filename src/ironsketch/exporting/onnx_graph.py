@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import singledispatch
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from ironsketch.features.labels import Labels
 from ironsketch.model.linear import MOST_LISTED_WEIGHTS
 from ironsketch.model.model import Model
 from ironsketch.model.points import Points
-from ironsketch.model.weights import Weights
 
 
 def onnx_model(model: Model, convention: Convention, codes: Codes | None) -> tuple[bytes, Exported]:
@@ -49,9 +49,9 @@ def onnx_model(model: Model, convention: Convention, codes: Codes | None) -> tup
 
 @singledispatch
 def _add_scores(
-    weights: Weights, graph: Graph, model: Model, convention: Convention, codes: Codes | None
+    weights: Any, graph: Graph, model: Model, convention: Convention, codes: Codes | None
 ) -> tuple[str, str]:
-    """Add the node "scores". Return the node that ranks the classes, and its arithmetic."""
+    """Add the node "scores", here of any `Weights`. Return the node that ranks the classes, and its arithmetic."""
     if convention.count * model.labels.outputs > MOST_LISTED_WEIGHTS:
         raise UnsupportedError("This model has too many features to list in an ONNX file. Export to a .h file.")
     terms = [_categories(graph, weights.weights(codes.ids), np.float64)] if codes else []
