@@ -94,11 +94,11 @@ def test_weights_decide_between_rows_that_disagree():
         assert isk.Scorecard(random_state=0).fit(X, y, np.tile(weights, 100)).predict(X[:2]).tolist() == expected
 
 
-def test_hardening_gives_up_a_column_that_the_attacker_can_fake():
+@pytest.mark.parametrize("threat", [isk.Linf(0.1), isk.L2(0.1), isk.L1(0.1)])
+def test_hardening_gives_up_a_column_that_the_attacker_can_fake(threat):
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=1500)
     X = np.column_stack([y * 0.05, y + rng.normal(size=1500) * 0.15])
-    threat = isk.Linf(0.1)
     plain, hardened = (isk.Scorecard(threat=each, random_state=0).fit(X[:700], y[:700]) for each in (None, threat))
     assert isk.certify(plain, X[700:], y[700:], threat).accuracy < 0.8
     assert isk.certify(hardened, X[700:], y[700:], threat).accuracy > 0.96

@@ -7,8 +7,9 @@ from scipy.special import logsumexp
 
 from ironsketch.model.steps import Steps, last_rounding_to
 from ironsketch.scorecard.backfitting import _fused_lasso
-from ironsketch.scorecard.bins import Moves, category_column, moving_column, step_starts
+from ironsketch.scorecard.bins import category_column, step_starts
 from ironsketch.scorecard.edges import candidate_edges
+from ironsketch.scorecard.moving import Moves, moving_column
 from ironsketch.scorecard.worst_case import add_gradient, empty_tables, numbered_states
 
 
@@ -70,7 +71,7 @@ def test_the_gradient_is_that_of_the_loss_over_every_attack(at_most):
             total += weights[row] * logsumexp((scores - scores[:, [code]]).max(axis=0))
         return total
 
-    states, rows = numbered_states(columns, codes, weights, attacking, at_most)
+    states, rows = numbered_states(columns, codes, weights, attacking, at_most, 0.0)
     gradient = np.zeros(points.shape, np.float32)
     add_gradient(states, rows, np.arange(12), points.astype(np.float32), 0.0, empty_tables(states), gradient)
     for way in rng.normal(size=(3, *points.shape)):

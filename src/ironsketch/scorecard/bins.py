@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,15 +18,6 @@ _EDGE_ROWS = 2**15  # enough to place the edges
 State = tuple[int, ...]  # a row's own step, then the others that an attacker can move it to
 
 
-class Moves(NamedTuple):
-    """What an attacker can make of a numeric column."""
-
-    low: np.ndarray  # by row, the least number; NaN for a gap that stays one
-    high: np.ndarray
-    can_blank: bool = False
-    free_way: int = 0  # 1 if it rises without limit, -1 if it falls so
-
-
 @dataclass(frozen=True, eq=False)
 class Column:
     """A number has a step for each interval, and a last one for gaps. A category's last step is for unknown values."""
@@ -36,6 +26,7 @@ class Column:
     marks: np.ndarray  # a number's edges, or the ids of the categories
     codes: np.ndarray  # uint16 by row: its state
     states: Sequence[State] | None = None  # None if no row moves, and a row's state is its step
+    costs: Sequence[tuple[float, ...]] | None = None  # under L1 and L2, the budget's share for each step of a state
     usual: int = 0  # the step that is worth no points in training: a number's median, or the unknown category
     free_way: int = 0
     is_dummies: bool = False  # each category is a numeric column that holds 0 or 1
@@ -59,6 +50,10 @@ class Column:
     @property
     def all_states(self) -> Sequence[State]:
         return self.states or [(step,) for step in range(self.size)]
+
+    @property
+    def all_costs(self) -> Sequence[tuple[float, ...]]:
+        return self.costs or [(0.0,) * len(state) for state in self.all_states]
 
     def rows(self, which: np.ndarray) -> Column:
         return replace(self, codes=self.codes.take(which))
@@ -93,42 +88,20 @@ class Column:
             new[-1] = new[-1] if kept[-1] else new[self.usual]
         else:
             new = np.r_[np.where(kept, np.cumsum(kept) - 1, len(marks)), len(marks)]
-        recoded, states = new, None
+        column, recoded = replace(self, marks=marks, usual=int(new[self.usual])), new
         if self.states is not None:
-            steps, numbered = new.tolist(), dict[State, int]()
-            moved = (_state(steps[own], [steps[other] for other in others]) for own, *others in self.states)
-            recoded, states = np.array([numbered.setdefault(state, len(numbered)) for state in moved]), list(numbered)
-        codes = recoded.astype(np.uint16).take(self.codes)
-        return replace(self, marks=marks, codes=codes, states=states, usual=int(new[self.usual])), new
+            steps, numbered = new.tolist(), dict[tuple[State, tuple[float, ...]], int]()
+            merged = (_merged(state, costs, steps) for state, costs in zip(self.states, self.all_costs, strict=True))
+            recoded = np.array([numbered.setdefault(each, len(numbered)) for each in merged])
+            states, costs = zip(*numbered, strict=True)
+            column = replace(column, states=states, costs=costs)
+        return replace(column, codes=recoded.astype(np.uint16).take(self.codes)), new
 
 
 def number_column(key: int, values: np.ndarray, most_edges: int) -> Column:
     """A number that no attacker moves."""
-    sample = _present(values[_spread(len(values))])
-    return _on_edges(key, values, candidate_edges(sample, most_edges))
-
-
-def moving_column(
-    key: int, values: np.ndarray, moves: Moves, attacking: np.ndarray, most_edges: int, *, always: bool
-) -> Column:
-    """A number whose edges lie just past where many rows can go.
-
-    Args:
-        attacking: whether each row moves at all.
-        always: every column of a row moves at once, so an edge that any row can cross tells nothing.
-    """
-    some = _spread(len(values))
-    low, high = (np.where(attacking[some], end[some], values[some]) for end in moves[:2])
-    least, most = _present(high).min(initial=np.inf), _present(low).max(initial=-np.inf)
-    ends = np.clip(_present(np.r_[low, high]), least, most) if always else _present(values[some])
-    column = _on_edges(key, values, candidate_edges(ends[np.isfinite(ends)], most_edges))
-    steps, size = _steps_of(column.marks), column.size
-    first, last = (steps.find_in(0, end) for end in moves[:2])
-    distinct, codes = _numbered((column.codes.astype(np.int32) * size + first) * size + last)
-    blank = [size - 1] * moves.can_blank
-    triples = zip(*(part.tolist() for part in np.unravel_index(distinct, (size,) * 3)), strict=True)
-    states = [_state(own, [*range(start, end + 1), *blank]) for own, start, end in triples]
-    return replace(column, codes=codes, states=states, free_way=moves.free_way)
+    sample = present(values[spread_rows(len(values))])
+    return on_edges(key, values, candidate_edges(sample, most_edges))
 
 
 def category_column(ids: np.ndarray, codes: np.ndarray, targets: dict[int | None, np.ndarray] | None = None) -> Column:
@@ -147,14 +120,16 @@ def category_column(ids: np.ndarray, codes: np.ndarray, targets: dict[int | None
     states = None
     if targets:
         reached = {old: steps(new).tolist() for old, new in targets.items()}
-        states = [_state(at, reached.get(key, reached.get(None, []))) for at, key in enumerate([*keys.tolist(), None])]
-    return Column(None, keys, steps(ids).astype(np.uint16).take(codes), states, usual=len(keys))
+        states = [
+            state_of(at, reached.get(key, reached.get(None, []))) for at, key in enumerate([*keys.tolist(), None])
+        ]
+    return Column(None, keys, steps(ids).astype(np.uint16).take(codes), states=states, usual=len(keys))
 
 
 def dummies_column(ids: np.ndarray, codes: np.ndarray, targets: dict[int | None, np.ndarray]) -> Column:
     """A group in which row i has its 1 in the column `ids[codes[i]]`. `targets` are such places too."""
-    states = [_state(at, list(targets.get(at, targets.get(None, ())))) for at in range(len(ids) + 1)]
-    return Column(None, ids, codes.astype(np.uint16), states, usual=len(ids), is_dummies=True)
+    states = [state_of(at, list(targets.get(at, targets.get(None, ())))) for at in range(len(ids) + 1)]
+    return Column(None, ids, codes.astype(np.uint16), states=states, usual=len(ids), is_dummies=True)
 
 
 def step_starts(columns: Sequence[Column]) -> np.ndarray:
@@ -177,31 +152,34 @@ def _add_by_code(codes: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> No
         sums[codes[row]] += weights[row]
 
 
-def _on_edges(key: int, values: np.ndarray, edges: np.ndarray) -> Column:
-    codes = _steps_of(edges).find_in(0, values).astype(np.uint16)
-    counts = np.cumsum(np.bincount(codes[_spread(len(codes))], minlength=len(edges) + 2)[:-1])
+def on_edges(key: int, values: np.ndarray, edges: np.ndarray) -> Column:
+    codes = steps_of(edges).find_in(0, values).astype(np.uint16)
+    counts = np.cumsum(np.bincount(codes[spread_rows(len(codes))], minlength=len(edges) + 2)[:-1])
     return Column(key, edges, codes, usual=int(np.searchsorted(counts, counts[-1] / 2)))
 
 
-def _steps_of(edges: np.ndarray) -> Steps:
+def steps_of(edges: np.ndarray) -> Steps:
     return Steps.of(np.zeros(1), [last_rounding_to(edges)])
 
 
-def _state(own: int, reached: Sequence[int]) -> State:
+def state_of(own: int, reached: Iterable[int]) -> State:
     return own, *sorted(set(reached) - {own})
 
 
-def _numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values of some small whole numbers, and the place of each among them."""
-    is_used = np.bincount(keys) > 0
-    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1).astype(np.uint16).take(keys)
+def _merged(state: State, costs: tuple[float, ...], new: list[int]) -> tuple[State, tuple[float, ...]]:
+    """The state on new steps, each at the least cost of those that it joins."""
+    least: dict[int, float] = {}
+    for step, cost in zip(state, costs, strict=True):
+        least[new[step]] = min(cost, least.get(new[step], cost))
+    state = state_of(new[state[0]], least)
+    return state, tuple(least[step] for step in state)
 
 
-def _present(values: np.ndarray) -> np.ndarray:
+def present(values: np.ndarray) -> np.ndarray:
     return values[~np.isnan(values)]
 
 
-def _spread(count: int) -> np.ndarray | slice:
+def spread_rows(count: int) -> np.ndarray | slice:
     """Some rows from all over, which no period in their order can bias."""
     if count <= _EDGE_ROWS:
         return slice(None)

@@ -39,10 +39,11 @@ def descend(
     updates: int,
     taper: float,
     at_most: int,
+    price: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Better points, by step and class, with the bias as a last step."""
-    states, rows = numbered_states(columns, codes, weights, attacking, at_most)
+    states, rows = numbered_states(columns, codes, weights, attacking, at_most, price)
     tree, tables = _tree_of(columns, strength * penalties(columns, weights), strength), empty_tables(states)
     points = points.astype(np.float32)
     jumps = points - np.where(tree.parents[:, None] < 0, 0, points[tree.parents])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
 from ironsketch.readers.column_names import listed
 from ironsketch.scorecard.pruning import Prices
-from ironsketch.scorecard.reach import Reach, Source, reaches_of
+from ironsketch.scorecard.reach import Source, reach_of
 from ironsketch.scorecard.training import Binned, Recipe, best_strength, fit_points
 from ironsketch.sizes import parse_bytes
 from ironsketch.threads import ordered_map
@@ -29,6 +30,7 @@ from ironsketch.training.tuning import FOLDS, KEY_BITS, BudgetSettings, Tuner
 _MEAN_ROWS = 4096
 _STRENGTHS = (0.5, 2.0, 0.15)  # for gradient descent; the first serves where none is chosen
 _TAPER = 0.3
+_PRICES = (3.0, 10.0, 1.0)
 _ENOUGH_HELD_OUT, _FEWEST_TO_CHOOSE = 4096, 200  # rows
 _MOST_SEARCHED = 2**23  # rows times columns times classes
 
@@ -36,7 +38,7 @@ _MOST_SEARCHED = 2**23  # rows times columns times classes
 def fit_scorecard(settings: BudgetSettings, data: LabelledRows) -> Model:
     """Choose the penalty on held-out rows, train on all, and tune the model on held-out scores."""
     job = _Job(settings, data)
-    used, rows = job.tuner.folds_needed(), job.binned(job.reaches[0])
+    used, rows = job.tuner.folds_needed(), job.binned()
     if not (job.tuner.folds == 0).any():  # too few rows to hold any out
         return job.finished(replace(job.model(rows, Recipe(_STRENGTHS[0])), calibration=None))
     final, *by_fold = _plain_models(job, rows, used) if rows.is_plain else _descended_models(job, rows, used)
@@ -58,17 +60,21 @@ def _descended_models(job: _Job, rows: Binned, used: int) -> list[Model]:
     settings, held = job.settings, np.flatnonzero(job.tuner.folds == 0)
     taper = _TAPER * (settings.threat is not None and settings.max_false_alarms is None)
     is_small = len(rows.codes) * len(rows.columns) * len(job.labels) <= _MOST_SEARCHED
-    strengths = _STRENGTHS if is_small and len(held) >= _FEWEST_TO_CHOOSE and len(job.reaches) == 1 else _STRENGTHS[:1]
-    trials = [(each, Recipe(one, taper)) for each in [rows, *map(job.binned, job.reaches[1:])] for one in strengths]
-    known = {}
-    if len(trials) > 1:
-        models = list(ordered_map(lambda trial: job.model(job.without(trial[0], 0), trial[1]), trials))
+    recipes = [Recipe(strength, taper) for strength in _STRENGTHS]
+    if job.reach.power:
+        recipes = [recipes[0]._replace(price=price) for price in _PRICES]
+    elif not is_small or len(held) < _FEWEST_TO_CHOOSE:
+        recipes = recipes[:1]
+    best, known = 0, {}
+    if len(recipes) > 1:
+        models = list(ordered_map(partial(job.model, job.without(rows, 0)), recipes))
         best = int(np.argmax([job.merit(model, held) for model in models]))
-        trials, known = [trials[best]], {0: models[best]}
-    rows, recipe = trials[0]
-    return list(
-        ordered_map(lambda fold: known.get(fold) or job.model(job.without(rows, fold), recipe), range(-1, used))
-    )
+        known[0] = models[best]
+
+    def without(fold: int) -> Model:
+        return known.get(fold) or job.model(job.without(rows, fold), recipes[best])
+
+    return list(ordered_map(without, range(-1, used)))
 
 
 class _Job:
@@ -80,17 +86,17 @@ class _Job:
         self.inputs = data.inputs if isinstance(data.inputs, Matrix) else self.features.table(data.inputs)
         self.data, self.source = replace(data, inputs=self.inputs), Source(self.features, self.inputs)
         self.names = Names().with_rows(self.features, self.inputs)
-        self.reaches = reaches_of(settings.threat, self.features, self.source.ids, self.names)
+        self.reach = reach_of(settings.threat, self.features, self.source.ids, self.names)
 
-    def binned(self, reach: Reach) -> Binned:
+    def binned(self) -> Binned:
         threat, codes = self.settings.threat, self.data.codes
         attacking = threat.attacking(self.labels) if threat else np.zeros(len(self.labels), bool)
-        columns = self.source.binned(reach, codes, attacking)
+        columns = self.source.binned(self.reach, codes, attacking)
         prices = Prices.of(columns, self.labels.outputs)
         least = prices.base + (prices.column + prices.edge if len(self.source.ids) else prices.category)
         if self.budget < least:
             raise InputError(f"A budget of {self.budget} bytes is too small: this model needs at least {least}.")
-        return Binned(columns, codes, self.tuner.weights, attacking, reach.numbers.at_most)
+        return Binned(columns, codes, self.tuner.weights, attacking, self.reach.numbers.at_most)
 
     def without(self, rows: Binned, fold: int) -> Binned:
         return rows.rows(np.flatnonzero(self.tuner.folds != fold))

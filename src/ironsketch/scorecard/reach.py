@@ -15,7 +15,8 @@ from ironsketch.features.matrices import id_counts, row_count, to_dense
 from ironsketch.model.names import Names
 from ironsketch.model.points import MOST_EDGES
 from ironsketch.readers.rows import DenseRows, Rows
-from ironsketch.scorecard.bins import Column, Moves, category_column, dummies_column, moving_column, number_column
+from ironsketch.scorecard.bins import Column, category_column, dummies_column, number_column
+from ironsketch.scorecard.moving import Moves, moving_column, priced_column
 from ironsketch.threads import ordered_map
 from ironsketch.threats.cells import DOWN, UP, CellRules
 from ironsketch.threats.columns.categories import Dummies, Swaps
@@ -27,8 +28,7 @@ _MOST_SPARSE_CELLS = 2**27
 _MOST_SPARSE_COLUMNS = 4096
 _EDGES_IN_ALL = 2048  # candidates for gradient descent, whose every update visits them all
 _FEWEST_EDGES, _MOST_DESCENT_EDGES = 8, 64
-_SPREADS = (1, 4, 16, 64)  # columns over which an L1 or L2 budget is shared evenly
-_SLACK = 4  # more columns than that move, since a row near an edge crosses it for less than its share
+_POWERS: dict[type, int] = {L1: 1, L2: 2}
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Reach:
     numbers: CellRules  # of the source's ids
     swaps: Sequence[Swaps] = ()
     dummies: Sequence[Dummies] = ()
+    power: int = 0  # if not 0, the numbers share one budget, which each move's size to this power uses up
 
 
 class Source:
@@ -69,6 +70,8 @@ class Source:
                 return number_column(key, values, MOST_EDGES if len(attacking) == 2 else few)
             low, high, can_blank = rules.of(self.ids[at : at + 1]).intervals(values[:, None])
             moves = Moves(low[:, 0], high[:, 0], bool(can_blank[0]), int(is_free[UP, at]) - int(is_free[DOWN, at]))
+            if reach.power:
+                return priced_column(key, values, moves, few, rules.scale, reach.power)
             return moving_column(key, values, moves, attacks, few, always=not rules.at_most)
 
         def category(name: str) -> Column:
@@ -83,19 +86,13 @@ class Source:
         return [*numbers, *categories, *map(dummies, reach.dummies)]
 
 
-def reaches_of(threat: Threat | None, features: Featurizer, ids: np.ndarray, names: Names) -> list[Reach]:
-    """One that is exact; or for L1 and L2 several to choose from, which spread the budget over few or many columns."""
+def reach_of(threat: Threat | None, features: Featurizer, ids: np.ndarray, names: Names) -> Reach:
     if threat is None:
-        return [Reach(CellRules.frozen(ids, 0))]
+        return Reach(CellRules.frozen(ids, 0))
     rules = threat.cell_rules(features, ids)
     if isinstance(threat, Columns) and threat.scale >= 1:
-        return [Reach(rules, threat.swaps(features, names), threat.dummies(features))]
-    if not isinstance(threat, L1 | L2):
-        return [Reach(rules)]
-    power, movable = 1 if isinstance(threat, L1) else 0.5, int(rules.reaches.any(axis=0).sum())
-    counts = [count for count in _SPREADS if count <= max(movable, 1)]
-    spread = [(threat.eps / count**power, _SLACK * count * (_SLACK * count < movable)) for count in counts]
-    return [Reach(rules._replace(scale=scale, at_most=at_most)) for scale, at_most in spread]
+        return Reach(rules, threat.swaps(features, names), threat.dummies(features))
+    return Reach(rules, power=_POWERS.get(type(threat), 0))
 
 
 def _number_ids(rows: Rows) -> np.ndarray:

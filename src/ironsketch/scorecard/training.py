@@ -25,6 +25,7 @@ _MOST_STAGES = 5
 class Recipe(NamedTuple):
     strength: float
     taper: float = 0.0  # how much less the rows count that the attacker wins anyway
+    price: float = 0.0  # of an L1 or L2 budget, in log odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,7 @@ def fit_points(rows: Binned, recipe: Recipe, budget: int, seed: int, start: np.n
             updates=_UPDATES[stage],
             taper=recipe.taper * (stage > 0),
             at_most=rows.at_most,
+            price=recipe.price,
             rng=rng,
         )
 

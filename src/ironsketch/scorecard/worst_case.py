@@ -1,6 +1,9 @@
 """The loss of a batch of rows at their worst reachable steps, and its gradient.
 
 Rows share states, so the worst that each state can do for a class against each rival is worked out once a batch.
+
+Under L1 and L2 the columns share a budget. For any price of that budget, an attack gains at most the price plus, in
+each column, the most that a move gains beyond its share of the price (the Lagrangian bound). Training fixes a price.
 """
 
 from __future__ import annotations
@@ -22,10 +25,12 @@ class States(NamedTuple):
 
     starts: np.ndarray
     steps: np.ndarray
+    costs: np.ndarray  # of reaching each of those steps, at the budget's price
     bases: np.ndarray  # by state, the most common state of its column, which rows leave out
     unmoved: np.ndarray  # by state, the one with only its own step; used under `at_most`
     attacking: np.ndarray  # by class
     at_most: int  # the columns that may change in a row; 0 for all
+    price: float
 
 
 class StateRows(NamedTuple):
@@ -46,7 +51,7 @@ class Tables(NamedTuple):
 
 
 def numbered_states(
-    columns: Sequence[Column], codes: np.ndarray, weights: np.ndarray, attacking: np.ndarray, at_most: int
+    columns: Sequence[Column], codes: np.ndarray, weights: np.ndarray, attacking: np.ndarray, at_most: int, price: float
 ) -> tuple[States, StateRows]:
     starts = step_starts(columns).tolist()
     listed = [
@@ -66,7 +71,9 @@ def numbered_states(
     for column, base, first in zip(columns, common.tolist(), firsts.tolist(), strict=True):
         _append_states(column.codes, base, first, ends, entries)
     steps, bases = np.fromiter(chain.from_iterable(listed), np.int32), np.repeat(firsts + common, counts)
-    states = States(np.cumsum([0, *map(len, listed)]), steps, bases, unmoved, attacking, at_most)
+    costs = np.fromiter((cost for column in columns for state in column.all_costs for cost in state), np.float32)
+    costs = np.pad(costs * np.float32(price), (0, len(steps) - len(costs)))
+    states = States(np.cumsum([0, *map(len, listed)]), steps, costs, bases, unmoved, attacking, at_most, price)
     return states, StateRows(indptr, entries, codes.astype(np.int64), weights.astype(np.float32))
 
 
@@ -93,7 +100,7 @@ def _fill_gains(states: States, points: np.ndarray, own: int, gains: np.ndarray,
         for at in range(first + 1, states.starts[state + 1] if states.attacking[own] else 0):
             step = np.uint64(states.steps[at])
             for rival in range(np.uint64(gains.shape[1])):
-                gain = points[step, rival] - points[step, own]
+                gain = points[step, rival] - points[step, own] - states.costs[at]
                 is_worse = gain > gains[state, rival]
                 gains[state, rival] = gain if is_worse else gains[state, rival]
                 worst[state, rival] = step if is_worse else worst[state, rival]
@@ -133,6 +140,7 @@ def add_gradient(
         _fill_gains(states, points, own, gains, worst)
         for rival in range(np.uint64(classes)):
             start[rival], total[rival] = points[-1, rival] - points[-1, own], 0
+            start[rival] += states.price * (states.attacking[own] and rival != own)
         if not states.at_most:
             _measure_from_bases(states.bases, gains, start)
         for row in batch:
