@@ -10,6 +10,8 @@ SUITES = {
     "evaluate": "evaluation.main",
     "accuracy": "accuracy.main",
     "detectors": "detectors.main",
+    "pairs": "small_text.word_pairs",
+    "flash": "small_text.flash",
     "wide": "wide.main",
     "startup": "startup.main",
     "spectral": "spectral.main",

@@ -11,11 +11,12 @@ import unicodedata
 from importlib.resources import files
 from pathlib import Path
 
+from ironsketch.exporting.tokenizer import fold_runs
+
 DATA = Path("/usr/share/unicode")
 TARGET = Path(__file__).parents[1] / "src/ironsketch/features/folding.json"
 HANGUL = range(0xAC00, 0xD7A4)  # split by arithmetic
 IOTA_SUBSCRIPT = "\u0345"  # a mark whose case fold is a letter, which would make the order of marks matter
-LONGEST_SPAN = 1023
 # Unicode's list has l for the capitals, and nothing plain for the small letters.
 CHOSEN_LOOKALIKES = {"Ι": "i", "І": "i", "η": "n", "μ": "u", "ω": "w"}
 
@@ -73,24 +74,6 @@ def ranges(points):
     return [[run[0][1], run[-1][1]] for run in groups]
 
 
-def runs(folds):
-    """[first, span, stride, moving, *points]: the point at place `moving` rises with the character."""
-    found = []
-    for point, points in sorted(folds.items()):
-        first, span, stride, moving, *start = found[-1] if found else (-9, 0, 1, 0)
-        offset = point - first
-        if offset - span in ((stride,) if span else (1, 2)) and offset <= LONGEST_SPAN:
-            for place in [moving] if span else range(len(start) + 1):
-                if points == [old + offset * (at == place) for at, old in enumerate(start)]:
-                    found[-1][1:4] = offset, offset - span, place
-                    break
-            else:
-                found.append([point, 0, 1, 0, *points])
-        else:
-            found.append([point, 0, 1, 0, *points])
-    return found
-
-
 def main():
     twins, everything = lookalikes(), range(0x80, sys.maxunicode + 1)
     dropped = having("DerivedCoreProperties.txt", "Default_Ignorable_Code_Point")
@@ -105,7 +88,7 @@ def main():
     }
     unchanged = set(range(0x80)) | (set(everything) - folds.keys())
     table = {
-        "runs": runs(folds),
+        "runs": fold_runs(folds),
         "lookalikes": [[ord(letter), ord(latin), ord(letter.casefold())] for letter, latin in sorted(twins.items())],
         "emoji": ranges(point for point in emoji if folds.get(point) == [32, point, 32]),
         "marks": ranges(point for point in everything if unicodedata.combining(chr(point))),

@@ -88,7 +88,7 @@ class _Job:
             char_ngrams=settings.char_ngrams,
             threat=settings.threat,
         )
-        self.features = features.with_bits(KEY_BITS)
+        self.features = features.with_bits(KEY_BITS).with_repertoire_of(inputs)
         self.rows = self.features.encode(inputs)
         self.names = Names().with_rows(self.features, inputs)
         self.whole = bool((self.rows.values == np.round(self.rows.values)).all())

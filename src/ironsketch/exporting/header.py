@@ -10,7 +10,6 @@ import jinja2
 import numpy as np
 
 from ironsketch import __version__
-from ironsketch.errors import UnsupportedError
 from ironsketch.exporting import c_syntax
 from ironsketch.exporting.codes import Codes
 from ironsketch.exporting.convention import Convention
@@ -19,7 +18,7 @@ from ironsketch.exporting.members import model_members, struct_bytes, struct_ord
 from ironsketch.exporting.summary import Exported
 from ironsketch.exporting.tables import fills_of, tables_of
 from ironsketch.exporting.tokenizer import MOST_PARTS
-from ironsketch.features import categories, words
+from ironsketch.features import categories, ngrams, repertoire, words
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.folding import MOST_MARKS
 from ironsketch.features.unicode import FOLD_APPEARANCE
@@ -45,8 +44,6 @@ class StringColumn(NamedTuple):
 
 def c_header(model: Model, convention: Convention, codes: Codes | None, stem: str) -> tuple[str, Exported]:
     features, name = model.features, c_syntax.prefix_for(stem)
-    if features.characters:
-        raise UnsupportedError("A header cannot read character n-grams. Train with --no-char-ngrams.")
     tables = tables_of(model.predictor, bool(features.strings), convention.count)
     tables = tables.with_codes(convention.count, codes.ids) if codes else tables
     in_integers = tables.whole and (convention.whole or not convention.count or tables.steps is not None)
@@ -106,6 +103,10 @@ def _columns(features: Featurizer) -> dict[str, Any]:
     return {
         "is_table": bool(features.types),
         "folds_appearance": features.folding == FOLD_APPEARANCE,
+        "knows_hangul": not features.repertoire or repertoire.known_points(features.repertoire)[repertoire.JAMO],
+        "reserved_ids": max((int(features.readings[column].space.reserved) for column in features.strings), default=0),
+        "reads_words": len(features.texts) > len(features.characters),
+        "character_readings": [features.text(column) for column in features.characters],
         "columns": [
             Column(identifier, positions[column], kinds[column], column)
             for identifier, column in zip(identifiers, features.types, strict=True)
@@ -146,6 +147,8 @@ def _templates() -> jinja2.Environment:
         "version": __version__,
         "categories": categories,
         "fnv_prime": words.FNV_PRIME,
+        "longest_ngram": ngrams.LONGEST,
+        "unknown": repertoire.UNKNOWN,
         "most_parts": MOST_PARTS,
         "most_marks": MOST_MARKS,
         "spread": words.SPREAD,

@@ -15,6 +15,7 @@ from ironsketch.exporting.tables import Tables
 from ironsketch.features.featurizer import Featurizer
 
 LONGEST_COUNTED_TEXT = 2**31 - 1  # bytes; sums of word counts have no bound unless the text has one
+_MOST_IDS_A_BYTE = 32  # three bytes can fold to 18 characters, each with four n-grams and a length
 _FLOAT64_ROUNDING = 2.0**-36  # of a sum, as a share of its terms: ample for a compact model's few terms
 _FLOAT_PLACES, _PRODUCT_BITS = 253, 31  # how far a float's 24 bits can move, and those bits times a weight
 
@@ -76,7 +77,7 @@ def _string_weight(sizes: np.ndarray, features: Featurizer) -> int:
     """A bound on what words and categories add. Ids from different columns may meet in one key."""
     if not features.strings or not len(sizes):
         return 0
-    text = sizes.max() * LONGEST_COUNTED_TEXT if features.word_counts else sizes.sum()
+    text = sizes.max() * LONGEST_COUNTED_TEXT * _MOST_IDS_A_BYTE if features.word_counts else sizes.sum()
     return int(text * len(features.texts) + sizes.max() * len(features.categories))
 
 

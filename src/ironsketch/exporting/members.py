@@ -35,7 +35,7 @@ def model_members(tables: Tables, convention: Convention, integers: IntegerPlan 
 def tokenizer_members(features: Featurizer) -> list[Member]:
     if not features.strings:
         return []
-    return list(unicode_members(features.folding))
+    return list(unicode_members(features.folding, features.repertoire))
 
 
 def _lookup_members(name: str, lookup: Lookup, comment: str) -> list[Member]:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ironsketch.features.repertoire import UNKNOWN, all_folds, edges_of, flags_of, known_points, stand_ins
 from ironsketch.features.unicode import FOLD_APPEARANCE, alphabet, folding_table, frozen_table
 
 MOST_PARTS = 20  # one character folds to fewer points than this
-_RUNS_A_BLOCK = 32
+_RUNS_A_BLOCK, _LONGEST_SPAN = 32, 1023
 
 
 class Member(NamedTuple):
@@ -22,21 +23,53 @@ class Member(NamedTuple):
     comment: str
 
 
-@functools.cache
-def unicode_members(folding: int) -> tuple[Member, ...]:
-    word_edges = np.flatnonzero(np.diff(alphabet(folding).folds != 0, prepend=False, append=False))
-    members = [_edges("word", word_edges.tolist())]
+@functools.lru_cache(8)
+def unicode_members(folding: int, repertoire: tuple[int, ...]) -> tuple[Member, ...]:
+    classes = {"word": alphabet(folding).folds != 0}
     if folding != FOLD_APPEARANCE:
-        return (*_folds([[point, 0, 1, 0, *folded] for point, *folded in frozen_table()["folds"]]), *members)
+        runs = [[point, 0, 1, 0, *folded] for point, *folded in frozen_table()["folds"]]
+        return (*_folds(runs), _edges("word", classes["word"]))
     table = folding_table()
-    for name in ("marks", "latin", "greek_or_cyrillic"):
-        members.append(_edges(name, [edge for first, last in table[name] for edge in (first, last + 1)]))
+    classes |= {name: flags_of(table[name]) for name in ("marks", "latin", "greek_or_cyrillic")}
+    runs = table["runs"]
+    if repertoire:
+        is_known = known_points(repertoire)
+        runs, is_dropped = _folds_within(repertoire, is_known)
+        classes = {name: flags & is_known for name, flags in classes.items()}
+        classes |= {"known": is_known, "dropped": is_dropped}
     twins = Member("lookalikes", np.array(table["lookalikes"], np.uint16).ravel(), "each, as Latin, and in lower case")
-    return (*_folds(table["runs"]), twins, *members)
+    return (*_folds(runs), twins, *(_edges(name, flags) for name, flags in classes.items()))
 
 
-def _edges(name: str, edges: list[int]) -> Member:
-    gaps = np.diff(edges, prepend=0).tolist()
+def _folds_within(repertoire: tuple[int, ...], is_known: np.ndarray) -> tuple[list[list[int]], np.ndarray]:
+    """The runs that a model needs, and which characters it drops. Others stay if known, and else become UNKNOWN."""
+    folds, read = all_folds(), stand_ins(repertoire)
+    is_dropped, needed = np.isin(read, [point for point, parts in folds.items() if not parts]), {}
+    for point in folds:
+        parts = folds.get(stand_in := int(read[point]), (stand_in,))
+        if parts and parts != (point if is_known[point] else UNKNOWN,):
+            needed[point] = parts
+    return fold_runs(needed), is_dropped
+
+
+def fold_runs(folds: Mapping[int, Sequence[int]]) -> list[list[int]]:
+    """[first, span, stride, moving, *points]: the point at place `moving` rises with the character."""
+    found: list[list[int]] = []
+    for point, points in sorted(folds.items()):
+        first, span, stride, moving, *start = found[-1] if found else (-9, 0, 1, 0)
+        offset = point - first
+        is_next = offset - span in ((stride,) if span else (1, 2)) and offset <= _LONGEST_SPAN
+        for place in () if not is_next else [moving] if span else range(len(start) + 1):
+            if list(points) == [old + offset * (at == place) for at, old in enumerate(start)]:
+                found[-1][1:4] = offset, offset - span, place
+                break
+        else:
+            found.append([point, 0, 1, 0, *points])
+    return found
+
+
+def _edges(name: str, flags: np.ndarray) -> Member:
+    gaps = np.diff(edges_of(flags) or [0, 0], prepend=0).tolist()  # C has no empty arrays
     return Member(f"{name}_edges", _varints(gaps), "the gaps between the points where the class starts and stops")
 
 
