@@ -1,7 +1,7 @@
 """Training against typos: each step sees a batch of rows without the features that the worst edits would destroy.
 
-Where one class attacks, no feature of the text may favour another class, so edits can make nothing of use; only length
-may count against it. Where several attack, each edit is charged for the worst features that it could make.
+Where one class attacks, no n-gram may favour another class, so edits can make nothing of use; only length may count
+against it. Where several attack, and for words, each edit is charged for the worst features that it could make.
 """
 
 from __future__ import annotations
@@ -82,7 +82,7 @@ class _Trainer:
         self.shares = np.bincount(chosen, pool.weights[chosen], len(pool.codes)) / pool.weights[chosen].sum()
         self.parameters = np.zeros((len(self.ids) + 1, len(pool.labels)))
         self.sizes = np.sqrt(self.X.power(2).T @ self.shares)
-        self.is_one_sided = self.attacking.sum() == 1
+        self.is_one_sided = self.attacking.sum() == 1 and self.readings[0].is_characters
 
     @property
     def can_be_made(self) -> np.ndarray:
@@ -108,7 +108,7 @@ class _Trainer:
 
     def train(self, steps: int, *, rounds_lengths: bool = False) -> None:
         codes, is_made = self.pool.codes, self.can_be_made
-        is_attacked = self.attacking[codes[self.chosen]]
+        is_attacked = self.attacking[codes[self.chosen]] & (self.chosen < len(self.table))  # joined rows come after
         attackers, occurrences = self._occurrences(self.rng.permutation(self.chosen[is_attacked]))
         others, ways = self.chosen[~is_attacked], self._ways_of_growing()
         made = max(max(map(free_features, self.readings)) * self.edits, 1)

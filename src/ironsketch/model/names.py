@@ -93,7 +93,7 @@ class Names:
     def with_sample(self, features: Featurizer, weights: Weights, sample: Inputs) -> Names:
         """The table with the words of a sample of rows, and with how much the features that weigh anything vary."""
         names = self._with_words(features, weights, sample)
-        has_only_words = 0 < len(features.texts) == len(features.types)
+        has_only_words = 0 < len(features.texts) == len(features.types) and not features.word_counts  # `counts` will do
         usage = self.usage.plus(Usage(input_count(sample)) if has_only_words else usage_of(features.encode(sample)))
         usage = usage.only(np.count_nonzero(weights.weights(usage.ids.astype(np.uint64)), axis=0) > 0)
         return replace(names, usage=usage).with_usage_of_named(features)
@@ -103,7 +103,8 @@ class Names:
         if features.width is not None:  # every id is a number's
             return self
         listed = [features.category(column).ids(values) for column, values in self.categories.items()]
-        listed.append(self.ids if features.has_open_ids else np.arange(len(features.numbers), dtype=np.uint64))
+        listed.append(np.arange(len(features.numbers), dtype=np.uint64))
+        listed += [self.ids] * (features.has_open_ids or features.word_counts)
         return replace(self, usage=self.usage.only(np.isin(self.usage.ids.astype(np.uint64), np.concatenate(listed))))
 
     def spreads(self, ids: np.ndarray) -> np.ndarray | None:

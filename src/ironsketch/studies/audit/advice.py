@@ -106,7 +106,8 @@ def _likely_attacker(found: Detection, threat: Threat) -> str | None:
         return None
     (code,), rows = found.alarms, found.tally.rows
     # Words that resist one class's additions are the other's weapon, so no model resists both.
-    is_cause = found.clean_recall[code] < LEAST_RECALL or (isinstance(threat, Words) and threat.add > 0)
+    adds_text = threat.changes_characters or (isinstance(threat, Words) and threat.add > 0)
+    is_cause = found.clean_recall[code] < LEAST_RECALL or adds_text
     return found.labels.spellings[code] if is_cause and rows[code] < _RARE * rows.sum() else None
 
 
@@ -179,6 +180,6 @@ def _options(settings: Mapping[str, Any]) -> Iterator[str]:
         elif isinstance(value, list | tuple):
             yield from (word for entry in value for word in (flag, str(entry)))
         elif isinstance(value, bool) and name != "positive":
-            yield from [flag] * value
+            yield from [flag] if value else ["--no-char-ngrams"] * (name == "char_ngrams")
         elif value is not None:
             yield from (flag, str(value))

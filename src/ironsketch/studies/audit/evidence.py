@@ -77,7 +77,7 @@ class _Attacked:
         top = np.argsort(-self.harm, kind="stable")[:_TRACED]
         top, features = top[self.harm[top] > 0], self.problem.score.features
         ids, shares = self.ids[top], (self.harm[top] / self.harm.clip(0).sum()).tolist()
-        if features.texts:
+        if len(features.texts) > len(features.characters):
             leans = self._as_real_words(features, ids, shares)
         else:
             names = [f"feature {name}" if name.isdecimal() else name for name in self._names(ids)]
