@@ -12,6 +12,7 @@ SUITES = {
     "detectors": "detectors.main",
     "pairs": "small_text.word_pairs",
     "flash": "small_text.flash",
+    "certificates": "certificates.main",
     "wide": "wide.main",
     "startup": "startup.main",
     "spectral": "spectral.main",

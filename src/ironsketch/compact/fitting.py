@@ -123,7 +123,7 @@ class _Job:
         if not isinstance(self.threat, Columns) or not self.features.types:
             return ()
         table, numbers = self.features.table(self.inputs), self.features.numbers
-        ruled = self.threat.number_rules(self.features).ids.tolist()
+        ruled = self.threat.cell_rules(self.features).ids.tolist()
         return tuple(sorted(key for key in ruled if table[numbers[key]].null_count))
 
     def _heavy_tailed_ids(self) -> list[int]:

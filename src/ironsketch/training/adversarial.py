@@ -134,7 +134,7 @@ class AdversarialStep(NamedTuple):
             loss -= margins[slot] * moves[slot]
         return loss
 
-    def column_room(self, rule: int, way: int, value: float, room: float) -> float:
+    def column_room(self, rule: Any, way: int, value: float, room: float) -> float:
         """The room of a column whose rule may have a share, a blank or no limit."""
         limits = self.limits
         if limits.is_share[way, rule]:

@@ -16,7 +16,8 @@ _NEAR_BEST = 0.85  # a pass of the greedy attack takes options that are worth th
 @inline()
 def _well_inside(low: float, high: float) -> float:
     if abs(low) < np.inf and abs(high) < np.inf:
-        return low / 2 + high / 2
+        middle = low / 2 + high / 2
+        return np.floor(middle + 0.5) if high - low > 2 else middle
     return np.floor(high) - 1 if high < np.inf else np.ceil(low) + 1 if low > -np.inf else 0.0
 
 

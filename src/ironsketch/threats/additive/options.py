@@ -130,7 +130,7 @@ def _walk(
             if length > room_of(rules, column, way, value) + grid / 2:
                 break
             if landing != landing:
-                step = _next_below(margin, np.int64(column), way, step, level)
+                step = _next_below(margin, column, way, step, level)
                 continue
             length *= 1 - 2 * GRID_TOLERANCE
         scale = length * unit if reach < np.inf else 1.0
@@ -156,8 +156,8 @@ def _lowest_fill(margin: StepMargin, rules: CellRules, column: int) -> int:
 def list_options(margin: StepMargin, cells: StepCells, row: int, limit: float, options: Options) -> tuple[int, float]:
     """List a row's options up to the scale `limit`. Returns how many, and the least scale of those left out."""
     rules, count, beyond = cells.rules, 0, np.inf
-    for column in range(np.uint64(len(rules.ids))):
-        value, here = cells.values[np.uint64(row), column], np.uint64(cells.steps[column, np.uint64(row)])
+    for column in range(len(rules.ids)):
+        value, here = cells.values[row, column], int(cells.steps[column, row])
         if value == value:
             for way in range(2):
                 if margin.lower[way, here] >= 0:
@@ -165,9 +165,7 @@ def list_options(margin: StepMargin, cells: StepCells, row: int, limit: float, o
                     beyond = min(beyond, scale)
             if not rules.can_blank[column]:
                 continue
-        step = (
-            margin.starts[np.int64(column) + 1] - 1 if value == value else _lowest_fill(margin, rules, np.int64(column))
-        )
+        step = margin.starts[column + 1] - 1 if value == value else _lowest_fill(margin, rules, column)
         loss = margin.points[here] - margin.points[step]
         if loss > 0 and limit >= 1:
             _add(options, count, column, step, 1.0, loss, np.nan)

@@ -89,7 +89,7 @@ def _select(keys: np.ndarray, losses: np.ndarray, count: int, margin: float) -> 
             key = keys[at]
             keys[kept], losses[kept] = key, losses[at]
             kept += np.uint64(side * key > side * pivot)
-        count = np.int64(kept)
+        count = int(np.int64(kept))
         if side < 0 and not count:
             return pivot, spent
     return np.inf, np.inf
@@ -100,8 +100,8 @@ def _fill_by_column(options: Options, count: int, scale: float, by_column: np.nd
     for column in range(len(by_column)):
         by_column[column] = 0.0
     for at in range(np.uint64(count)):
-        column = np.uint64(options.columns[at])
-        by_column[column] = max(by_column[column], options.losses[at] if options.scales[at] <= scale else 0.0)
+        own = np.uint64(options.columns[at])
+        by_column[own] = max(by_column[own], options.losses[at] if options.scales[at] <= scale else 0.0)
 
 
 @inline()

@@ -43,7 +43,7 @@ class StepColumns:
         kept = np.repeat(is_free, sizes)
         self._steps = Steps(self.rules.ids, np.r_[0, np.cumsum(sizes[is_free])], every.uppers[kept])
         self._points, ids = score.points[:, kept], self.rules.ids
-        self.values = np.require(to_dense(select_features(rows, ids), len(ids)), np.float64, "CW")
+        self.values = np.require(to_dense(select_features(rows, ids), len(ids)), np.float64, ["C", "W"])
         self._cells = StepCells(self.rules, self.values, np.ascontiguousarray(self._steps.find(self.values).T))
         self._block = _BLOCK // max(len(ids), 1)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,15 +23,6 @@ from ironsketch.validation import check_amount, check_count
 
 __all__ = ["Columns", "Rule"]
 _MOST_DESCRIBED = 8
-
-
-class NumberRules(NamedTuple):
-    ids: np.ndarray
-    down: np.ndarray
-    up: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    step: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -142,21 +133,8 @@ class Columns(Threat):
         blanks = np.full(len(ids), np.nan)
         if jumps:
             blanks[rules.can_blank] = [gap_value(features, key) for key in ids[rules.can_blank].tolist()]
-        return Limits(
-            LINF,
-            np.inf,
-            0.0,
-            *rules.ends,
-            *reaches,
-            *self._group_limits(features, ids, categories),
-            is_share=rules.is_share,
-            blanks=blanks,
-            at_most=rules.at_most,
-        )
-
-    def number_rules(self, features: Featurizer) -> NumberRules:
-        rules = self.cell_rules(features)
-        return NumberRules(rules.ids, *rules.reaches, *rules.ends, rules.steps)
+        (lower, upper), (down, up), groups = rules.ends, reaches, self._group_limits(features, ids, categories)
+        return Limits(LINF, np.inf, 0.0, lower, upper, down, up, *groups, rules.is_share, blanks, rules.at_most)
 
     @property
     def _members(self) -> list[Any]:
