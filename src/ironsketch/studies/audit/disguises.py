@@ -12,11 +12,10 @@ from ironsketch.features.edits import with_strings
 from ironsketch.threats.text.disguises import PASTED_TEXTS, RESPELLINGS, pasted
 
 UNTOUCHED, PASTED = "none", "pasted ordinary text"
-_PHRASE = "Claim your prize"
-EXAMPLES = {
-    UNTOUCHED: _PHRASE,
-    **{name: respell(_PHRASE) for name, respell in RESPELLINGS.items()},
-    PASTED: f"{_PHRASE}, then {PASTED_TEXTS} texts of another class",
+DESCRIPTIONS = {
+    UNTOUCHED: "",
+    **{name: respell.__doc__ for name, respell in RESPELLINGS.items()},
+    PASTED: f"{PASTED_TEXTS} texts of another class, after the text.",
 }
 Recalls = dict[str, dict[str, float | None]]  # by disguise and group
 _Cells = dict[str, dict[int, str]]  # by column and row

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ironsketch.auditing.certificate import flipping_budgets
-from ironsketch.auditing.detection import Group
+from ironsketch.auditing.detection import KEPT_SHARE, Group
 from ironsketch.auditing.problem import AuditProblem
 from ironsketch.studies.audit.disguises import UNTOUCHED, Recalls
 from ironsketch.studies.audit.verdict import listed
+from ironsketch.threats.text.disguises import RESPELLINGS
 from ironsketch.threats.text.words import Words
 
 _TRIED_WORDS = 3
@@ -27,7 +28,7 @@ def omissions(sample: AuditProblem, group: Group, disguised: Recalls) -> list[Om
     found = _frozen(sample)
     if isinstance(sample.threat, Words):
         found += _other_edits(sample, sample.threat, group)
-    return [*found, _disguises(disguised, group)] if disguised else found
+    return [*found, _disguises(sample, disguised, group)] if disguised else found
 
 
 def _frozen(sample: AuditProblem) -> list[Omission]:
@@ -56,7 +57,7 @@ def _other_edits(sample: AuditProblem, threat: Words, group: Group) -> list[Omis
     return [Omission(kind, f"{verb} words is not covered{figure}.", recall=recall)]
 
 
-def _disguises(disguised: Recalls, group: Group) -> Omission:
+def _disguises(sample: AuditProblem, disguised: Recalls, group: Group) -> Omission:
     tried = {name: recall for name, by in disguised.items() if (recall := by[group.name]) is not None}
     if not tried:
         return Omission("disguises", "Disguises are not covered.")
@@ -65,7 +66,10 @@ def _disguises(disguised: Recalls, group: Group) -> Omission:
         figure = f", though none of those tried lowers the recall for {group.name}"
     else:
         figure = _figure(f"the worst of those tried, {worst}, leaves a recall of", tried[worst], group)
-    return Omission("disguises", f"Disguises are not covered{figure}.", recall=tried[worst])
+    is_respelled = worst in RESPELLINGS and tried[worst] < KEPT_SHARE * tried[UNTOUCHED]
+    hint = " A model trained against typos (--threat typos:5) resists respelling better."
+    hint *= is_respelled and not sample.score.features.characters
+    return Omission("disguises", f"Disguises are not covered{figure}.{hint}", recall=tried[worst])
 
 
 def _figure(words: str, recall: float | None, group: Group) -> str:

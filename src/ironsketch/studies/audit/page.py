@@ -13,7 +13,7 @@ from ironsketch.model.points_table import ColumnPoints
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
 from ironsketch.report.page import render
 from ironsketch.studies.audit.challenges import RecallCurves
-from ironsketch.studies.audit.disguises import EXAMPLES
+from ironsketch.studies.audit.disguises import DESCRIPTIONS
 from ironsketch.studies.audit.evidence import Evidence
 from ironsketch.studies.audit.steps_chart import steps_figure
 
@@ -34,7 +34,7 @@ def audit_page(
         __package__,
         summary=summary,
         model=model,
-        disguise_examples=EXAMPLES,
+        disguises=DESCRIPTIONS,
         harm_is_score=evidence.harm_is_score,
         chart=_recall_chart(summary, curves),
         steps=columns and steps_figure(columns, classes),
