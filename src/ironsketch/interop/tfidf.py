@@ -6,6 +6,7 @@ import copy
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ironsketch.threats.text.candidates import MOST_TRIES
 
 VECTORIZERS = ("CountVectorizer", "HashingVectorizer", "TfidfVectorizer")
 _NORMS = {None: 0, "l1": 1, "l2": 2}
+_NAMING_TEXTS = 200
 _BLOCK_TEXTS = 1024  # whose terms are held as Python strings at once
 
 
@@ -77,8 +79,9 @@ class WeightedVocabulary(WeightedText, Vocabulary):
         features, signs = self.features_of(terms)
         is_word = np.array([" " not in term for term in terms], bool)
         if self.hashed and not self._words:
+            spelled = set(self.spelled(list(compress(terms, is_word))))
             words = zip(zip(features.tolist(), signs.tolist(), strict=True), terms, strict=True)
-            self._words = {key: word for key, word in words if self.analyse(word) == [word]}
+            self._words = {key: word for key, word in words if word in spelled}
 
         rows = np.repeat(np.arange(len(cells)), np.diff(by_term.indptr))
         known = features[by_term.indices] >= 0
@@ -111,15 +114,16 @@ class WeightedVocabulary(WeightedText, Vocabulary):
 
     @cached_property
     def _terms_by_feature(self) -> list[str]:
-        return self.vectorizer.get_feature_names_out().tolist()
+        vocabulary = self.vectorizer.vocabulary_
+        return sorted(map(str, vocabulary), key=vocabulary.get)
 
     @cached_property
     def _vocabulary_words(self) -> list[str]:
         return self.spelled([str(term) for term in self.vectorizer.vocabulary_ if " " not in term])
 
     def known_words(self, texts: Sequence[str | None]) -> list[str]:
-        if self.hashed:
-            return list(self._words.values()) or super().known_words(texts)
+        if self.hashed:  # a few texts are enough to name the commonest words, and the attack knows more
+            return super().known_words(texts[:_NAMING_TEXTS])
         return self._vocabulary_words + [str(term) for term in self.vectorizer.vocabulary_ if " " in term]
 
     def words_for(self, wanted: Collection[tuple[int, int]]) -> dict[tuple[int, int], str]:

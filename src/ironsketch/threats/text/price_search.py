@@ -20,7 +20,7 @@ from ironsketch.threats.text.shortlist import Shortlists
 
 _BISECTIONS = 16
 _INTERVALS = 200
-_IMPROVEMENTS = 6
+_LEAST_PROGRESS = 0.03  # an attack is not refined for less than this share of its effect
 _ROUNDING = 2.0**-40
 
 
@@ -147,6 +147,8 @@ def _holds(
         return floor + bias > 0
     if floor > 0 and (weighting.norm == 1 or bias >= 0):
         return True
+    if bias + work.lowest[0] <= 0:
+        return False
     if bias > 0 and weighting.norm == 2:
         return _holds_at_every_norm(space, work, present, count, bias, -floor / bias, budgets)
     if bias > 0:  # a text with no terms keeps the bias, though its floor is 0
@@ -154,14 +156,12 @@ def _holds(
         return _floor(weighting, work, present, count, price, budgets)[0] + (bias - price) * space.least_idf > 0
     low, high, t = 0.0, np.inf, norm
     for _ in range(_BISECTIONS if weighting.norm == 2 and floor > 0 else 0):
-        if bias + work.lowest[0] <= 0:
-            break
         floor, norm = _floor(weighting, work, present, count, bias / (2 * t), budgets)
         if floor + bias * t / 2 > 0:
             return True
         # The best t is the norm of its own worst attack, which falls as t rises.
         low, high = (t, min(high, norm)) if norm > t else (max(low, norm), t)
-        if high <= low * (1 + 1e-6):
+        if high <= low * (1 + 1e-6) or bias + work.lowest[0] <= 0:
             break
         t = math.sqrt(low * high)
     return False
@@ -176,7 +176,7 @@ def _holds_at_every_norm(
         if t < space.least_idf:
             return True
         spare = _floor(space.weighting, work, present, count, bias / (2 * t), budgets)[0] + bias * t / 2
-        if spare <= 0:
+        if spare <= 0 or bias + work.lowest[0] <= 0:
             return False
         # At a norm of x, dot + bias * x is at least spare - bias * (x - t)^2 / 2t.
         t -= math.sqrt(2 * t * spare / bias) * (1 - 2.0**-20)
@@ -211,22 +211,23 @@ def fill_edits(
     texts: Texts,
     add: int,
     remove: int,
+    attempts: int,
     work: Work,
     features: np.ndarray,
     changes: np.ndarray,
     margins: np.ndarray,
 ) -> None:
-    """The edits that lower each margin most, and what is left of it."""
+    """The edits that lower each margin most, and what is left of it. One attempt flips the rows that more would."""
     first_weight = 0
     for at in range(len(margins)):
         present, bias = _load(space, texts, at, first_weight, work), texts.biases[at]
         # An attack that flips a text of some bias is then asked to flip one of a higher bias (Dinkelbach's method).
-        for attempt in range(_IMPROVEMENTS if space.weighting.norm else 1):
+        for attempt in range(attempts if space.weighting.norm else 1):
             before = work.lowest[0]
             _holds(space, lists, work, present, bias, add, remove, texts.repeats[at])
             if attempt and work.lowest[0] >= before:
                 break
-            bias = -work.lowest[0] + 1e-3 * abs(work.lowest[0])
+            bias = -work.lowest[0] + _LEAST_PROGRESS * abs(work.lowest[0])
         for edit in range(len(work.features)):
             features[at, edit], changes[at, edit] = work.features[edit], work.changes[edit]
         margins[at], first_weight = texts.biases[at] + work.lowest[0], first_weight + present

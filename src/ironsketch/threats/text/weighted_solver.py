@@ -24,6 +24,7 @@ from ironsketch.threats.text.word_solver import WordSolver
 from ironsketch.threats.text.words import Words
 
 HORIZON = 256  # radii are searched this far, or to twice the budget
+_ATTEMPTS = 6  # to lower a margin further
 _BLOCK_ROWS = 256
 _BLOCK_EDITS = 2**16
 
@@ -58,7 +59,7 @@ class WeightedWordSolver(LinearSolver[Words]):
             unflipped[plan.rows] = True
         for plan in self._unproved:
             rows = plan.rows[unflipped[plan.rows]]
-            edits = self._edits(Plan(rows, plan.pair)) if len(rows) else []
+            edits = self._edits(Plan(rows, plan.pair), attempts=1) if len(rows) else []
             words = self._words_for(edits)
             unflipped[rows] = [one.margin > 0 or any(add[:2] not in words for add in one.added) for one in edits]
         return not unflipped.any()
@@ -96,7 +97,7 @@ class WeightedWordSolver(LinearSolver[Words]):
     def _words_for(self, edits: list[Edits]) -> dict[tuple[int, int], str]:
         return self.text.words_for({add[:2] for one in edits for add in one.added})
 
-    def _edits(self, plan: Plan) -> list[Edits]:
+    def _edits(self, plan: Plan, attempts: int = _ATTEMPTS) -> list[Edits]:
         add, remove, pair = self.threat.add, self.threat.remove, plan.pair
         lists, scores = self._shortlists(pair, real=True), self.scores if pair.score is self.score else None
         margins = pair.margin((pair.score.values(self.rows) if scores is None else scores)[plan.rows])
@@ -105,8 +106,8 @@ class WeightedWordSolver(LinearSolver[Words]):
         def solve(block: slice) -> list[Edits]:
             texts = self._texts(pair, plan.rows[block], margins[block])
             features, changes = np.empty((2, len(texts.rows), width), np.int64)
-            left = np.empty(len(texts.rows))
-            fill_edits(self._real, lists, texts, add, remove, self._work(lists, width), features, changes, left)
+            left, work = np.empty(len(texts.rows)), self._work(lists, width)
+            fill_edits(self._real, lists, texts, add, remove, attempts, work, features, changes, left)
             return list(map(_listed_edits, features.tolist(), changes.tolist(), left.tolist()))
 
         blocks = map_blocks(solve, len(plan.rows), min(_BLOCK_ROWS, _BLOCK_EDITS // max(width, 1)))
