@@ -10,6 +10,7 @@ nav:
   - Evaluating: evaluating.md
   - Threats and guarantees: threats.md
   - Audits: audits.md
+  - scikit-learn pipelines: pipelines.md
   - Hardening: hardening.md
   - Export: export.md
   - Spectral: spectral.md

@@ -35,6 +35,10 @@ def main(rows: int | None = None) -> None:
     print_header("Tf-idf: accuracy in %, certified / under attack", columns)
     for task, data in (("SMS", corpora.sms()), ("Reviews", corpora.reviews())):
         (X, y, X_test, y_test), fitted = (part[:rows] for part in data), pipelines()
+        if task == "SMS":
+            fitted["Words and pairs, SVM"] = make_pipeline(
+                TfidfVectorizer(ngram_range=(1, 2)), LinearSVC(random_state=0)
+            )
         for name, model in fitted.items():
             clean = model.fit(X, y).score(X_test, y_test)
             cells = (shares(model, X_test, y_test, isk.Words(add=count)) for count in WORDS)
