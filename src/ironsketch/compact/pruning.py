@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.compact.added_words import AddedWords
-from ironsketch.compact.log_ratios import log_ratios
+from ironsketch.compact.many_words import log_ratios, with_words_hidden
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.labels import Labels
@@ -32,6 +32,7 @@ _STAGE_STEPS = 40_000
 _FINAL_STEPS = 120_000
 _STAGE_EPOCHS = 10
 _LEAST_STEPS = 3000
+_MOST_DROPOUTS = 8  # choices of hidden words in a stage
 _STAGE_WORK = 3e8  # weights that the adversarial step may visit in a stage
 
 
@@ -42,7 +43,7 @@ class Recipe(NamedTuple):
     l2: float
     rate: float = 1.0
     avoids: tuple[int, ...] = ()  # ids to leave out
-    scales_words: bool = False  # by their log ratios; only without a threat, whose limits are in whole words
+    scales_words: bool = False  # as `many_words.py` says; only without a threat, whose limits are in whole words
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,9 @@ class Pool:
         threat = self.threat
         return len(self.labels) >= _MANY_CLASSES and isinstance(threat, Words) and threat.add > 0 and not threat.remove
 
+    def is_word(self, ids: np.ndarray) -> np.ndarray:
+        return self.features.text(self.features.texts[0]).can_reach(ids)
+
 
 def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -> Listed:
     """Train on the chosen rows, and keep at most `count` features. The weights are in the input's units."""
@@ -74,9 +78,8 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
         rows, ids = select_features(rows, allowed.astype(np.uint64)), ids[allowed]
     ratios = np.ones(len(ids))
     if recipe.scales_words:
-        rows, is_word = to_sparse(rows), pool.features.text(pool.features.texts[0]).can_reach(ids)
-        counted = chosen[pool.weights[chosen] > 0]
-        ratios = log_ratios(take_sparse(rows, counted), pool.codes[counted], is_word)
+        rows, counted = to_sparse(rows), chosen[pool.weights[chosen] > 0]
+        ratios = log_ratios(take_sparse(rows, counted), pool.codes[counted], pool.is_word(ids))
         rows = rows._replace(values=rows.values * ratios.astype(rows.values.dtype)[rows.ids])
     spreads, weights, intercept = _spreads(rows, len(ids)), np.zeros((outputs, len(ids))), np.zeros(outputs)
     rng = np.random.default_rng(pool.seed)
@@ -89,7 +92,7 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
             state = fresh_state(outputs)._replace(intercept=intercept)
             config = SGDConfig(recipe.loss, recipe.rate, True, recipe.l2, True)
             learner = Learner(Vector(weights), state, config, Scaler(pool.scaler.gain))
-            _train(learner, pool, Examples(rows, pool.codes, pool.weights), ids, chosen, is_adversarial, is_final, rng)
+            _train(learner, pool, recipe, rows, ids, chosen, is_adversarial, is_final, rng)
             weights = learner.weights(np.arange(len(ids)))
         weights = weights / pool.scaler.gain
         if is_final:
@@ -100,6 +103,8 @@ def pruned_weights(pool: Pool, chosen: np.ndarray, recipe: Recipe, count: int) -
         importance = np.linalg.norm(contrast, axis=0) * spreads
         if pool.threat is not None and not is_adversarial:
             keep = max(_MOST_ADVERSARIAL, 2 * count)
+        elif recipe.scales_words:  # a pair and its words stand in for each other, so small cuts lose less
+            keep = max(count, min(int(len(ids) * 0.75), round(math.sqrt(len(ids) * count) * 2)))
         else:  # halve, but take bigger cuts while far from the goal
             keep = max(count, min(len(ids) // 2, round(math.sqrt(len(ids) * count) * 0.8)))
         kept = np.sort(np.argsort(-importance, kind="stable")[:keep])
@@ -116,7 +121,8 @@ def _added_words(pool: Pool, ids: np.ndarray) -> AddedWords:
 def _train(
     learner: Learner,
     pool: Pool,
-    examples: Examples,
+    recipe: Recipe,
+    rows: Rows,
     ids: np.ndarray,
     chosen: np.ndarray,
     is_adversarial: bool,
@@ -135,7 +141,9 @@ def _train(
     epochs = -(-steps // len(chosen))
     order = np.concatenate([rng.permutation(chosen) for _ in range(epochs)])
     order = order[:steps] if is_adversarial else order
-    learner.learn(examples, order, last_step=len(order), adversary=adversary)
+    for part in np.array_split(order, min(epochs, _MOST_DROPOUTS) if recipe.scales_words else 1):
+        seen = with_words_hidden(to_sparse(rows), pool.is_word(ids), rng) if recipe.scales_words else rows
+        learner.learn(Examples(seen, pool.codes, pool.weights), part, last_step=len(order), adversary=adversary)
 
 
 def column_moments(rows: Rows, width: int) -> tuple[np.ndarray, np.ndarray]:
