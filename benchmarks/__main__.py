@@ -11,7 +11,7 @@ SUITES = {
     "accuracy": "accuracy.main",
     "detectors": "detectors.main",
     "pairs": "small_text.word_pairs",
-    "flash": "small_text.flash",
+    "flash": "flash.main",
     "certificates": "certificates.main",
     "wide": "wide.main",
     "startup": "startup.main",

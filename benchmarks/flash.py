@@ -59,7 +59,14 @@ def main() -> None:
     digits = isk.CompactClassifier(budget=256, threat=threat, random_state=0).fit(*isk.datasets.load_mnist_3v7()[:2])
     scorecard = isk.Scorecard(budget=2048, random_state=0).fit(*adult)
     compact = isk.CompactClassifier(budget=512, random_state=0).fit(*adult)
-    spam = isk.CompactClassifier(budget=2048, random_state=0).fit(*corpora.sms()[:2])
+    limited = {"positive": "spam", "max_false_alarms": 0.01, "random_state": 0}
+    filters = {
+        "compact, 2 KB, `words:add=10`": isk.CompactClassifier(threat=isk.Words(add=10, attackers=["spam"]), **limited),
+        "compact, 4 KB, `typos:5`": isk.CompactClassifier(
+            budget="4KB", threat=isk.Typos(5, attackers=["spam"]), **limited
+        ),
+        "sketch, 4 KB": isk.WMSketch(budget="4KB", random_state=0),
+    }
     cases = [
         ("digits, compact, 256 B", digits, {"input": "uint8", "scale": 255}),
         ("digits, compact, 256 B", digits, {"input": "float"}),
@@ -69,7 +76,7 @@ def main() -> None:
         ("adult, scorecard, 2 KB", scorecard, {}),
         ("adult, compact, 512 B", compact, {"input": "float", "categories": "enum"}),
         ("adult, compact, 512 B", compact, {}),
-        ("SMS spam, compact, 2 KB", spam, {}),
+        *((f"SMS, {name}", model.fit(*corpora.sms()[:2]), {}) for name, model in filters.items()),
     ]
     print_header("Bytes on a Cortex-M0", ["Model", "Options", "Tables", "Tokenizer", "Flash", "Stack"])
     for name, model, options in cases:
