@@ -13,7 +13,7 @@ from ironsketch.compact.joined import joined_rows
 from ironsketch.compact.merit import merit
 from ironsketch.compact.pruning import Pool, Recipe, column_moments, pruned_weights
 from ironsketch.compact.quantising import features_within, quantise
-from ironsketch.compact.typos import typo_weights
+from ironsketch.compact.typos import counts_ngrams_for, typo_weights
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import FILL_BYTES, Featurizer
 from ironsketch.features.index import select_features
@@ -78,7 +78,6 @@ class _Job:
         self.positive, self.limit = self.tuner.positive, self.tuner.limit
         self.settings, self.inputs, self.labels, self.codes = plain_settings(settings), inputs, labels, codes
         self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
-        self.meets_typos = self.threat is not None and self.threat.changes_characters
         features = choose_features(
             inputs,
             text=settings.text,
@@ -89,6 +88,7 @@ class _Job:
             threat=settings.threat,
         )
         self.features = features.with_bits(KEY_BITS).with_repertoire_of(inputs)
+        self.meets_typos = counts_ngrams_for(self.threat, self.features)
         self.rows = self.features.encode(inputs)
         self.names = Names().with_rows(self.features, inputs)
         self.whole = bool((self.rows.values == np.round(self.rows.values)).all())

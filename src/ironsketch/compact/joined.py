@@ -16,8 +16,8 @@ from ironsketch.threats.threat import Threat
 
 _ROWS, _MOST_JOINED = 300, 20
 _MOST_CHARACTERS = 2**20
-# Of the weight of the rows that they are made from. Under added words, more would cost much certified recall.
-_SHARE, _SHARE_UNDER_TYPOS = 0.3, 1.0
+# Of the weight of the rows that they are made from. Words have no weight for length, so they pay more to heed them.
+_SHARE, _SHARE_WITH_LENGTH = 0.3, 1.0
 
 
 def joined_rows(
@@ -45,5 +45,5 @@ def joined_rows(
             size += len(cells[count])
         count += 1
     inputs = with_strings(features, take_inputs(data.inputs, firsts[:count]), texts)
-    total = (_SHARE_UNDER_TYPOS if threat.changes_characters else _SHARE) * weights[ordinary].sum()
+    total = (_SHARE_WITH_LENGTH if features.characters else _SHARE) * weights[ordinary].sum()
     return LabelledRows(inputs, data.labels, data.codes[firsts[:count]], np.full(count, total / count))

@@ -1,7 +1,7 @@
-"""Training against typos: each step sees a batch of rows without the features that the worst edits would destroy.
+"""Training character n-grams against typos: each step sees rows without what the worst edits would destroy.
 
 Where one class attacks, no n-gram may favour another class, so edits can make nothing of use; only length may count
-against it. Where several attack, and for words, each edit is charged for the worst features that it could make.
+against it. Where several attack, each edit is charged for the worst features that it could make.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from ironsketch.blas import one_blas_thread
 from ironsketch.compact.added_words import AddedWords
 from ironsketch.compact.pruning import Pool
 from ironsketch.compact.quantising import TOP_LEVEL
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import build_index, find_slots
 from ironsketch.features.inputs import Inputs
 from ironsketch.features.matrices import indptr_of, take_sparse, to_sparse
@@ -23,6 +24,7 @@ from ironsketch.threats.text.coverage import Intervals, mark_destroyed, worst_pl
 from ironsketch.threats.text.creation import free_features, growths
 from ironsketch.threats.text.exposure import exposure_of, row_blocks
 from ironsketch.threats.text.typos import Typos
+from ironsketch.threats.threat import Threat
 
 _CANDIDATES, _CUT = 9, 3  # times the features that fit; each stage keeps one in `_CUT`
 _STAGE_STEPS, _FINAL_STEPS = 80, 240
@@ -39,17 +41,23 @@ class _Occurrences(NamedTuple):
 
     intervals: Intervals
     columns: np.ndarray
-    shares: np.ndarray
 
     def destroyed(self, rows: np.ndarray, margins: np.ndarray, pairs: np.ndarray, edits: int) -> SparseRows:
         """What the worst edits take from some rows. `margins[pairs[i]]` are the weights that matter to the i-th."""
         old = self.intervals
-        indptr, at, shares = take_sparse(SparseRows(old.indptr, np.arange(len(self.shares)), self.shares), rows)
-        intervals, columns = Intervals(indptr, old.first[at], old.last[at], old.places[rows]), self.columns[at]
-        losses, is_hit = margins[np.repeat(pairs, np.diff(indptr)), columns] * shares, np.empty(len(at), bool)
+        indptr, at, columns = take_sparse(SparseRows(old.indptr, np.arange(len(self.columns)), self.columns), rows)
+        intervals = Intervals(indptr, old.first[at], old.last[at], old.places[rows])
+        losses, is_hit = margins[np.repeat(pairs, np.diff(indptr)), columns], np.empty(len(at), bool)
         mark_destroyed(intervals, worst_places(intervals, losses, edits), is_hit)
         is_hit &= losses >= 0  # as the certificate counts them
-        return SparseRows(indptr_of(is_hit)[indptr], columns[is_hit], shares[is_hit])
+        return SparseRows(indptr_of(is_hit)[indptr], columns[is_hit], np.ones(is_hit.sum()))
+
+
+def counts_ngrams_for(threat: Threat | None, features: Featurizer) -> bool:
+    """Whether this training applies. Words are trained against typos as against a few words added and removed."""
+    if threat is None or not threat.changes_characters:
+        return False
+    return features.word_counts and set(threat.free_columns(features) or ()) <= set(features.characters)
 
 
 def typo_weights(pool: Pool, inputs: Inputs, chosen: np.ndarray, count: int) -> Listed:
@@ -82,7 +90,8 @@ class _Trainer:
         self.shares = np.bincount(chosen, pool.weights[chosen], len(pool.codes)) / pool.weights[chosen].sum()
         self.parameters = np.zeros((len(self.ids) + 1, len(pool.labels)))
         self.sizes = np.sqrt(self.X.power(2).T @ self.shares)
-        self.is_one_sided = self.attacking.sum() == 1 and self.readings[0].is_characters
+        self.is_one_sided = self.attacking.sum() == 1
+        self.growths = growths(self.readings[0])[1]
 
     @property
     def can_be_made(self) -> np.ndarray:
@@ -174,9 +183,8 @@ class _Trainer:
         """What one edit can add to the lengths, as rows. The first adds nothing."""
         index, ways = build_index(self.ids), [np.zeros((1, len(self.ids) + 1))]
         for reading in self.readings:
-            if len(reading.length_ids):
-                ways.append(np.zeros((len(growths()[1]), len(self.ids) + 1)))
-                ways[-1][:, find_slots(index, reading.length_ids)] = growths()[1]
+            ways.append(np.zeros((len(self.growths), len(self.ids) + 1)))
+            ways[-1][:, find_slots(index, reading.length_ids)] = self.growths
         return _matrix(to_sparse(DenseRows(np.vstack(ways)[:, 1:])), len(self.ids))
 
     def _occurrences(self, rows: np.ndarray) -> tuple[np.ndarray, _Occurrences]:
@@ -187,9 +195,9 @@ class _Trainer:
             slots, (indptr, first, last, places) = find_slots(index, exposure.ids), exposure.intervals
             kept = slots > 0
             counts = np.diff(indptr_of(kept)[indptr])
-            parts.append((counts, first[kept], last[kept], places, slots[kept] - 1, exposure.shares[kept]))
-        counts, first, last, places, columns, shares = map(np.concatenate, zip(*parts, strict=True))
-        return rows[: len(counts)], _Occurrences(Intervals(indptr_of(counts), first, last, places), columns, shares)
+            parts.append((counts, first[kept], last[kept], places, slots[kept] - 1))
+        counts, first, last, places, columns = map(np.concatenate, zip(*parts, strict=True))
+        return rows[: len(counts)], _Occurrences(Intervals(indptr_of(counts), first, last, places), columns)
 
 
 def _matrix(rows: SparseRows, width: int) -> Any:

@@ -36,6 +36,11 @@ TEXTS = [
 ]
 READINGS = {
     "counted n-grams": {"characters": ("text",), "word_counts": True},
+    "counted n-grams of few characters": {
+        "characters": ("text",),
+        "word_counts": True,
+        "repertoire": (0, 128, 0x301, 0x302),
+    },
     "n-grams": {"characters": ("text",)},
     "words": {},
     "counted pairs": {"word_pairs": True, "word_counts": True},

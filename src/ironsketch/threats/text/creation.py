@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.features.folding import MARK, character_table
-from ironsketch.features.ngrams import LENGTHS, LONGEST, symbol_table
+from ironsketch.features.ngrams import LONGEST
 from ironsketch.features.places import expansions
 from ironsketch.features.readings import Text
 from ironsketch.features.unicode import FOLD_APPEARANCE
@@ -18,6 +18,7 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.threats.solver import ClassPair
 
 _SHORT = 4  # characters that fold to at most this many may make any n-grams; the few that fold to more are tried
+_OF_EACH_SIZE = "~£•"
 _MOST_LISTED = 2048  # gains; after them each feature gains as much as the next best
 
 
@@ -42,15 +43,18 @@ def free_features(reading: Text) -> int:
     return 2 + 4 * reading.pairs  # a word on each side of the new character, each with two neighbours
 
 
-@functools.cache
-def growths() -> tuple[list[str], np.ndarray]:
+def growths(reading: Text) -> tuple[list[str], np.ndarray]:
     """Characters that between them lengthen a text in every possible way, and what each adds to each length."""
-    symbols, ways = symbol_table(), {}
-    for written, folded in ({"~": "~", "§": "§", "•": "•"} | expansions()).items():
-        points = [symbols[point] if point < len(symbols) else point for point in map(ord, folded)]
-        sizes = np.searchsorted([0x80, 0x800], points, side="right")
-        ways.setdefault(tuple(np.bincount(sizes, minlength=len(LENGTHS))), written)
-    return list(ways.values()), np.array(list(ways))
+    from ironsketch.readers.arrow import from_strings
+
+    if not len(reading.length_ids):
+        return [], np.zeros((0, 0))
+    written = list(expansions())
+    rows, sizes = reading.rows(from_strings(written)), np.zeros((len(written), len(reading.length_ids)))
+    is_length, owners = np.isin(rows.ids, reading.length_ids), np.repeat(np.arange(len(written)), np.diff(rows.indptr))
+    sizes[owners[is_length], rows.ids[is_length] - reading.length_ids[0]] = rows.values[is_length]
+    ways, first = np.unique(sizes, axis=0, return_index=True)
+    return [*_OF_EACH_SIZE, *(written[at] for at in first)], np.vstack([np.eye(len(_OF_EACH_SIZE)), ways])
 
 
 class Creations:
@@ -62,6 +66,7 @@ class Creations:
         self.free, self.counts = max(map(free_features, readings)), readings[0].counts
         self.reachable = weights.weights(weights.own_ids[readings[0].can_reach(weights.own_ids)]).T
         self.lengths = [weights.weights(reading.length_ids).T for reading in readings if len(reading.length_ids)]
+        self.growers, self.growths = growths(max(readings, key=lambda reading: len(reading.length_ids)))
         self.inner = [(owners, weights.weights(ids).T) for owners, ids in map(_inner_features, readings)]
 
     def bound(self, pair: ClassPair) -> Creation:
@@ -80,7 +85,7 @@ class Creations:
         """Characters that gain by what they fold to, for an attack to try."""
         written, inner, lengths = list(expansions()), self._inner_gains(pair), self._length_gains(pair)
         best = [written[at] for at in np.argsort(-inner)[:2] if inner[at] > 0]
-        return best + [growths()[0][at] for at in np.argsort(-lengths)[:6] if lengths[at] > 0]
+        return best + [self.growers[at] for at in np.argsort(-lengths)[:6] if lengths[at] > 0]
 
     def _inner_gains(self, pair: ClassPair) -> np.ndarray:
         """By expansion."""
@@ -89,7 +94,7 @@ class Creations:
 
     def _length_gains(self, pair: ClassPair) -> np.ndarray:
         """By way of growing."""
-        gains = [growths()[1] @ np.maximum(-pair.margin(weights), 0) for weights in self.lengths]
+        gains = [self.growths @ np.maximum(-pair.margin(weights), 0) for weights in self.lengths]
         return np.max(gains, axis=0) if gains else np.zeros(0)
 
 

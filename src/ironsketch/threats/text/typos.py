@@ -68,10 +68,8 @@ class Typos(TextThreat):
     def limits(self, features: Featurizer, ids: np.ndarray, categories: dict[str, tuple[str, ...]]) -> Limits:
         """Online training does not see where features lie, so each edit is taken to remove the heaviest few."""
         readings = [features.text(column) for column in self.free_columns(features)]
-        made, lost = (
-            max(map(free_features, readings)),
-            max(2 + 2 * (one.is_characters or one.pairs) for one in readings),
-        )
+        made = max(map(free_features, readings)) + 1  # a character may fold to a word of its own
+        lost = max(4 if reading.is_characters or reading.pairs else 2 for reading in readings)
         is_reached = readings[0].can_reach(ids)
         upper = np.full(len(ids), np.inf if features.word_counts else 1.0)
         moves = np.zeros(len(ids)), upper, is_reached.astype(float), np.where(is_reached, np.inf, 0)
