@@ -30,7 +30,7 @@ from ironsketch.training.tuning import FOLDS, KEY_BITS, BudgetSettings, Tuner
 _MEAN_ROWS = 4096
 _STRENGTHS = (0.5, 2.0, 0.15)  # for gradient descent; the first serves where none is chosen
 _TAPER = 0.3
-_PRICES = (3.0, 10.0, 1.0)
+_PRICES = (0.0, 1.0, 3.0, 10.0)  # at 0, every column may use the whole budget, which suits a few columns
 _ENOUGH_HELD_OUT, _FEWEST_TO_CHOOSE = 4096, 200  # rows
 _MOST_SEARCHED = 2**23  # rows times columns times classes
 
