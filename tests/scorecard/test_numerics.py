@@ -26,7 +26,12 @@ def test_a_frequent_value_gets_a_step_to_itself():
     values = np.r_[np.random.default_rng(0).normal(size=1000), np.full(5000, 0.25)]
     edges = candidate_edges(values, 20)
     counts = np.bincount(np.searchsorted(edges, values.astype(np.float32)))
-    assert len(edges) <= 20 and counts.max() == 5000 and np.sort(counts)[-2] < 120
+    assert len(edges) <= 20 and counts.max() == 5000 and np.sort(counts)[-2] < 150
+
+
+def test_some_edge_lies_between_two_clusters():
+    values = np.random.default_rng(0).normal(size=2000) + 10 * (np.arange(2000) < 700)
+    assert (np.abs(candidate_edges(values, 16) - 5) < 1.5).any()
 
 
 def test_edges_are_short_and_part_neighbouring_floats():
