@@ -10,6 +10,7 @@ from .auditing.attacks import Attack as Attack, attack as attack
 from .auditing.certificate import Certificate as Certificate, certify as certify
 from .auditing.error_floor import error_floor as error_floor
 from .auditing.label_query import LabelQuery as LabelQuery
+from .auditing.score_query import ScoreQuery as ScoreQuery
 from .errors import DataWarning as DataWarning, InputError as InputError, UnsupportedError as UnsupportedError
 from .estimators.compact import CompactClassifier as CompactClassifier
 from .estimators.distributed import fit_distributed as fit_distributed

@@ -10,7 +10,8 @@ import numpy as np
 
 from ironsketch.auditing.adversaries import Adversary, Strategy, WhiteBox
 from ironsketch.auditing.certificate import certify_problem
-from ironsketch.auditing.problem import AuditProblem, user_problem
+from ironsketch.auditing.problem import AuditProblem, attack_problem
+from ironsketch.auditing.score_query import ScoreQuery
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import Inputs, restore_kind
 from ironsketch.features.labelled import check_some_known
@@ -43,9 +44,9 @@ class Attack:
         return float(np.mean(~self.success))
 
     @cached_property
-    def gap(self) -> float:
-        """How much more accuracy this attack left than the certificate guarantees."""
-        return self.accuracy - certify_problem(self._problem).accuracy
+    def gap(self) -> float | None:
+        """How much more accuracy this attack left than the certificate guarantees. None if there is no proof."""
+        return None if self._problem.no_proof else self.accuracy - certify_problem(self._problem).accuracy
 
     @cached_property
     def distance(self) -> np.ndarray | None:
@@ -60,11 +61,11 @@ def attack(model: Any, X: Any, y: Any, threat: Threat, adversary: Adversary | No
     """Change each attacking row as far as the threat allows, in the way that the adversary thinks worst.
 
     Args:
-        model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
+        model: one of ours, or any fitted classifier or pipeline: an object with `predict`.
         X: the rows.
         y: their true labels.
         threat: what the attacker may do.
-        adversary: what the attacker knows; `WhiteBox()` by default.
+        adversary: what the attacker knows; by default `WhiteBox()`, or `ScoreQuery()` if the model has no proof.
 
     Examples:
         >>> attack(model, X, y, Linf(1)).accuracy
@@ -72,9 +73,9 @@ def attack(model: Any, X: Any, y: Any, threat: Threat, adversary: Adversary | No
     """
     if not isinstance(adversary, Adversary | None):
         raise InputError(f"An adversary is an object such as WhiteBox() or LabelQuery(), not {adversary!r}.")
-    problem = user_problem(model, X, y, threat)
+    problem = attack_problem(model, X, y, threat)
     check_some_known(problem.score.labels, problem.unseen, len(problem.codes))
-    strategy = (adversary or WhiteBox()).strategy(problem)
+    strategy = (adversary or (ScoreQuery() if problem.no_proof else WhiteBox())).strategy(problem)
     moved, predicted = replay(problem, strategy)
     return Attack(restore_kind(moved, X), predicted != problem.codes, strategy.queries, problem, moved)
 

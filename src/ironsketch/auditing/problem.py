@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from ironsketch.auditing.solvers import solver_type
-from ironsketch.errors import InputError
+from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count
 from ironsketch.features.labelled import check_label_count, true_codes
 from ironsketch.features.labels import Labels
 from ironsketch.model.model import Model, own_model
+from ironsketch.model.opaque import OpaqueModel
 from ironsketch.model.score import Score
 from ironsketch.readers.rows import Rows
 from ironsketch.threats.solver import LinearSolver, Solver
@@ -32,6 +33,11 @@ class AuditProblem:
     @property
     def score(self) -> Score:
         return self.model.score
+
+    @property
+    def no_proof(self) -> str | None:
+        """Why nothing can be certified; None if something can."""
+        return self.solver.no_proof
 
     @cached_property
     def solver(self) -> Solver[Any, Any]:
@@ -83,10 +89,33 @@ def audit_problem(model: Model, inputs: Inputs, y: Any, threat: Threat) -> Audit
 
 
 def user_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
-    """The problem for the arguments of `certify`, `attack` and `audit`."""
+    """The problem for the arguments of `certify`. A pair of model and threat that has no proof is refused."""
     if ours := own_model(model):
         return audit_problem(ours, check_inputs(X, gaps=ours.features.keeps_gaps), y, threat)
-    inputs = check_inputs(X)
+    inputs = check_inputs(X, gaps=True)
     from ironsketch.interop.score import foreign_model  # it imports scikit-learn, which the command line never needs
 
+    if isinstance(inputs, Matrix) and np.isnan(inputs.rows.values).any():
+        try:
+            foreign_model(model, X, inputs)
+        except InputError as error:
+            if isinstance(error, UnsupportedError):  # a reason in the model itself comes first
+                raise
+        raise UnsupportedError("Input X contains NaN. Gaps are certified in a data frame, but not in an array.")
     return audit_problem(foreign_model(model, X, inputs), inputs, y, threat)
+
+
+def attack_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
+    """The problem for the arguments of `attack` and `audit`. Where there is no proof, the model is only queried."""
+    try:
+        problem = user_problem(model, X, y, threat)
+        problem.solver  # noqa: B018  # it may refuse too
+        return problem
+    except UnsupportedError as refusal:
+        no_proof = str(refusal)
+    inputs = check_inputs(X, gaps=True)
+    if ours := own_model(model):
+        return audit_problem(OpaqueModel.hiding(ours, no_proof), inputs, y, threat)
+    from ironsketch.interop.opaque import opaque_model
+
+    return audit_problem(opaque_model(model, X, inputs, y, threat, no_proof), inputs, y, threat)

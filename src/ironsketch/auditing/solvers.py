@@ -6,6 +6,7 @@ from typing import Any
 from ironsketch.errors import UnsupportedError
 from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.linear import LinearScore
+from ironsketch.model.opaque import OpaqueScore
 from ironsketch.model.rbf import RBFScore
 from ironsketch.model.score import Score
 from ironsketch.threats.additive.solver import AdditiveColumnSolver, AdditiveNormSolver
@@ -14,6 +15,7 @@ from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.norms.rbf_solver import RBFSolver
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf
+from ironsketch.threats.search.solver import OpaqueSolver
 from ironsketch.threats.solver import Solver
 from ironsketch.threats.text.typo_solver import TypoSolver
 from ironsketch.threats.text.typos import Typos
@@ -30,6 +32,7 @@ SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] 
     },
     AdditiveScore: {**dict.fromkeys((Linf, L2, L1, L0), AdditiveNormSolver), Columns: AdditiveColumnSolver},
     RBFScore: {L2: RBFSolver, Linf: RBFSolver},
+    OpaqueScore: dict.fromkeys((Linf, L2, L1, L0, Columns, Words, Typos), OpaqueSolver),
 }
 
 
@@ -42,5 +45,5 @@ def solver_type(score: Score, threat: Threat) -> Callable[..., Solver[Any, Any]]
     *others, last = (kind.__name__ for kind in by_threat)
     covered = " and ".join(filter(None, [", ".join(others), last]))
     raise UnsupportedError(
-        f"This model cannot be audited under {type(threat).__name__}: it has a proof for {covered} only."
+        f"This model cannot be certified under {type(threat).__name__}: it has a proof for {covered} only."
     )

@@ -47,7 +47,7 @@ def fit_featurizer(
         raise InputError(f"{strangers[0]!r} is not a column. The columns are {list(types)}.")
     strings = [name for name, kind in types.items() if kind == "string"]
     undecided = [name for name in strings if name not in category]
-    texts = tuple(name for name in undecided if name in text or len(types) == 1 or _reads_as_text(name, table[name]))
+    texts = tuple(name for name in undecided if name in text or len(types) == 1 or reads_as_text(name, table[name]))
     characters = tuple(name for name in texts if (_is_unspaced(table[name]) if char_ngrams == "auto" else char_ngrams))
     apart = {name: _spellings_to_keep_apart(table[name], inputs[name]) for name in strings if name not in texts}
     numbers = [name for name in types if name not in strings]
@@ -89,7 +89,7 @@ def _median(values: np.ndarray) -> float:
     return float(np.float32(np.clip(middle, -limit, limit)))
 
 
-def _reads_as_text(name: str, cells: pa.ChunkedArray) -> bool:
+def reads_as_text(name: str, cells: pa.ChunkedArray) -> bool:
     """Text has several words a cell and seldom repeats; categories are short or repeat."""
     present = _sample(cells)
     length = max(_word_counts(present)) / max(len(present), 1)

@@ -55,6 +55,8 @@ class Plan(NamedTuple):
 class Solver(ABC, Generic[AnyScore, AnyThreat]):
     """One score under one threat, on one batch of labelled rows. `chosen` marks the rows that attack."""
 
+    no_proof: str | None = None  # if it gives no radii, the reason
+
     def __init__(self, score: AnyScore, threat: AnyThreat, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
         self.score, self.threat, self.inputs, self.rows, self.codes = score, threat, inputs, rows, codes
         self.features = score.features

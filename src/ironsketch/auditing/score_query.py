@@ -1,0 +1,56 @@
+"""An adversary that sees scores and nothing else."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from ironsketch.auditing.adversaries import Adversary, Strategy
+from ironsketch.auditing.problem import AuditProblem
+from ironsketch.features.inputs import Inputs
+from ironsketch.threats.search.local_search import LocalSearch
+from ironsketch.threats.search.moves import Oracle
+from ironsketch.threats.search.solver import moves_of
+from ironsketch.validation import check_count
+
+_CURVE_SHARE = 5  # at a curve's other budgets, it searches with this many times fewer queries
+
+
+@dataclass(frozen=True)
+class ScoreQuery(Adversary):
+    """Searches the threat's legal moves for the one that lowers a row's score most. It serves any classifier.
+
+    It reads `decision_function` or `predict_proba`; with `predict` alone it searches blindly, and finds less. The
+    words that it adds, and the categories that `to="any"` stands for in another library's model, come from `X`.
+
+    Args:
+        max_queries: the most queries for each row. Those that serve all rows are charged to each in equal parts.
+        random_state: decides the moves that it tries.
+
+    Examples:
+        >>> attack(model, X, y, Linf(1), ScoreQuery(max_queries=100)).accuracy
+        0.0
+    """
+
+    max_queries: int = 1000
+    _: KW_ONLY
+    random_state: int = 0
+    name, knows = "score-query", "only the model's answers to its queries: scores, if it gives any"
+
+    def __post_init__(self) -> None:
+        check_count("max_queries", self.max_queries, 0)
+        check_count("random_state", self.random_state, 0)
+
+    def strategy(self, problem: AuditProblem) -> Strategy:
+        moved, queries = self._search(problem, self.max_queries)
+
+        def move(other: AuditProblem) -> Inputs:
+            return moved if other is problem else self._search(other, self.max_queries // _CURVE_SHARE)[0]
+
+        return Strategy(move, queries)
+
+    def _search(self, problem: AuditProblem, max_queries: int) -> tuple[Inputs, int]:
+        oracle, rng = Oracle(problem.score), np.random.default_rng(self.random_state)
+        search = LocalSearch(moves_of(problem.solver, problem.model.names), oracle, problem.codes, rng)
+        return search.run(problem.attacking & (problem.predicted == problem.codes), max_queries), oracle.queries

@@ -1,0 +1,1 @@
+"""Searching a threat's legal moves by a model's scores alone."""

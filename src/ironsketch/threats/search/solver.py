@@ -1,0 +1,73 @@
+"""The solver of a model that has no proof. It can only search."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from ironsketch.errors import UnsupportedError
+from ironsketch.features.inputs import Inputs
+from ironsketch.model.linear import weightless_score
+from ironsketch.model.names import Names
+from ironsketch.model.opaque import OpaqueScore
+from ironsketch.readers.rows import Rows
+from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.norms.solver import NormSolver
+from ironsketch.threats.norms.threat import Norm
+from ironsketch.threats.search.cell_moves import MOST_CELLS, CellMoves, movable_ids
+from ironsketch.threats.search.moves import Moves
+from ironsketch.threats.search.typo_moves import TypoMoves
+from ironsketch.threats.search.word_moves import WordMoves
+from ironsketch.threats.solver import Solver
+from ironsketch.threats.text.typos import Typos
+from ironsketch.threats.text.words import Words
+from ironsketch.threats.threat import Threat
+
+_FEWEST_ROWS, _MOST_ROWS = 100, 500  # of an audit's sample
+_SAMPLE_ENTRIES = 2**14
+
+
+def moves_of(solver: Solver, names: Names) -> Moves:
+    """The legal moves of any solver's rows."""
+    threat, features = solver.threat, solver.features
+    if isinstance(threat, Norm | Columns):
+        return CellMoves(threat, features, names, solver.inputs, solver.rows, solver.codes)
+    if isinstance(threat, Words):
+        return WordMoves(threat, features, solver.inputs, solver.codes)
+    if isinstance(threat, Typos):
+        return TypoMoves(threat, features, solver.inputs, solver.codes)
+    raise UnsupportedError(f"There is no search for the moves of {type(threat).__name__}.")
+
+
+class OpaqueSolver(Solver[OpaqueScore, Threat]):
+    exact = False
+
+    def __init__(self, score: OpaqueScore, threat: Threat, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
+        super().__init__(score, threat, inputs, rows, codes)
+        self.no_proof = score.no_proof
+        threat.free_columns(score.features)  # a threat that does not fit the rows is refused before any work
+        self._movable = len(movable_ids(threat, score.features)) if isinstance(threat, Norm) else 1
+
+    def radii(self, chosen: np.ndarray) -> np.ndarray:
+        raise UnsupportedError(self.score.no_proof)
+
+    def worst_case(self, chosen: np.ndarray) -> Inputs:
+        raise UnsupportedError(f"{self.score.no_proof} So its worst case is not known either. Try ScoreQuery.")
+
+    def distances(self, attacked: Inputs) -> np.ndarray | None:
+        if not isinstance(self.threat, Norm):
+            return None
+        linear = NormSolver(weightless_score(self.score), self.threat, self.inputs, self.rows, self.codes)
+        return linear.distances(attacked)
+
+    @property
+    def sample_rows(self) -> int:
+        by_length = np.clip(
+            _SAMPLE_ENTRIES * len(self.codes) // max(self.rows.values.size, 1), _FEWEST_ROWS, _MOST_ROWS
+        )
+        return max(min(int(by_length), MOST_CELLS // 4 // max(self._movable, 1)), 1)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        return self.score.of_inputs(self.inputs)
