@@ -2,14 +2,19 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+FLOOR_TESTS := tests/test_floors.py tests/test_jit.py tests/interop tests/readers tests/features \
+	tests/auditing/test_inputs.py tests/cli/test_saved_models.py
 
-.PHONY: demo test check wheel-check docs bench
+.PHONY: demo test test-floors check wheel-check docs bench
 
 demo: .venv/installed
 	$(BIN)/ironsketch reproduce
 
 test: .venv/group-test
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+test-floors: .venv-floors/installed
+	.venv-floors/bin/pytest -q -n 2 --dist worksteal $(FLOOR_TESTS)
 
 check: .venv/group-check
 	$(BIN)/ruff check .
@@ -34,4 +39,10 @@ bench: .venv/group-benchmark
 
 .venv/group-%: .venv/installed
 	$(INSTALL) --editable ".[dask,onnx]" --group $*
+	touch $@
+
+.venv-floors/installed: pyproject.toml constraints-floors.txt
+	$(PYTHON) -m venv .venv-floors
+	.venv-floors/bin/python -m pip install --quiet --upgrade "pip>=25.1"
+	.venv-floors/bin/python -m pip install --quiet --constraint constraints-floors.txt --editable ".[skops]" --group floors
 	touch $@

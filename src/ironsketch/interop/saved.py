@@ -12,7 +12,8 @@ from ironsketch.model.file import is_model_file, load_model
 from ironsketch.model.model import own_model
 
 INSTALL = "pip install 'ironsketch[skops]'"
-_HARMLESS = ("numpy.dtype",)  # skops does not list it, though every imputer holds one
+# Plain data that skops does not list, though every imputer holds the first, and 1.6's ColumnTransformer the second.
+_HARMLESS = ("numpy.dtype", "sklearn.compose._column_transformer._RemainderColsList")
 
 
 def load_classifier(path: Path, *, trust_pickle: bool = False, trusted_types: Collection[str] = ()) -> Any:

@@ -74,7 +74,10 @@ class JsonLinesFile:
     def _batch(self, source: Source, block: bytes, first_line: int) -> Batch:
         positions = self.columns.types()
         with suppress(pa.ArrowException, RowError):
-            return self.columns.batch(dict(zip(positions, self._parsed(block), strict=False)), self._notation)
+            columns = self._parsed(block)
+            for column in columns:
+                column.validate(full=True)  # older versions of pyarrow let invalid UTF-8 through
+            return self.columns.batch(dict(zip(positions, columns, strict=False)), self._notation)
         text = source.decode(block, first_line)
         records = [(line, self._respelled(record)) for line, record in _records(source, text, first_line)]
         if self.columns.label is not None:
