@@ -38,7 +38,7 @@ def awkward_cells():
 def test_a_trimmed_table_gives_the_same_ids_on_any_input(tmp_path, settings, seen):
     X, y = messages(60)
     model = isk.CompactClassifier(budget=100, random_state=0, **settings).fit([X[0] + seen, *X[1:]], y)
-    assert isk.export(model, tmp_path / "model.h").tokenizer_bytes < (7000 if seen else 5500)
+    assert isk.export(model, tmp_path / "model.h").tokenizer_bytes < (9000 if seen else 5500)
     reading, cells = model.model_.features.text("text"), awkward_cells()
     call = f"""model_reader_t reader; model_id_t id; unsigned long long sum = 0;
         for (model_start(&reader, field[0], size[0], {reading.space.basis}u); model_next(&reader, &id);)

@@ -1,6 +1,7 @@
 """A compact model knows only the characters of its training rows."""
 
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from tests.samples import messages
 
 
 def folded(texts, seen=None):
-    repertoire = () if seen is None else repertoire_of([fold(*utf8_of(seen))[0]])
+    repertoire = () if seen is None else repertoire_of([fold(*utf8_of(seen))[0]], reads_words=False)
     content, offsets = fold(*utf8_of(texts), np.array(repertoire, np.int64))
     return [content[offsets[at] : offsets[at + 1]].tobytes().decode() for at in range(len(texts))]
 
@@ -33,7 +34,15 @@ def test_unknown_accents_are_dropped_and_other_unknown_characters_are_one():
 
 
 def test_it_does_not_show_which_ideographs_were_seen():
-    assert repertoire_of([utf8_of(["李"])[0]]) == repertoire_of([utf8_of(["村"])[0]])
+    assert len({repertoire_of([utf8_of([text])[0]], reads_words=False) for text in "李村"}) == 1
+
+
+def test_no_unknown_letter_lets_one_added_word_hold_several():
+    model = isk.CompactClassifier(budget=100, random_state=0).fit(*messages(60))
+    points = [*range(0x80, 0x3400), *range(0xA000, 0xAC20), *range(0xF900, 0x20020)]
+    buffers, trimmed = utf8_of([f"a{chr(point)}b" for point in points]), model.model_.features
+    counts = [np.diff(each.text("text").listed(*buffers).indptr) for each in (trimmed, replace(trimmed, repertoire=()))]
+    assert (counts[0] <= counts[1]).all()
 
 
 @pytest.mark.parametrize("char_ngrams", [False, True])

@@ -100,12 +100,14 @@ def _columns(features: Featurizer) -> dict[str, Any]:
     positions = {column: at for kind in (features.numbers, features.strings) for at, column in enumerate(kind)}
     kinds = features.types | dict.fromkeys(features.categories, "category") | dict.fromkeys(features.texts, "text")
     identifiers = c_syntax.distinct_names(features.types)
+    is_known = repertoire.known_points(features.repertoire)
     return {
         "is_table": bool(features.types),
         "folds_appearance": features.folding == FOLD_APPEARANCE,
-        "knows_hangul": not features.repertoire or repertoire.known_points(features.repertoire)[repertoire.JAMO],
+        "knows_hangul": not features.repertoire or is_known[repertoire.JAMO],
+        "has_unknown_letter": is_known[repertoire.UNKNOWN_LETTER],
         "reserved_ids": max((int(features.readings[column].space.reserved) for column in features.strings), default=0),
-        "reads_words": len(features.texts) > len(features.characters),
+        "reads_words": features.reads_words,
         "character_readings": [features.text(column) for column in features.characters],
         "columns": [
             Column(identifier, positions[column], kinds[column], column)
@@ -148,7 +150,7 @@ def _templates() -> jinja2.Environment:
         "categories": categories,
         "fnv_prime": words.FNV_PRIME,
         "longest_ngram": ngrams.LONGEST,
-        "unknown": repertoire.UNKNOWN,
+        "repertoire": repertoire,
         "most_parts": MOST_PARTS,
         "most_marks": MOST_MARKS,
         "spread": words.SPREAD,

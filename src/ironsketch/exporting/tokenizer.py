@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.features.repertoire import UNKNOWN, all_folds, edges_of, flags_of, known_points, stand_ins
+from ironsketch.features.repertoire import (
+    UNKNOWN_LETTER,
+    all_folds,
+    edges_of,
+    flags_of,
+    known_points,
+    plain_stand_ins,
+    stand_ins,
+)
 from ironsketch.features.unicode import FOLD_APPEARANCE, alphabet, folding_table, frozen_table
 
 MOST_PARTS = 20  # one character folds to fewer points than this
@@ -35,19 +43,20 @@ def unicode_members(folding: int, repertoire: tuple[int, ...]) -> tuple[Member, 
     if repertoire:
         is_known = known_points(repertoire)
         runs, is_dropped = _folds_within(repertoire, is_known)
-        classes = {name: flags & is_known for name, flags in classes.items()}
+        whole = ["word"] if is_known[UNKNOWN_LETTER] else []
+        classes = {name: flags if name in whole else flags & is_known for name, flags in classes.items()}
         classes |= {"known": is_known, "dropped": is_dropped}
     twins = Member("lookalikes", np.array(table["lookalikes"], np.uint16).ravel(), "each, as Latin, and in lower case")
     return (*_folds(runs), twins, *(_edges(name, flags) for name, flags in classes.items()))
 
 
 def _folds_within(repertoire: tuple[int, ...], is_known: np.ndarray) -> tuple[list[list[int]], np.ndarray]:
-    """The runs that a model needs, and which characters it drops. Others stay if known, and else become UNKNOWN."""
-    folds, read = all_folds(), stand_ins(repertoire)
+    """The runs that a model needs, and which characters it drops. The code gives others their plain stand-ins."""
+    folds, read, plain = all_folds(), stand_ins(repertoire), plain_stand_ins(is_known)
     is_dropped, needed = np.isin(read, [point for point, parts in folds.items() if not parts]), {}
     for point in folds:
         parts = folds.get(stand_in := int(read[point]), (stand_in,))
-        if parts and parts != (point if is_known[point] else UNKNOWN,):
+        if parts and parts != (plain[point],):
             needed[point] = parts
     return fold_runs(needed), is_dropped
 

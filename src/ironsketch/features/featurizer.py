@@ -85,6 +85,10 @@ class Featurizer(ABC):
         return np.inf
 
     @property
+    def reads_words(self) -> bool:
+        return len(self.texts) > len(self.characters)
+
+    @property
     def has_open_ids(self) -> bool:
         return self.number_count is None
 
@@ -153,7 +157,8 @@ class Featurizer(ABC):
             return self
         table = self.table(inputs)
         buffers = (fold(*string_buffers(table[column])) for column in self.strings)
-        return self._with(repertoire=repertoire_of(text[offsets[0] : offsets[-1]] for text, offsets in buffers))
+        texts = (text[offsets[0] : offsets[-1]] for text, offsets in buffers)
+        return self._with(repertoire=repertoire_of(texts, reads_words=self.reads_words))
 
     def with_gaps_kept(self) -> Self:
         return replace(self._with(fills={}), keeps_gaps=True)  # type: ignore[type-var]
