@@ -12,6 +12,7 @@ nav:
   - Audits: audits.md
   - scikit-learn pipelines: pipelines.md
   - Hardening: hardening.md
+  - Scorecards: scorecards.md
   - Export: export.md
   - Spectral: spectral.md
   - Sweeps: sweeps.md

@@ -26,6 +26,7 @@ ONLINE = dict.fromkeys(
         isk.WMSketch(),
         isk.AWMSketch(),
         isk.CompactClassifier(),
+        isk.Scorecard(),
         isk.PrototypeClassifier(n_prototypes=20),
         isk.SpectralClassifier(),
     ],
