@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ MOST_CATEGORIES = 1000  # a column
 MOST_OWN = 8192  # features with a weight of their own
 MOST_SHARED = 1024  # features that live in a sketch
 LONGEST_NAME = 100
+_SPELLED_BYTES = 2**16  # of text, searched at a time
 COMMON = 5  # a value in fewer rows than this may point to one person
 
 
@@ -166,14 +168,20 @@ def _top(rank: np.ndarray, most: int) -> np.ndarray:
 
 def _spell(features: Featurizer, table: pa.Table, ids: np.ndarray) -> dict[int, tuple[int, str]]:
     """The first spelling of each id in the table, in lower case. What stands before an @ is someone's address."""
-    index, spelled = build_index(ids), {}
-    for position, column in enumerate(features.texts):
+    spelled: dict[int, tuple[int, str]] = {}
+    step = max(_SPELLED_BYTES * table.num_rows // max(table.nbytes, 1), 1)
+    for start, (position, column) in itertools.product(range(0, table.num_rows, step), enumerate(features.texts)):
+        if not len(ids):  # heavy features are common, so the first rows often hold them all
+            break
         reading = features.text(column)
-        words = reading.listed(*string_buffers(table[column]))
+        words = reading.listed(*string_buffers(table[column][start : start + step]))
+        slots = find_slots(build_index(ids), words.ids)
+        places = np.flatnonzero(slots)[::-1]
+        places = places[np.take(words.text, words.ends[places], mode="clip") != ord("@")]
         first = np.full(len(ids) + 1, -1)
-        places = np.flatnonzero(np.take(words.text, words.ends, mode="clip") != ord("@"))[::-1]
-        first[find_slots(index, words.ids[places])] = places
-        for key, at in zip(ids.tolist(), first[1:].tolist(), strict=True):
-            if at >= 0 and words.ends[at] - words.starts[at] <= LONGEST_NAME:
+        first[slots[places]] = places
+        found, ids, first = ids[first[1:] >= 0], ids[first[1:] < 0], first[first >= 0]
+        for key, at in zip(found.tolist(), first.tolist(), strict=True):
+            if words.ends[at] - words.starts[at] <= LONGEST_NAME:
                 spelled[key] = position, reading.spelled(words, at)
     return spelled
