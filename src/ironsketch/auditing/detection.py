@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -56,6 +56,20 @@ class Detection:
     labels: Labels
     attacking: np.ndarray  # whether each class attacks
     positive: int | None = None  # the class that the model was trained to raise an alarm for
+    sampled: np.ndarray | None = None  # with no proof, each class's attacked rows; `tally.robust` is then an estimate
+
+    @property
+    def is_proved(self) -> bool:
+        return self.sampled is None
+
+    def after_attacks(self, codes: np.ndarray, correct: np.ndarray, survives: np.ndarray) -> Detection:
+        """With no proof: each class is taken to keep the share of its right answers that a sample's rows kept."""
+        classes = len(self.labels)
+        rows, right, kept = (
+            np.bincount(some, minlength=classes)[:classes] for some in (codes, codes[correct], codes[survives])
+        )
+        shares = np.where(right > 0, kept / right.clip(1), 1)
+        return replace(self, tally=self.tally._replace(robust=self.tally.correct * shares), sampled=rows)
 
     @cached_property
     def clean_recall(self) -> np.ndarray:
@@ -95,7 +109,7 @@ class Detection:
         if not len(self.alarms) or not tally.rows[quiet].any():
             return None
         clean = tally.confusion[:, self.alarms].sum(axis=1)
-        worst = np.where(self.attacking, tally.rows - tally.robust, clean)
+        worst = np.where(self.attacking, np.round(tally.rows - tally.robust), clean)
         return FalseAlarms(*(int(counts[quiet].sum()) for counts in (tally.rows, clean, worst)))
 
     @cached_property
@@ -142,6 +156,8 @@ class Detection:
     def status(self) -> Status:
         if 2 * len(self.undetected) > len(self.attackers):
             return "useless"
+        if not self.is_proved:
+            return "weak" if self.has_fault else "unproved"
         return "weak" if self.has_fault or len(self.unmeasured) else "holds"
 
     @property

@@ -51,7 +51,9 @@ class LabelQuery(Adversary):
 
     def strategy(self, problem: AuditProblem) -> Strategy:
         score, width = problem.score, _query_width(problem)
-        if not score.is_linear or width is None or width > MOST_FEATURES:
+        is_array = isinstance(problem.inputs, Matrix) and not np.isnan(problem.rows.values).any()
+        may_be_linear = score.is_linear or (problem.no_proof and is_array)
+        if not may_be_linear or width is None or width > MOST_FEATURES:
             raise UnsupportedError(
                 f"LabelQuery reads the weights of a linear model of up to {MOST_FEATURES:,} numeric columns."
             )

@@ -45,19 +45,24 @@ class CertifiedCounts(NamedTuple):
 
 
 def tally_of(problem: AuditProblem, certificate: Certificate | None = None) -> CertifiedCounts:
-    certificate = certificate or certify_problem(problem)
+    """With no proof, no row is robust."""
+    if problem.no_proof:
+        radius, exact = np.zeros(len(problem.codes)), False
+    else:
+        certificate = certificate or certify_problem(problem)
+        radius, exact = certificate.radius, certificate.exact
     classes, budgets = len(problem.score.labels), problem.threat.budgets(40)
 
     def by_class(columns: np.ndarray, width: int) -> np.ndarray:
         cells = np.bincount(problem.codes.astype(np.int64) * width + columns, minlength=(classes + 1) * width)
         return cells.reshape(-1, width)[:classes]
 
-    withstood = by_class(np.searchsorted(budgets, certificate.radius), len(budgets) + 1)  # how many of the budgets
+    withstood = by_class(np.searchsorted(budgets, radius), len(budgets) + 1)  # how many of the budgets
     return CertifiedCounts(
         by_class(problem.predicted, classes),
-        by_class(certificate.robust, 2)[:, 1],
+        by_class(radius > problem.threat.budget, 2)[:, 1],
         budgets,
         withstood[:, :0:-1].cumsum(axis=1)[:, ::-1],
-        certificate.exact,
+        exact,
         Counter(problem.unseen),
     )

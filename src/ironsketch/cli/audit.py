@@ -45,6 +45,8 @@ def audit(
 ) -> int:
     """Prove what an attacker can do to a model on labelled rows.
 
+    A model that has no proof is only attacked, and passes none of the limits below.
+
     Args:
         train: The training data, which lets the transfer attacks take part.
         report: Write an HTML report to this file.
@@ -88,7 +90,10 @@ def _by_label(limits: tuple[str, ...]) -> dict[str | None, float]:
 
 def _paragraphs(summary: dict[str, Any]) -> list[str]:
     verdict = [summary["headline"], summary["detail"], *(omission["text"] for omission in summary["left_out"])]
-    gap = f"The certificate is a lower bound. The best attack left {100 * summary['gap']:.1f} points more accuracy."
+    if summary["no_proof"]:
+        gap = _wrapped(f"There is no proof. {summary['no_proof']}")
+    else:
+        gap = f"The certificate is a lower bound. The best attack left {100 * summary['gap']:.1f} points more accuracy."
     command = f"\n  {printable(summary['hardening']['command'])}" if summary["hardening"] else ""
     return [
         _wrapped(verdict[0]),
@@ -108,15 +113,16 @@ def _wrapped(text: str) -> str:
 
 def _classes(summary: dict[str, Any]) -> str:
     """The attacking classes come first, and the weakest of them."""
+    kept = "attacked" if summary["no_proof"] else "certified"
 
     def share(record: dict[str, Any], name: str) -> str:
         return "{:.1%} ({:.1%} to {:.1%})".format(record[name], *record[f"{name}_interval"])
 
     def line(title: str, record: dict[str, Any], measure: str) -> tuple[str, ...]:
-        return title, f"{record['rows']:,}", share(record, f"clean_{measure}"), share(record, f"certified_{measure}")
+        return title, f"{record['rows']:,}", share(record, f"clean_{measure}"), share(record, f"{kept}_{measure}")
 
-    classes = sorted(summary["classes"].items(), key=lambda item: (not item[1]["attacks"], item[1]["certified_recall"]))
-    rows: list[tuple[str, ...]] = [("", "rows", "clean", "certified")]
+    classes = sorted(summary["classes"].items(), key=lambda item: (not item[1]["attacks"], item[1][f"{kept}_recall"]))
+    rows: list[tuple[str, ...]] = [("", "rows", "clean", kept)]
     rows += [line(f"recall of {label}", record, "recall") for label, record in classes[:_MOST_CLASSES]]
     if len(classes) > _MOST_CLASSES:
         rows.append((f"({len(classes) - _MOST_CLASSES:,} more classes in --json)", "", "", ""))

@@ -6,7 +6,7 @@ import copy
 import itertools
 from typing import Any, NamedTuple
 
-from ironsketch.auditing.problem import user_problem
+from ironsketch.auditing.problem import attack_problem
 from ironsketch.auditing.sampling import Sampler, join_samplers, sampler_for
 from ironsketch.auditing.tally import CertifiedCounts, tally_of
 from ironsketch.cluster.partitions import Partition, Partitions
@@ -48,12 +48,12 @@ def certify_partitions(
 def _tally(job: _Job, partition: Partition) -> CertifiedCounts | None:
     tally = None
     for X, y in partition.batches():
-        tally = tally_of(user_problem(job.model, X, y, job.threat)).plus(tally)
+        tally = tally_of(attack_problem(job.model, X, y, job.threat)).plus(tally)
     return tally
 
 
 def _first_look(job: _Job, partition: Partition) -> tuple[Model, Sampler]:
-    problem = user_problem(job.model, *next(partition.batches()), job.threat)
+    problem = attack_problem(job.model, *next(partition.batches()), job.threat)
     return problem.model, sampler_for(problem)
 
 
@@ -61,5 +61,5 @@ def _sample(blank: Sampler, partition: Partition, start: int) -> Sampler:
     sampler = copy.deepcopy(blank)  # a worker gives the same object to each of its tasks
     sampler.start_at(start)
     for X, y in partition.batches():
-        sampler.offer(check_inputs(X), true_codes(sampler.labels, y)[0])
+        sampler.offer(check_inputs(X, gaps=True), true_codes(sampler.labels, y)[0])
     return join_samplers([sampler])

@@ -44,11 +44,13 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
     """Training keeps the model's own settings, and is never advised if it would give the same model again."""
     if found.status == "holds":
         return Advice()
-    if not found.has_fault:
+    if not found.is_proved and model.kind in KINDS:  # training it again would give no proof either
+        return Advice("For a guarantee, use a threat for which this model has a proof, or another kind of model.")
+    if not found.has_fault and found.is_proved:
         return Advice(f"Audit again with at least {FEWEST_ROWS} rows of each label.")
     attacker = _likely_attacker(found, threat)
     trained_on = threat_from_dict(model.settings.get("threat"))
-    kind = KINDS[KINDS[model.kind].hardened_as if model.kind in KINDS else "compact"]
+    kind = KINDS[KINDS[model.kind].hardened_as if model.kind in KINDS else _replacement(found, model)]
     settings = _recipe(found, model, kind, attacker, typed.max_false_alarms)
     limit = settings.get("max_false_alarms")
     is_new_limit = limit != model.settings.get("max_false_alarms")
@@ -58,6 +60,8 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
         if _covers(trained_on, replace(threat, attackers=[attacker]), found):
             return Advice(f"This threat lets every class attack. Training let only {attacker}: audit with {flag}.")
         text = f"This threat lets every class attack. If only {attacker} does, train and audit with {flag}."
+    elif not found.is_proved:
+        text = "For a guarantee, train a model that has a proof on this threat's worst case, and audit that."
     elif trained_on and trained_on.attacking(found.labels).all() and not found.attacking.all():
         text = "It was trained as if every class attacked. Train with --attackers, then audit again."
     elif found.status == "useless" and is_new_limit:
@@ -79,6 +83,11 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
     arguments = "".join(f", {name}={value!r}" for name, value in settings.items())
     python = f"isk.{kind.estimator}(threat={spelled}{arguments}).fit(X_train, y_train)"
     return Advice(text, shlex.join([*words, "-o", "hardened.isk"]), python)
+
+
+def _replacement(found: Detection, model: Model) -> str:
+    """The kind to train in place of another library's model. On a table, a scorecard comes nearest to trees."""
+    return "scorecard" if not found.is_proved and model.features.types and not model.features.texts else "compact"
 
 
 def _recipe(found: Detection, model: Model, kind: Kind, attacker: str | None, limit: float | None) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from ironsketch.auditing.certificate import flipping_budgets
 from ironsketch.auditing.detection import Group
 from ironsketch.auditing.label_query import LabelQuery
 from ironsketch.auditing.problem import AuditProblem
+from ironsketch.auditing.score_query import ScoreQuery
 from ironsketch.errors import UnsupportedError
 
 _ENSEMBLE = 10
@@ -29,13 +30,15 @@ class RecallCurves(NamedTuple):
 
     unit: str
     budget: float  # the threat's own
-    certified: Line
+    certified: Line | None  # None if there is no proof
     attacks: dict[str, Line]
 
 
 class Challenges:
     def __init__(self, sample: AuditProblem, train: tuple[Any, Any] | None) -> None:
-        adversaries: dict[str, Adversary] = {"white-box": WhiteBox(), "label-query": LabelQuery()}
+        leader = ScoreQuery() if sample.no_proof else WhiteBox()
+        self.leader = leader.name  # the adversary whose moves a report shows
+        adversaries: dict[str, Adversary] = {leader.name: leader, "label-query": LabelQuery()}
         if train is not None:
             adversaries |= {
                 "grey-box": SketchTransfer(*train),
@@ -51,6 +54,8 @@ class Challenges:
             try:
                 self.strategies[name] = adversary.strategy(sample)
             except UnsupportedError:
+                if name == self.leader:
+                    raise
                 continue
             self.knows[name] = adversary.knows + f"; it averages {_ENSEMBLE} sketches" * name.endswith("ensemble")
 
@@ -58,6 +63,15 @@ class Challenges:
     def radius(self) -> np.ndarray:
         """Each row's certified radius."""
         return flipping_budgets(self.sample)[0]
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """Whether each row is certified or, with no proof, is right before and after every attack."""
+        budget = self.sample.threat.budget
+        if not self.sample.no_proof:
+            return self.radius > budget
+        survivors = [self.survivors(name, budget) for name in self.strategies]
+        return np.all([self.sample.predicted == self.sample.codes, *survivors], axis=0)
 
     def survivors(self, name: str, budget: float) -> np.ndarray:
         """Whether each row is still classified rightly after an adversary's attack."""
@@ -73,5 +87,13 @@ class Challenges:
             return Line(budgets, {one.name: [one.recall_among(codes, rows) for rows in right] for one in groups})
 
         fine, coarse = certified_at.tolist(), threat.budgets(steps).tolist()
-        attacks = {name: line(coarse, [self.survivors(name, budget) for budget in coarse]) for name in self.strategies}
-        return RecallCurves(threat.unit, threat.budget, line(fine, [self.radius > budget for budget in fine]), attacks)
+        attacks = {name: line(coarse, self._along(name, coarse)) for name in self.strategies}
+        certified = None if self.sample.no_proof else line(fine, [self.radius > budget for budget in fine])
+        return RecallCurves(threat.unit, threat.budget, certified, attacks)
+
+    def _along(self, name: str, budgets: list[float]) -> list[np.ndarray]:
+        """The survivors at rising budgets. A search may miss, with a larger budget, a move that it has found."""
+        right = [self.survivors(name, budget) for budget in budgets]
+        for at in range(1, len(budgets)) if name == ScoreQuery.name else ():
+            right[at] = right[at] & (right[at - 1] | (budgets[at] <= self.sample.threat.budget))
+        return right

@@ -15,7 +15,6 @@ from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.features.matrices import take, to_dense, to_sparse
-from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.studies.audit.changes import Change, cell_change, image_change, is_square_image, text_change
 from ironsketch.studies.audit.collisions import collisions, lexicon_of
@@ -24,6 +23,7 @@ from ironsketch.threats.norms.threat import Norm
 _MADE_UP = re.compile("zq[a-z]{6}")  # as `fresh_word` spells them
 _EXAMPLES = 6
 _LEANED_ON = 12
+_BLOCK_CELLS = 2**22
 _TRACED = 256  # the most harmful features, among which made-up words are traced to real ones
 
 
@@ -102,15 +102,18 @@ class _Attacked:
                 int(positions[row]),
                 spellings[problem.codes[row]],
                 spellings[self.predicted[row]],
-                self._margin(problem.rows, row),
-                self._margin(self.moved_rows, row),
+                self._margin(problem.inputs, row),
+                self._margin(self.moved, row),
                 self._change(row),
             )
             for row in by_class[np.argsort(turn, kind="stable")][:_EXAMPLES].tolist()
         ]
 
-    def _margin(self, rows: Rows, row: int) -> float:
-        scores, code = self.problem.score.values(take(rows, slice(row, row + 1)))[0], self.problem.codes[row]
+    def _margin(self, inputs: Inputs, row: int) -> float:
+        scores, code = (
+            self.problem.score.of_inputs(take_inputs(inputs, slice(row, row + 1)))[0],
+            self.problem.codes[row],
+        )
         scores = np.r_[0, scores] if len(scores) == 1 else scores
         return float(scores[code] - np.delete(scores, code).max())
 
@@ -118,7 +121,7 @@ class _Attacked:
         """For a linear score, the margin lost to each feature; else how far each moved."""
         before, after = (select_features(rows, self.ids) for rows in (self.problem.rows, self.moved_rows))
         if not self.strategy.plans:
-            return np.abs(to_dense(after, len(self.ids)) - to_dense(before, len(self.ids))).sum(axis=0)
+            return self._movement(before, after)
         harm = np.zeros(len(self.ids))
         for plan in self.strategy.plans:
             old, new = (class_means(take(rows, plan.rows), 0 * plan.rows, 1, len(harm))[0] for rows in (before, after))
@@ -126,16 +129,25 @@ class _Attacked:
             harm[changed] += plan.pair.weights(self.ids[changed]) * (old - new)[changed] * len(plan.rows)
         return harm
 
+    def _movement(self, before: Rows, after: Rows) -> np.ndarray:
+        """How far each feature moved; in a table, whose columns have unlike units, in how many rows it did."""
+        problem, moved = self.problem, np.zeros(len(self.ids))
+        rows = np.flatnonzero(self.predicted != problem.codes) if problem.no_proof else np.arange(len(problem.codes))
+        for block in np.array_split(rows, 1 + len(rows) * len(moved) // _BLOCK_CELLS):
+            old, new = (to_dense(take(each, block), len(moved)) for each in (before, after))
+            change = np.where(np.isnan(old) != np.isnan(new), 1, np.nan_to_num(np.abs(new - old)))
+            moved += (change > 0 if problem.score.features.types else change).sum(axis=0)
+        return moved
+
     def _as_real_words(self, features: Featurizer, ids: np.ndarray, shares: list[float]) -> list[Lean]:
         """A made-up word's harm goes to the real word whose weight it takes."""
-        score = self.problem.score
-        assert isinstance(score, LinearScore)
-        named, written = score.names, lexicon_of(features, self.problem.inputs)
+        named, written = self.problem.model.names, lexicon_of(features, self.problem.inputs)
         real = written.words | dict(zip(named.ids.tolist(), named.words, strict=True))
         used = lexicon_of(features, take_inputs(self.moved, np.flatnonzero(self.problem.attacking))).words
         made_up = [key for key in ids.tolist() if _MADE_UP.fullmatch(used.get(key, ""))]
         counts = written.counts + Counter(dict(zip(named.ids.tolist(), named.counts.tolist(), strict=True)))
-        hits = collisions(self.problem, np.array([key for key in made_up if key not in real], np.uint64), counts)
+        unnamed = np.array([key for key in made_up if key not in real], np.uint64)
+        hits = collisions(self.problem, unnamed, counts) if self.problem.score.is_linear else {}
         leans: dict[str, Lean] = {}
         for key, name, share in zip(ids.tolist(), self._names(ids), shares, strict=True):
             word, negated = hits.get(key, (key, False))

@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ironsketch.auditing.problem import AuditProblem, audit_problem
+from ironsketch.auditing.problem import AuditProblem, attack_problem
 from ironsketch.cluster.partitions import file_partitions
 from ironsketch.errors import InputError
-from ironsketch.features.inputs import check_inputs
 from ironsketch.interop.files import read_labelled
 from ironsketch.model.model import own_model
 from ironsketch.readers.dataset import Dataset
@@ -42,11 +41,7 @@ def audit_files(
 
     def problems() -> Iterator[AuditProblem]:
         for batch in read_ahead(Dataset(paths, reading).batches()):
-            yield (
-                problem := audit_problem(
-                    model, check_inputs(batch.X, gaps=model.features.keeps_gaps), batch.labels, threat
-                )
-            )
+            yield (problem := attack_problem(model, batch.X, batch.labels, threat))
             on_rows(len(problem.codes))
 
     return audit_batches(problems(), training)

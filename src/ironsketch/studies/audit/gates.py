@@ -33,8 +33,10 @@ class Gates:
 
     def missed(self, found: Detection) -> list[str]:
         """A sentence for each limit that the model misses. A limit that the rows cannot test is refused."""
-        missed = [*self._accuracy(found), *self._recall(found), *self._false_alarms(found)]
         is_gated = self.min_recall or self.min_accuracy is not None or self.max_false_alarms is not None
+        if is_gated and not found.is_proved:
+            return ["nothing is proved about this model under this threat, so it passes no gate."]
+        missed = [*self._accuracy(found), *self._recall(found), *self._false_alarms(found)]
         if is_gated and not missed and found.status == "useless":  # one label for all rows can meet any one limit
             return ["the model is useless before any attack, so it passes no gate."]
         return missed

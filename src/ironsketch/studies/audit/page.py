@@ -53,15 +53,17 @@ def _pictures(before: np.ndarray | None = None, after: np.ndarray | None = None)
 
 def _recall_chart(summary: dict[str, Any], curves: RecallCurves) -> Markup:
     of_all_rows, alarms = summary["curve"], summary["false_alarms"]
+    budgets = (curves.certified or next(iter(curves.attacks.values()))).budgets
 
     def draw(panels: list[Axes]) -> None:
         for panel, (group, record) in zip(panels, summary["attacking"].items(), strict=True):
-            if summary["sample"]["rows"] < summary["rows"]:
+            if of_all_rows and summary["sample"]["rows"] < summary["rows"]:
                 line = of_all_rows["budget"], of_all_rows["certified_recall"][group]
                 panel.plot(*line, "--", color=INK, linewidth=1, label="certified, all rows")
-            certified = curves.certified.budgets, np.array(curves.certified.recall[group], float)
-            panel.fill_between(*certified, color=INK, alpha=0.06, linewidth=0)
-            panel.plot(*certified, color=INK, linewidth=2.2, label="certified")
+            if curves.certified:
+                certified = curves.certified.budgets, np.array(curves.certified.recall[group], float)
+                panel.fill_between(*certified, color=INK, alpha=0.06, linewidth=0)
+                panel.plot(*certified, color=INK, linewidth=2.2, label="certified")
             for (name, attack), colour, marker in zip(curves.attacks.items(), COLOURS, "ox^sDv", strict=False):
                 recall = np.array(attack.recall[group], float)
                 panel.plot(attack.budgets, recall, color=colour, marker=marker, markersize=5, linewidth=1, label=name)
@@ -69,7 +71,7 @@ def _recall_chart(summary: dict[str, Any], curves: RecallCurves) -> Markup:
                 panel.axhline(alarms["rate"], color=_ALARM, linestyle="-.", linewidth=1, label="false alarms")
             panel.axvline(curves.budget, color="#777777", linestyle=":")
             panel.set(title=f"Recall of {group[:40]}", xlabel=f"Budget: {curves.unit}")
-            panel.locator_params(axis="x", integer=all(budget % 1 == 0 for budget in curves.certified.budgets))
+            panel.locator_params(axis="x", integer=all(budget % 1 == 0 for budget in budgets))
             as_shares(panel, None)
 
     return chart(draw, panels=len(summary["attacking"]), height=3.3)

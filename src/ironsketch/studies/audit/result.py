@@ -13,14 +13,14 @@ import numpy as np
 
 from ironsketch.atomic import PAGE, write_atomically
 from ironsketch.auditing.detection import Detection, Status
-from ironsketch.auditing.problem import AuditProblem, user_problem
+from ironsketch.auditing.problem import AuditProblem, attack_problem
 from ironsketch.auditing.sampling import Sampler, sampler_for
 from ironsketch.auditing.tally import CertifiedCounts, tally_of
 from ironsketch.cluster.auditing import certify_partitions
 from ironsketch.cluster.connection import connected
 from ironsketch.cluster.partitions import Partitions, is_dask_frame, partitions_of
 from ironsketch.errors import InputError
-from ironsketch.features.inputs import check_inputs
+from ironsketch.features.inputs import Matrix, check_finite, check_inputs
 from ironsketch.features.labelled import check_some_known
 from ironsketch.model.model import Model, own_model
 from ironsketch.model.points_table import column_points
@@ -39,9 +39,11 @@ class Audit:
     """The certified figures cover every row. The attacks run on a sample, when first asked for.
 
     Attributes:
-        status: "holds", "weak", or "useless" if the model was no good before any attack.
+        status: "holds"; "weak"; "useless" if the model was no good before any attack; or "unproved" if it has no
+            proof and the attacks found no weakness.
         clean_accuracy: the share of untouched rows that the model gets right.
-        certified_accuracy: the share that no allowed change can flip.
+        certified_accuracy: the share that no allowed change can flip. None if there is no proof.
+        no_proof: why there is no proof, or None if there is one.
         exact: an attack flips every row that is not certified.
         tally: the certified counts of all rows.
         sample: the rows that are attacked.
@@ -65,8 +67,12 @@ class Audit:
         return float(self.tally.correct.sum() / self.tally.total)
 
     @property
-    def certified_accuracy(self) -> float:
-        return float(self.tally.robust.sum() / self.tally.total)
+    def certified_accuracy(self) -> float | None:
+        return None if self.no_proof else float(self.tally.robust.sum() / self.tally.total)
+
+    @property
+    def no_proof(self) -> str | None:
+        return self.sample.no_proof
 
     @property
     def exact(self) -> bool:
@@ -81,12 +87,18 @@ class Audit:
         labels, model = self.sample.score.labels, self.sample.model
         positive = model.settings.get("positive")
         code = None if positive is None else int(labels.codes_of([positive])[0])
-        return Detection(self.tally, labels, self.sample.threat.attacking(labels), code)
+        found, codes = Detection(self.tally, labels, self.sample.threat.attacking(labels), code), self.sample.codes
+        return (
+            found.after_attacks(codes, self.sample.predicted == codes, self._challenges.kept)
+            if self.no_proof
+            else found
+        )
 
     def verdict(self) -> str:
         """The result in words, with what the threat leaves out."""
         left_out = [omission.text for omission in self._omissions]
-        return " ".join([headline(self.detection), detail(self.detection, self.sample.threat), *left_out])
+        why = [f"There is no proof. {self.no_proof}"] * bool(self.no_proof)
+        return " ".join([headline(self.detection), detail(self.detection, self.sample.threat), *why, *left_out])
 
     def hardening(self) -> dict[str, str]:
         """The `command` and the `python` that train a better model; empty if training again would not help."""
@@ -119,7 +131,7 @@ class Audit:
 
     @cached_property
     def _evidence(self) -> Evidence:
-        return evidence_of(self.sample, self.positions, self._challenges.strategies["white-box"])
+        return evidence_of(self.sample, self.positions, self._challenges.strategies[self._challenges.leader])
 
     @cached_property
     def _summary(self) -> dict[str, Any]:
@@ -129,6 +141,7 @@ class Audit:
             "verdict": self.verdict(),
             "headline": headline(found),
             "detail": detail(found, threat),
+            "no_proof": self.no_proof,
             "threat": threat.describe(),
             "left_out": [omission._asdict() | {"columns": list(omission.columns)} for omission in self._omissions],
             "advice": self._advice.text,
@@ -158,17 +171,18 @@ class Audit:
         return self.verdict()
 
     def __repr__(self) -> str:
-        shares = f"certified_accuracy={self.certified_accuracy:.4f}, clean_accuracy={self.clean_accuracy:.4f}"
+        certified = None if self.certified_accuracy is None else f"{self.certified_accuracy:.4f}"
+        shares = f"certified_accuracy={certified}, clean_accuracy={self.clean_accuracy:.4f}"
         return f"Audit(status={self.status!r}, {shares}, exact={self.exact})"
 
 
 def audit(
     model: Any, X: Any, y: Any, threat: Threat, *, train: tuple[Any, Any] | None = None, client: Any = None
 ) -> Audit:
-    """Certify every row, and run every adversary that applies.
+    """Certify every row, and run every adversary that applies. A model with no proof is only attacked.
 
     Args:
-        model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
+        model: one of ours, or any fitted classifier or pipeline: an object with `predict`.
         X: rows in memory, files or a Dask data frame.
         y: the labels of rows in memory. Otherwise the name of the label column; None means the one that the model
             remembers, or "label".
@@ -183,14 +197,14 @@ def audit(
     if train is not None and (not isinstance(train, tuple | list) or len(train) != 2):
         raise InputError("train must be a pair, (X_train, y_train).")
     ours = own_model(model)
-    train = train and (check_inputs(train[0], gaps=bool(ours and ours.features.keeps_gaps)), train[1])
+    train = train and (check_inputs(train[0], gaps=True), train[1])
     if is_dask_frame(X) or (isinstance(y, str | int | None) and not hasattr(X, "shape")):
         layout = ours.file_layout if ours else None
         with connected(client) as opened:
             return audit_partitions(opened, model, partitions_of(X, y, layout=layout), threat, train)
     if client is not None:
         raise InputError("client goes with files or a Dask data frame; rows in memory are audited where they are.")
-    return audit_batches([user_problem(model, X, y, threat)], train)
+    return audit_batches([attack_problem(model, X, y, threat)], train)
 
 
 def audit_partitions(
@@ -213,6 +227,8 @@ def audit_batches(problems: Iterable[AuditProblem], train: tuple[Any, Any] | Non
 
 def _audit_of(tally: CertifiedCounts, model: Model, sampler: Sampler, train: tuple[Any, Any] | None) -> Audit:
     labels = model.labels
+    if train and isinstance(train[0], Matrix):
+        check_finite(train[0].rows.values, gaps=model.features.keeps_gaps)
     check_some_known(labels, tally.unseen, tally.total)
     if not tally.rows[attacking := sampler.threat.attacking(labels)].any():
         raise InputError(f"No row is labelled {listed(np.array(labels.spellings)[attacking])}, so nothing attacks.")

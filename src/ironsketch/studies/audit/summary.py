@@ -10,27 +10,31 @@ import numpy as np
 
 from ironsketch.auditing.certificate import flipping_budgets
 from ironsketch.auditing.detection import Detection
+from ironsketch.auditing.sampling import strata_of
 from ironsketch.studies.audit.challenges import Challenges
 from ironsketch.studies.audit.evidence import Evidence
 from ironsketch.threats.text.words import Words
 
 
 def certified_figures(found: Detection) -> dict[str, Any]:
-    """The figures that cover every row."""
+    """The figures that cover every row. With no proof, those under attack are estimated from the sample."""
     tally, names = found.tally, found.labels.spellings
+    tried = tally.rows if found.sampled is None else np.where(found.attacking, found.sampled, tally.rows)
+    # As many rows, drawn from all classes alike, would tell as much as this sample does.
+    in_effect = tally.total**2 / ((tally.rows**2 / tried.clip(1)).sum() + tally.unseen.total())
     attacking = {
         group.name: {
             "labels": [names[code] for code in sorted(group.classes)],
             "rows": int(tally.rows[group.classes].sum()),
             "clean_recall": float(group.recall(tally.correct, tally.rows)),
-            "certified_recall": float(group.recall(tally.robust, tally.rows)),
         }
+        | _kept(found, {"recall": float(group.recall(tally.robust, tally.rows))})
         for group in found.groups
     }
     classes = {
         names[code]: {"rows": int(tally.rows[code]), "attacks": bool(found.attacking[code])}
         | _share("clean_recall", tally.correct[code], tally.rows[code])
-        | _share("certified_recall", tally.robust[code], tally.rows[code])
+        | _kept(found, _share("recall", tally.robust[code], tally.rows[code], tried[code]))
         for code in np.flatnonzero(tally.rows)
     }
     curve = {
@@ -41,18 +45,19 @@ def certified_figures(found: Detection) -> dict[str, Any]:
     return (
         {"attacking": attacking, "false_alarms": _false_alarms(found), "rows": tally.total, "exact": tally.exact}
         | _share("clean_accuracy", tally.correct.sum(), tally.total)
-        | _share("certified_accuracy", tally.robust.sum(), tally.total)
-        | {"classes": classes, "unseen": {str(label): rows for label, rows in tally.unseen.items()}, "curve": curve}
+        | _kept(found, _share("accuracy", tally.robust.sum(), tally.total, in_effect))
+        | {"classes": classes, "unseen": {str(label): rows for label, rows in tally.unseen.items()}}
+        | {"curve": curve if found.is_proved else None}
     )
 
 
 def attack_figures(found: Detection, challenges: Challenges) -> dict[str, Any]:
     """The figures that come from the sample."""
     sample, threat = challenges.sample, challenges.sample.threat
-    # Attacking rows were sampled apart from the others, so each stands for its own share of the data.
-    attackers = found.tally.rows[found.attacking].sum()
-    in_data = np.array([found.tally.total - attackers, attackers])
-    weights = (in_data / np.bincount(sample.attacking, minlength=2).clip(1))[sample.attacking.astype(int)]
+    # Each stratum was sampled by itself, so its rows stand for its own share of the data.
+    strata = strata_of(sample)
+    in_data = np.bincount(strata, np.append(found.tally.rows, found.tally.unseen.total()))
+    weights = (in_data / np.bincount(strata[sample.codes], minlength=len(in_data)).clip(1))[strata[sample.codes]]
 
     def accuracy(right: np.ndarray) -> float:
         return float(np.average(right, weights=weights))
@@ -60,7 +65,7 @@ def attack_figures(found: Detection, challenges: Challenges) -> dict[str, Any]:
     def recall(right: np.ndarray) -> dict[str, float | None]:
         return {group.name: group.recall_among(sample.codes, right) for group in found.groups}
 
-    robust, attacks = challenges.radius > threat.budget, {}
+    robust, attacks = challenges.kept, dict[str, Any]()
     for name, strategy in challenges.strategies.items():
         right, knows = challenges.survivors(name, threat.budget), challenges.knows[name]
         attacks[name] = {
@@ -70,11 +75,11 @@ def attack_figures(found: Detection, challenges: Challenges) -> dict[str, Any]:
             "knows": knows,
         }
     figures: dict[str, Any] = {
-        "sample": {"rows": len(robust), "certified_recall": recall(robust), "certified_accuracy": accuracy(robust)},
+        "sample": {"rows": len(robust)} | _kept(found, {"recall": recall(robust), "accuracy": accuracy(robust)}),
         "attacks": attacks,
-        "gap": min(accuracy(challenges.survivors(name, threat.budget)) for name in attacks) - accuracy(robust),
+        "gap": min(one["accuracy"] for one in attacks.values()) - accuracy(robust) if found.is_proved else None,
     }
-    if isinstance(threat, Words) and threat.add and threat.remove:
+    if found.is_proved and isinstance(threat, Words) and threat.add and threat.remove:
         halves = {"adding_only": replace(threat, remove=0), "removing_only": replace(threat, add=0)}
         kept = {name: flipping_budgets(replace(sample, threat=half))[0] > half.budget for name, half in halves.items()}
         figures["apart"] = {name: accuracy(right) for name, right in kept.items()}
@@ -98,8 +103,14 @@ def _false_alarms(found: Detection) -> dict[str, Any] | None:
     return record | _share("rate", alarms.clean, alarms.rows) | {"rate_under_attack": alarms.worst / alarms.rows}
 
 
-def _share(name: str, count: int, total: int) -> dict[str, Any]:
-    """A share and its 95% Wilson interval."""
-    share, pull = count / total, 1.959964**2 / total
+def _kept(found: Detection, figures: dict[str, Any]) -> dict[str, Any]:
+    """Figures under attack, named `certified_...`. With no proof those are None, and the figures are `attacked_...`."""
+    named = {f"certified_{name}": value if found.is_proved else None for name, value in figures.items()}
+    return named if found.is_proved else named | {f"attacked_{name}": value for name, value in figures.items()}
+
+
+def _share(name: str, count: float, total: int, tried: float | None = None) -> dict[str, Any]:
+    """A share and its 95% Wilson interval, which is wider if only some of the rows were `tried`."""
+    share, pull = count / total, 1.959964**2 / (tried or total)
     middle, reach = (share + pull / 2) / (1 + pull), math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return {name: float(share), f"{name}_interval": [float(max(middle - reach, 0)), float(min(middle + reach, 1))]}

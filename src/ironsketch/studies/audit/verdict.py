@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ironsketch.auditing.detection import Detection
+from ironsketch.auditing.detection import FEWEST_ROWS, Detection
 from ironsketch.threats.threat import Threat
 
 _MOST_LISTED = 8
@@ -21,14 +21,17 @@ def listed(names: Iterable[object]) -> str:
 
 def headline(found: Detection) -> str:
     """The one sentence that a reader must not miss."""
-    return {"holds": _holds, "weak": _weak, "useless": _useless}[found.status](found)
+    return {"holds": _holds, "weak": _weak, "useless": _useless, "unproved": _unproved}[found.status](found)
 
 
 def detail(found: Detection, threat: Threat) -> str:
     """The threat, and what it does to the attacking classes."""
-    tally, least, names = found.tally, "" if found.tally.exact else "at least ", np.array(found.labels.spellings)
+    tally, names = found.tally, np.array(found.labels.spellings)
+    least, most = ("" if tally.exact else "at least ", "up to") if found.is_proved else ("", "at least")
     who = "" if found.attacking.all() else f" who controls the rows labelled {listed(names[found.attacking])}"
     sentences = [f"An attacker{who} may {threat.describe()}."]
+    if not found.is_proved:
+        sentences.append("These figures are what the attacks left; a better attack may leave less.")
     for group in found.groups:
         clean, certified = (group.recall(right, tally.rows) for right in (tally.correct, tally.robust))
         sentences.append(f"Recall of {group.name} goes from {clean:.1%} to {least}{certified:.1%}.")
@@ -37,7 +40,7 @@ def detail(found: Detection, threat: Threat) -> str:
         clean, certified = found.clean_recall[weakest], found.certified_recall[weakest]
         sentences.append(f"The weakest, {names[weakest]}, goes from {clean:.1%} to {least}{certified:.1%}.")
     if alarms := found.false_alarms:
-        worst = f", and up to {alarms.worst / alarms.rows:.1%} under attack" * (alarms.worst > alarms.clean)
+        worst = f", and {most} {alarms.worst / alarms.rows:.1%} under attack" * (alarms.worst > alarms.clean)
         flagged = f"{alarms.clean / alarms.rows:.1%} of other rows are taken for {listed(names[found.alarms])}"
         sentences.append(f"False alarms: {flagged}{worst}.")
     if found.attacking.all():
@@ -64,6 +67,12 @@ def _holds(found: Detection) -> str:
     return f"The model holds up: under attack it still recognises {kept}{cost}."
 
 
+def _unproved(found: Detection) -> str:
+    kept = _share_of(found, found.certified_recall, found.attackers[0])
+    few = f", and with under {FEWEST_ROWS} rows of a label that says little" * bool(len(found.unmeasured))
+    return f"The model is not proved to hold up: the attacks tried leave it {kept}{few}."
+
+
 def _unmeasured(found: Detection) -> str:
     rows, names = found.tally.rows[found.unmeasured].sum(), np.array(found.labels.spellings)[found.unmeasured]
     count = f"only {rows} of the rows {'is' if rows == 1 else 'are'}" if rows else "no row is"
@@ -83,7 +92,7 @@ def _weak(found: Detection) -> str:
             + (f"the rows labelled {group.name}" if len(group.classes) == 1 else f"{group.name}'s rows")
             for group in groups
         )
-        if found.tally.exact:
+        if found.tally.exact or not found.is_proved:
             return f"The model is weak against this threat: under attack it recognises {kept}."
         return f"The model is not proved to hold up against this threat: the proof covers {kept}."
     if poor := [*found.missed, *found.undetected]:
