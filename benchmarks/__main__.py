@@ -16,6 +16,7 @@ SUITES = {
     "scorecard-digits": "scorecards.ten_digits",
     "flash": "flash.main",
     "certificates": "certificates.main",
+    "tfidf": "tfidf.main",
     "wide": "wide.main",
     "startup": "startup.main",
     "spectral": "spectral.main",

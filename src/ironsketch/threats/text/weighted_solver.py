@@ -48,21 +48,21 @@ class WeightedWordSolver(LinearSolver[Words]):
         self._has_ngrams = self.text.ngram_range[1] > 1
         self._unsettled = self.text.unsettled_rows(self.cells)
         self._pools: dict[tuple[LinearScore, bool], tuple[Pool, np.ndarray]] = {}
-        self._unproved: list[Plan] = []
+        self._nearest = np.zeros(len(codes), [("radius", float), ("margin", float), ("rival", int)])
+        self._nearest["radius"] = self._nearest["margin"] = np.inf
 
     @property
     def exact(self) -> bool:
         if self._has_ngrams or len(self._unsettled):
             return False
-        unflipped = np.zeros(len(self.codes), bool)
-        for plan in self._unproved:
-            unflipped[plan.rows] = True
-        for plan in self._unproved:
-            rows = plan.rows[unflipped[plan.rows]]
-            edits = self._edits(Plan(rows, plan.pair), attempts=1) if len(rows) else []
-            words = self._words_for(edits)
-            unflipped[rows] = [one.margin > 0 or any(add[:2] not in words for add in one.added) for one in edits]
-        return not unflipped.any()
+        unproved = np.flatnonzero(self._nearest["radius"] <= self.threat.budget)
+        pairs = np.column_stack([self.codes[unproved], self._nearest["rival"][unproved]])
+        edits = []
+        for own, rival in np.unique(pairs, axis=0).tolist():
+            rows = unproved[(pairs == (own, rival)).all(axis=1)]
+            edits += self._edits(Plan(rows, ClassPair(self.score, own, rival)), attempts=1)
+        words = self._words_for(edits)
+        return all(one.margin <= 0 and all(add[:2] in words for add in one.added) for one in edits)
 
     def pair_radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
         add, remove = self.threat.add or int(not self.threat.remove), self.threat.remove
@@ -77,8 +77,11 @@ class WeightedWordSolver(LinearSolver[Words]):
         if not add and not self._has_ngrams:  # nothing is left to remove
             radii[(radii > self.horizon) & (row_lengths(self.words)[plan.rows] <= self.horizon)] = np.inf
         radii = np.where(np.isin(plan.rows, self._unsettled), 1, radii)  # one edit may flip these
-        if plan.pair.score is self.score:
-            self._unproved.append(Plan(plan.rows[radii <= self.threat.budget], plan.pair))
+        if plan.pair.score is self.score:  # note the rival that `plans` will choose
+            old = self._nearest[plan.rows]
+            nearer = (radii < old["radius"]) | ((radii == old["radius"]) & (margins < old["margin"]))
+            for name, values in (("radius", radii[nearer]), ("margin", margins[nearer]), ("rival", plan.pair.rival)):
+                self._nearest[name][plan.rows[nearer]] = values
         return radii
 
     def attacked(self, plans: Sequence[Plan]) -> Inputs:
