@@ -158,7 +158,7 @@ class OnlineLinear(OnlineClassifier):
         max_false_alarms: the largest share of other rows that may raise one. It holds out up to a quarter of the rows.
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
-        word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
+        word_pairs: text also gives adjacent pairs of words. Under `Words` its certificate is a lower bound.
         word_counts: a word or n-gram counts as often as it occurs, not once.
         char_ngrams: text gives runs of one to four characters in place of words. "auto" does so under a `Typos` threat,
             and for text that is written without spaces.
@@ -195,7 +195,7 @@ class WMSketch(OnlineClassifier):
         max_false_alarms: the largest share of other rows that may raise one. It holds out up to a quarter of the rows.
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
-        word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
+        word_pairs: text also gives adjacent pairs of words. Under `Words` its certificate is a lower bound.
         word_counts: a word or n-gram counts as often as it occurs, not once.
         char_ngrams: text gives runs of one to four characters in place of words. "auto" does so under a `Typos` threat,
             and for text that is written without spaces.
@@ -264,7 +264,7 @@ class AWMSketch(OnlineClassifier):
         max_false_alarms: the largest share of other rows that may raise one. It holds out up to a quarter of the rows.
         text: columns of a frame to read as text, even if they look like categories.
         category: columns of a frame to read as categories, even if they look like numbers or identifiers.
-        word_pairs: text also gives adjacent pairs of words. Word attacks on such a model cannot be certified.
+        word_pairs: text also gives adjacent pairs of words. Under `Words` its certificate is a lower bound.
         word_counts: a word or n-gram counts as often as it occurs, not once.
         char_ngrams: text gives runs of one to four characters in place of words. "auto" does so under a `Typos` threat,
             and for text that is written without spaces.
