@@ -5,21 +5,9 @@ from __future__ import annotations
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-import scipy.sparse
+from sklearn.feature_selection import SelectorMixin
 
 from ironsketch.errors import UnsupportedError
-
-_CLASSIFIERS = {
-    "LogisticRegression",
-    "LogisticRegressionCV",
-    "SGDClassifier",
-    "LinearSVC",
-    "RidgeClassifier",
-    "RidgeClassifierCV",
-    "Perceptron",
-    "PassiveAggressiveClassifier",
-    "LinearDiscriminantAnalysis",
-}
 
 
 class Affine(NamedTuple):
@@ -30,6 +18,17 @@ class Affine(NamedTuple):
     weight_sizes: np.ndarray
     bias_sizes: np.ndarray
     terms: int  # in the longest chain of sums after the input's own
+    is_single: bool  # something on the way may be computed in float32
+
+    @classmethod
+    def stacked(cls, scores: list[Affine]) -> Affine:
+        """The outputs of several scores of the same features."""
+        weights, bias, weight_sizes, bias_sizes = (np.concatenate([score[at] for score in scores]) for at in range(4))
+        terms, is_single = max(score.terms for score in scores), any(score.is_single for score in scores)
+        return cls(weights, bias, weight_sizes, bias_sizes, terms, is_single)
+
+    def nothing(self) -> Affine:
+        return self.part(slice(None)).scaled(0)
 
     def shifted(self, centre: Any) -> Affine:
         """The same score of x, where it was given for `x - centre`."""
@@ -54,7 +53,13 @@ class Affine(NamedTuple):
     def part(self, columns: slice) -> Affine:
         """Some of the features, with no bias."""
         nothing = np.zeros_like(self.bias)
-        return Affine(self.weights[:, columns], nothing, self.weight_sizes[:, columns], nothing, self.terms)
+        return Affine(self.weights[:, columns], nothing, self.weight_sizes[:, columns], nothing, *self[4:])
+
+    def spread(self, kept: np.ndarray) -> Affine:
+        """The same score of more features, where it was given for those that are `kept`."""
+        weights, sizes = np.zeros((2, len(self.bias), len(kept)))
+        weights[:, kept], sizes[:, kept] = self.weights, self.weight_sizes
+        return self._replace(weights=weights, weight_sizes=sizes)
 
 
 def name_of(step: Any) -> str:
@@ -62,52 +67,49 @@ def name_of(step: Any) -> str:
     return type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
 
 
-def refuse(step: Any, reason: str = "it is not a linear classifier or an affine step") -> NoReturn:
-    raise UnsupportedError(
-        f"{type(step).__name__} is refused: {reason}. Audits cover linear classifiers, alone or after affine "
-        "scalers, PCA, random projections, one-hot encoding, or a vectorizer of words."
-    )
+def refusal(step: Any, reason: str) -> str:
+    return f"{type(step).__name__} has no proof: {reason}."
 
 
-def of_classifier(classifier: Any) -> Affine:
-    name = name_of(classifier)
-    is_linear_svm = name in ("SVC", "NuSVC") and classifier.kernel == "linear" and len(classifier.classes_) == 2
-    is_ours = type(classifier).__module__.startswith("ironsketch.") and hasattr(classifier, "coef_")
-    if not (name in _CLASSIFIERS or is_linear_svm or is_ours):
-        refuse(classifier)
-    coef = classifier.coef_.toarray() if scipy.sparse.issparse(classifier.coef_) else classifier.coef_
-    weights = np.atleast_2d(np.asarray(coef, float))
-    bias = np.broadcast_to(np.asarray(classifier.intercept_, float).ravel(), len(weights)).copy()
-    if len(weights) != (1 if len(classifier.classes_) == 2 else len(classifier.classes_)):
-        refuse(classifier, "it does not have one score a class")
-    if not (np.isfinite(weights).all() and np.isfinite(bias).all()):
-        refuse(classifier, "its weights are not finite")
-    return Affine(weights, bias, np.abs(weights), np.abs(bias), 4)
+def refuse(step: Any, reason: str) -> NoReturn:
+    raise UnsupportedError(refusal(step, reason))
 
 
-def pull_back(score: Affine, step: Any) -> Affine:
-    """The score as a function of the step's input."""
-    name = name_of(step)
+def is_selector(step: Any) -> bool:
+    return bool(name_of(step)) and isinstance(step, SelectorMixin)
+
+
+def pull_back(score: Affine, step: Any) -> Affine | None:
+    """The score as a function of the step's input, or None if the step is not affine."""
+    if is_selector(step):
+        return score.spread(step.get_support())
     if getattr(step, "clip", False):
-        refuse(step, "clip=True makes it nonlinear")
-    match name:
+        return None
+    fitted = (getattr(step, name, None) for name in ("scale_", "center_", "components_"))
+    score = score._replace(is_single=score.is_single or any(getattr(part, "dtype", 0) == "f4" for part in fitted))
+    match name_of(step):
         case "StandardScaler":
-            return score.scaled(1 / step.scale_ if step.with_std else 1).shifted(step.mean_ if step.with_mean else None)
+            score = score.scaled(_inverse(step.scale_) if step.with_std else 1)
+            return score.shifted(step.mean_ if step.with_mean else None)
         case "RobustScaler":
-            return score.scaled(1 / step.scale_ if step.with_scaling else 1).shifted(step.center_)
+            return score.scaled(_inverse(step.scale_) if step.with_scaling else 1).shifted(step.center_)
         case "MinMaxScaler":
             return score.shifted(-step.min_).scaled(step.scale_)
         case "MaxAbsScaler":
-            return score.scaled(1 / step.scale_)
+            return score.scaled(_inverse(step.scale_))
         case "PCA" | "IncrementalPCA":
             if step.whiten:
                 spreads = np.sqrt(step.explained_variance_)
-                score = score.scaled(1 / np.maximum(spreads, np.finfo(spreads.dtype).eps))
+                score = score.scaled(_inverse(np.maximum(spreads, np.finfo(spreads.dtype).eps)))
             return score.projected(step.components_).shifted(step.mean_)
         case "TruncatedSVD" | "GaussianRandomProjection" | "SparseRandomProjection":
             return score.projected(step.components_)
         case "FunctionTransformer" if step.func is None:
             return score
-        case "TfidfTransformer" | "Normalizer":
-            refuse(step, "it normalises each row, which is covered only straight after a vectorizer of words")
-    refuse(step)
+        case "FunctionTransformer" if step.func is np.float32:
+            return score._replace(is_single=True)
+    return None
+
+
+def _inverse(scales: Any) -> np.ndarray:
+    return 1 / np.asarray(scales, float)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,9 @@ from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Tabular
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.labels import value_of
+from ironsketch.features.matrices import side_by_side, to_sparse
 from ironsketch.features.readings import Reading, TrimmedCategory
+from ironsketch.interop.running import matrix_table
 from ironsketch.interop.vectorizers import IGNORED, Vocabulary
 from ironsketch.readers.arrow import distinct_strings
 from ironsketch.readers.faults import RowError
@@ -22,19 +26,23 @@ from ironsketch.readers.rows import DenseRows, Rows
 
 @dataclass
 class EncodedCategory(TrimmedCategory):
-    """A column as a one-hot encoder reads it."""
+    """A column as an encoder reads it. None in place of an id means that the pipeline fails on such a cell."""
 
     column: str
-    known: dict[str, int]  # a missing cell is ""
-    unknown: int | None  # None if the encoder refuses unknown values
+    known: dict[str, int]
+    unknown: int | None
     by_value: dict[float | str, int]  # the encoder compares numbers and dates by value, so 1, 1.0 and true are one
     value_of: Callable[[str], float | str]
     blank_is_missing: bool = False  # or else "" is a category of its own
-    gap_is_unknown: bool = False  # it knows one kind of gap, None or NaN, and the rows hold the other
+    trained: list[str] = field(default_factory=list)  # the cells that to="any" stands for
+    gap: int | None = None  # a missing cell, of the kind that the rows hold
+    other_gap: int | None = None  # None among gaps that are NaN, or the reverse, if the pipeline tells them apart
+    other_cell: str | None = None  # how an attack writes that, if the column can hold it
+    is_other_gap_trained: bool = False
 
     def find(self, cell: str) -> int | None:
-        if not cell and self.gap_is_unknown:
-            return self.unknown
+        if self.blank_is_missing and cell in ("", self.other_cell):
+            return self.other_gap if cell else self.gap
         return self.known[cell] if cell in self.known else self.by_value.get(self.value_of(cell), self.unknown)
 
     def cell_ids(self, cells: pa.ChunkedArray) -> np.ndarray:
@@ -48,16 +56,28 @@ class EncodedCategory(TrimmedCategory):
             raise InputError(f"The pipeline refuses the category {refused!r} in column {self.column!r}.")
         return np.array(ids, np.uint64)
 
+    def spellings(self, values: Sequence[str]) -> list[str]:
+        return super().spellings(["" if value == self.other_cell else value for value in values])
+
     def variants(self, cell: str) -> tuple[str, ...]:
-        return (cell,)
+        """A rule does not say which kind of gap it means, nor whether its number is written "1" or "1.0"."""
+        if not cell and self.other_cell:
+            return (self.other_cell,) if self.gap is None else (cell, self.other_cell)
+        return cell, *self._by_number.get(value_of(cell), ())
+
+    @cached_property
+    def _by_number(self) -> dict[float | str, list[str]]:
+        found = defaultdict(list)
+        for cell in self.known:
+            found[value_of(cell)].append(cell)
+        return {number: cells for number, cells in found.items() if not isinstance(number, str)}
 
     def gap_ids(self, *, seen_only: bool) -> list[int]:
-        if "" not in self.known or not self.blank_is_missing or self.unknown is None:
-            return []
-        return [self.known[""]] if self.gap_is_unknown else [] if seen_only else [self.unknown]
+        is_covered = self.other_cell is not None or (seen_only and not self.is_other_gap_trained)
+        return [] if self.other_gap is None or is_covered else [self.other_gap]
 
     def cell_for(self, category: str | None) -> str:
-        if not category and "" in self.known and self.blank_is_missing == (category == ""):
+        if not category and "" in self.spellings(self.trained) and self.blank_is_missing == (category == ""):
             kind, name = ("missing", "None") if self.blank_is_missing else ("blank", '""')
             raise InputError(
                 f"The pipeline knows {kind} cells in {self.column!r}, which a rule names with {name}; to it "
@@ -83,21 +103,38 @@ def as_day(cell: str) -> float | str:
 
 @dataclass(frozen=True)
 class PipelineFeatures(Tabular):
-    """Categories and words take the ids after the numbers, one for each that the pipeline tells apart."""
+    """The numbers take the first ids. Then come those of `frozen`, and one for each category or word of the pipeline.
+
+    `frozen` gives what the other columns add to each output, and then the sizes of those terms. No attack moves them.
+    """
 
     encoders: dict[str, EncodedCategory] = field(default_factory=dict)
     vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
+    frozen: Callable[[Inputs], np.ndarray] | None = None
+    unreadable: tuple[str, ...] = ()  # columns of lists or the like, which only the pipeline reads
     has_vocabulary = True
 
+    @property
+    def width(self) -> int | None:  # type: ignore[override]
+        return None if self.frozen else super().width
+
     def table(self, inputs: Inputs) -> pa.Table:
-        if isinstance(inputs, Matrix) and isinstance(inputs.rows, DenseRows) and inputs.width == len(self.types):
-            inputs = pa.table(dict(zip(self.types, inputs.rows.values.T, strict=True)))
+        if isinstance(inputs, Matrix) and inputs.width == len(self.types):
+            inputs = matrix_table(inputs)
+        for column in () if isinstance(inputs, Matrix) else self.unreadable:
+            inputs = inputs.set_column(inputs.column_names.index(column), column, pa.nulls(inputs.num_rows))
         return super().table(inputs)
 
     def encode(self, inputs: Inputs) -> Rows:
         """A vectorizer runs in Python, where blocks on threads gain nothing, and keeps its counts of whole columns."""
-        table = self.table(inputs) if self.vocabularies else None
-        return self._sparse_rows(table) if table is not None and table.num_rows else super().encode(inputs)
+        table = self.table(inputs)
+        if not table.num_rows or self.width is not None:
+            return super().encode(table)
+        rows = self._sparse_rows(table)
+        if self.frozen is None:
+            return rows
+        frozen = to_sparse(DenseRows(np.ascontiguousarray(self.frozen(inputs))))
+        return side_by_side([rows, frozen._replace(ids=frozen.ids.astype(np.uint64) + np.uint64(len(self.numbers)))])
 
     def _other_readings(self) -> dict[str, Reading]:
         dropped = {column: EncodedCategory(column, {}, IGNORED, {}, str) for column in self.categories}

@@ -1,24 +1,25 @@
-"""The linear score of a fitted scikit-learn classifier or pipeline."""
+"""The score of a fitted scikit-learn classifier or pipeline, in the terms of the columns that a threat can move."""
 
 from __future__ import annotations
 
-import copy
-import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Positional
-from ironsketch.features.inputs import Inputs, Matrix, is_frame, restore_kind
+from ironsketch.features.inputs import Inputs, Matrix, check_finite, input_count, take_inputs
 from ironsketch.features.labels import Labels
-from ironsketch.features.matrices import row_lengths, to_dense
-from ironsketch.interop.affine import name_of, of_classifier, pull_back, refuse
-from ironsketch.interop.columns import Unwinder, flat_steps, reads_columns
+from ironsketch.features.matrices import row_lengths
+from ironsketch.interop.affine import Affine
+from ironsketch.interop.branches import Unwinder, affine_tail
+from ironsketch.interop.columns import ColumnReader
+from ironsketch.interop.decisions import Decision, decisions_of
+from ironsketch.interop.running import Native
+from ironsketch.interop.tracing import Tracer
+from ironsketch.model.curved import CurvedScore
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
@@ -26,6 +27,9 @@ from ironsketch.model.score import Score
 from ironsketch.model.weights import Listed
 from ironsketch.readers.inference import intended_types
 from ironsketch.readers.rows import Rows
+from ironsketch.threats.threat import Threat
+
+_SAMPLE_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,13 +37,13 @@ class ForeignScore(LinearScore):
     """Predictions still come from the estimator itself."""
 
     estimator: Any
-    like: Any  # an example of the kind of input that it takes
+    native: Native
     sizes: LinearScore
     terms: int
     roundoff: float
 
     def predict(self, inputs: Inputs, values: np.ndarray | None = None) -> np.ndarray:
-        return self.labels.codes(self.estimator.predict(self._native(inputs)))
+        return self.labels.codes(self.estimator.predict(self.native(inputs)))
 
     def rounding(self, rows: Rows) -> tuple[np.ndarray, float]:
         # An attack can lengthen a sparse row, and our own float64 sums round too.
@@ -49,36 +53,13 @@ class ForeignScore(LinearScore):
     def weight_sizes(self, ids: np.ndarray) -> np.ndarray:
         return self.sizes.weight_sizes(ids)
 
-    def verify(self, inputs: Inputs) -> None:
-        """Refuse unless this score is the estimator's own on these rows."""
-        rows = self.features.encode(inputs)
-        ours, (sizes, share) = self.values(rows), self.rounding(rows)
-        theirs = np.asarray(self.estimator.decision_function(self._native(inputs))).reshape(len(ours), -1)
-        if theirs.shape != ours.shape or not (np.abs(theirs - ours) <= share * sizes).all():
-            raise UnsupportedError(
-                f"This {type(self.estimator).__name__}'s scores are not the linear function that its steps describe, "
-                "so no certificate would hold."
-            )
-
-    def _native(self, inputs: Inputs) -> Any:
-        if isinstance(inputs, Matrix):
-            inputs = copy.deepcopy(inputs)  # a step with copy=False would overwrite the rows, and SVC sorts them
-        if isinstance(inputs, Matrix) and is_frame(self.like):
-            inputs = _as_table(inputs)
-        if isinstance(inputs, Matrix) or not is_frame(self.like):
-            return restore_kind(inputs, self.like if isinstance(inputs, Matrix) else [])
-        if not hasattr(self.like, "iloc"):
-            inputs = inputs.rename_columns(getattr(self.like, "column_names", self.like.columns))
-        frame = restore_kind(inputs, self.like)
-        fitted = [str(name) for name in getattr(self.estimator, "feature_names_in_", ())]
-        return frame if not fitted else frame.select(fitted) if isinstance(frame, pa.Table) else frame[fitted]
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ForeignModel(Model):
     """A scikit-learn model, as audits see it. Its settings and size are not known."""
 
     foreign: Score
+    others: tuple[Model, ...] = ()
     nbytes = 0
     description = "scikit-learn model"
 
@@ -86,78 +67,119 @@ class ForeignModel(Model):
     def score(self) -> Score:
         return self.foreign
 
+    @property
+    def other_members(self) -> tuple[Model, ...]:
+        return self.others
 
-def foreign_model(estimator: Any, X: Any, inputs: Inputs) -> ForeignModel:
-    score = foreign_score(estimator, X, inputs)
-    return ForeignModel("scikit-learn", score.features, score.labels, estimator, {}, score.names, foreign=score)
+
+def foreign_model(estimator: Any, X: Any, inputs: Inputs, threat: Threat) -> ForeignModel:
+    """It serves this threat alone, at any budget. Raises UnsupportedError if there is no proof."""
+    decisions = decisions_of(estimator)
+    first = (*decisions[0].parts[0][0], decisions[0].classifier)[0]
+    fitted = getattr(estimator, "feature_names_in_", getattr(first, "feature_names_in_", ()))
+    native = Native(X, list(map(str, fitted)))
+    scores = [_verified(_score(estimator, one, native, inputs, threat), one, native, inputs) for one in decisions]
+    categories: dict[str, tuple[str, ...]] = {}  # each member of an ensemble saw only some of the rows
+    for score in scores:
+        for column, known in score.names.categories.items():
+            categories[column] = tuple(dict.fromkeys((*categories.get(column, ()), *known)))
+    scores = [replace(score, names=replace(score.names, categories=categories)) for score in scores]
+    model, *others = (
+        ForeignModel("scikit-learn", score.features, score.labels, estimator, {}, score.names, foreign=score)
+        for score in scores
+    )
+    return replace(model, others=tuple(others))
 
 
-def foreign_score(estimator: Any, X: Any, inputs: Inputs) -> ForeignScore:
-    *steps, classifier = flat_steps(estimator) or [estimator]
-    if not hasattr(classifier, "fit"):
-        refuse(classifier)
-    try:
-        check_is_fitted(classifier)
-    except (NotFittedError, TypeError, AttributeError):
-        if not name_of(classifier):
-            refuse(classifier)
-        raise InputError(f"This {type(classifier).__name__} is not fitted yet.") from None
-    score, names = of_classifier(classifier), Names()
-    if steps and _holds_halves(X, inputs):
+def _score(
+    estimator: Any, decision: Decision, native: Native, inputs: Inputs, threat: Threat
+) -> ForeignScore | CurvedScore:
+    steps = decision.parts[0][0]
+    if steps and _holds_halves(native.like, inputs):
         raise UnsupportedError(
             "X holds float16, in which a pipeline's steps round too coarsely for a certificate. Convert X to float32, "
             "both here and wherever the model predicts."
         )
-    if not isinstance(inputs, Matrix) and not reads_columns(steps) and _needs_vectorizer(steps, inputs):
+    labels = Labels.of_values(np.asarray(getattr(estimator, "classes_", decision.classifier.classes_)))
+    others, plain = affine_tail(*decision.parts[0])
+    is_plain = not others and len(decision.parts) == 1
+    if is_plain and isinstance(inputs, Matrix):
+        check_finite(inputs.rows.values)
+        is_narrow = inputs.rows.values.dtype == np.float32
+        plain = plain._replace(is_single=plain.is_single or is_narrow if steps else plain.is_single and is_narrow)
+        return _linear(estimator, native, Positional(plain.weights.shape[1]), labels, plain, Names())
+    if is_plain and "string" in intended_types(inputs, ())[0].values():
         raise InputError(
             f"X holds text, but this {type(estimator).__name__} reads numbers. Pass the whole pipeline, with its "
             "vectorizer or encoder: make_pipeline(vectorizer, classifier)."
         )
-    features: Featurizer
-    if isinstance(inputs, Matrix) and not reads_columns(steps):
-        score = functools.reduce(pull_back, reversed(steps), score)
-        features = Positional(score.weights.shape[1])
-        is_single = inputs.rows.values.dtype == np.float32
-    else:
-        table = inputs if not isinstance(inputs, Matrix) else _as_table(inputs)
-        columns, unwinder = table.column_names, Unwinder(score)
-        fitted = [str(name) for name in getattr(estimator, "feature_names_in_", columns)]
-        if missing := [name for name in fitted if name not in columns and not isinstance(inputs, Matrix)]:
-            raise InputError(f"X has no column {missing[0]!r}, which the model reads.")
-        unwinder.unwind(steps, columns if isinstance(inputs, Matrix) else fitted, score)
-        features, score, names = unwinder.finish(table, columns, X)
-        is_single = pa.float32() in table.schema.types
-        is_single |= any(np.dtype(steps[0].dtype) == np.float32 for steps, _ in unwinder.texts.values())
-    coef_is_single = np.dtype(classifier.coef_.dtype) == np.float32
-    roundoff = 2.0**-24 if (is_single and (bool(steps) or coef_is_single)) or (steps and coef_is_single) else 2.0**-53
-    ids, labels = np.arange(score.weights.shape[1], dtype=np.uint64), Labels.of_values(np.asarray(classifier.classes_))
-    sizes = LinearScore(features, labels, Listed(ids, score.weight_sizes, score.bias_sizes))
-    result = ForeignScore(
+    columns = _columns(native, inputs, (*steps, decision.classifier)[0])
+    pipeline = Unwinder(decision.parts, Tracer(columns, native(take_inputs(inputs, slice(_SAMPLE_ROWS)))))
+    features, score, names, curves = ColumnReader(pipeline, native, inputs).reduction(threat)
+    score = score._replace(is_single=score.is_single and (bool(steps) or decision.parts[0][1].is_single))
+    if features.frozen is not None:
+        _check_row_by_row(features.frozen, inputs, estimator)
+    rest = _linear(estimator, native, features, labels, score, names)
+    if not curves:
+        return rest
+    return CurvedScore(features, labels, *curves[0][:2], rest.weights, names, curves=curves, rest=rest)
+
+
+def _linear(
+    estimator: Any, native: Native, features: Featurizer, labels: Labels, score: Affine, names: Names
+) -> ForeignScore:
+    ids = np.arange(score.weights.shape[1], dtype=np.uint64)
+    return ForeignScore(
         features,
         labels,
         Listed(ids, score.weights, score.bias),
         names,
         estimator=estimator,
-        like=X,
-        sizes=sizes,
+        native=native,
+        sizes=LinearScore(features, labels, Listed(ids, score.weight_sizes, score.bias_sizes)),
         terms=score.terms,
-        roundoff=roundoff,
+        roundoff=2.0**-24 if score.is_single else 2.0**-53,
     )
-    result.verify(inputs)
-    return result
 
 
-def _needs_vectorizer(steps: list[Any], table: pa.Table) -> bool:
-    has_vectorizer = bool(steps) and type(steps[0]).__name__.endswith("Vectorizer")
-    return not has_vectorizer and "string" in intended_types(table, ())[0].values()
+def _columns(native: Native, inputs: Inputs, first_step: Any) -> list[str]:
+    """The names of the columns, in the order in which the estimator gets them."""
+    if isinstance(inputs, Matrix):
+        columns = list(map(str, range(inputs.width or 0)))
+    elif missing := [name for name in native.fitted if name not in inputs.column_names]:
+        raise InputError(f"X has no column {missing[0]!r}, which the model reads.")
+    else:
+        columns = native.fitted or inputs.column_names
+    if len(columns) != (expected := getattr(first_step, "n_features_in_", len(columns))):
+        raise InputError(f"X has {len(columns)} features, but the model expects {expected}.")
+    return columns
+
+
+def _check_row_by_row(frozen: Any, inputs: Inputs, estimator: Any) -> None:
+    """A step that looks at other rows, or draws random numbers, gives one row no fixed score."""
+    some = frozen(take_inputs(inputs, slice(64)))
+    last = min(input_count(inputs), 64) - 1
+    alone, outputs = frozen(take_inputs(inputs, slice(last, last + 1)))[0], some.shape[1] // 2
+    if not (np.abs(alone - some[last])[:outputs] <= 1e-4 * (some[last, outputs:] + 1)).all():
+        raise UnsupportedError(
+            f"This {type(estimator).__name__} has no proof: some step gives a row other features when it comes alone."
+        )
+
+
+def _verified(score: Any, decision: Decision, native: Native, inputs: Inputs) -> Any:
+    """Refuse unless this score is the estimator's own on these rows."""
+    rows = score.features.encode(inputs)
+    theirs = decision.values(native(inputs))
+    ours, (sizes, share) = score.values(rows), score.rounding(rows)
+    if theirs.shape != ours.shape or not (np.abs(theirs - ours) <= share * sizes).all():
+        raise UnsupportedError(
+            f"This {type(decision.classifier).__name__}'s scores are not the function that its steps describe, so no "
+            "certificate would hold."
+        )
+    return score
 
 
 def _holds_halves(X: Any, inputs: Inputs) -> bool:
     if isinstance(inputs, Matrix):  # which has widened them
         return getattr(X, "dtype", None) == np.float16
     return pa.float16() in inputs.schema.types
-
-
-def _as_table(inputs: Matrix) -> pa.Table:
-    dense = to_dense(inputs.rows, inputs.width or 0)
-    return pa.table(list(dense.T), names=[str(at) for at in range(dense.shape[1])])

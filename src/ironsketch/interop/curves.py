@@ -1,0 +1,201 @@
+"""What each numeric column adds to the score, found by putting numbers through the pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ironsketch.errors import InputError
+from ironsketch.features.inputs import Inputs, Matrix, take_inputs
+from ironsketch.features.matrices import to_dense
+from ironsketch.interop.branches import Branch, Unwinder
+from ironsketch.interop.running import Native, dense_columns, numbers
+from ironsketch.interop.tracing import Binning, Shape
+from ironsketch.model.curved import Curves
+from ironsketch.model.steps import Steps
+from ironsketch.readers.rows import DenseRows
+
+_LARGEST_OUTPUT = 1e30  # later steps could overflow float32
+_FAR = 1e20  # a number from which on the end of a domain need only be known to a factor of two
+_SIGN = np.int64(-(2**63))
+
+
+class CurveProber:
+    """Every column is probed in the same rows, since each output depends on one."""
+
+    def __init__(self, pipeline: Unwinder, native: Native, inputs: Inputs, first: dict[str, float], dtype: Any) -> None:
+        """`first` has the columns and their cells in some row, of which none is a gap."""
+        self.pipeline, self.native, self.dtype = pipeline, native, dtype
+        self.columns, self.usual = {column: at for at, column in enumerate(first)}, np.array(list(first.values()))
+        self.row = take_inputs(inputs, slice(1))
+
+    def curves(self, ids: np.ndarray) -> Curves:
+        domain = np.array([self._last_readable(way * np.finfo(self.dtype).max.item()) for way in (-1, 1)])
+        found = [self._cuts(binning, domain) for binning in self.pipeline.tracer.binnings]
+        cuts = [np.unique([cut for each in found for cut in each.get(at, ())]) for at in self.columns.values()]
+        steps, outputs = Steps.of(ids, cuts), len(self.pipeline.constant.bias)
+        owners = np.repeat(np.arange(len(cuts)), np.diff(steps.starts))
+        cells = np.clip(steps.uppers, *domain[:, owners])
+        cells[steps.gaps] = np.where(self.reads_gaps, np.nan, self.usual)
+        points = self._each(owners, cells, self._points).T
+        terms = [(branch, *self._monotone(branch)) for branch in self._branches]
+        terms = [term for term in terms if len(term[1])]
+
+        def values(cells: np.ndarray) -> np.ndarray:
+            if not terms or not len(cells):
+                return np.zeros((len(cells), sum(len(term[1]) for term in terms)))
+            X = self._native(cells)
+            parts = [(dense_columns(numbers(branch.steps, X), places), runs) for branch, places, runs, *_ in terms]
+            for part, runs in parts:
+                for run in runs:
+                    part[:, run] = np.cumsum(part[:, run], axis=1)
+            return np.hstack([part for part, _ in parts])
+
+        owners = np.array([self.columns[b.outputs[at].columns[0]] for b, places, *_ in terms for at in places], np.int64)
+        weights, sizes = (np.hstack([np.zeros((outputs, 0)), *(term[at] for term in terms)]) for at in (3, 4))
+        return Curves(steps, points, values, owners, weights, sizes, domain)
+
+    @cached_property
+    def reads_gaps(self) -> np.ndarray:
+        return self._readable(np.full(len(self.columns), np.nan), np.arange(len(self.columns)))
+
+    @property
+    def stepped_sizes(self) -> np.ndarray:
+        """By output, a bound on the size of the step functions' terms, were each output at most 1."""
+        return sum(branch.score.weight_sizes[:, branch.reading(self.columns)].sum(axis=1) for branch in self._branches)
+
+    @cached_property
+    def _branches(self) -> list[Branch]:
+        return [branch for branch in self.pipeline.branches if len(self._owned(branch)[0])]
+
+    def _owned(self, branch: Branch, *shapes: Shape) -> tuple[np.ndarray, np.ndarray]:
+        """The places of the outputs of the columns, in order, and the place of each one's column."""
+        found = [
+            (at, self.columns[output.columns[0]])
+            for output, places in (branch.weighted if shapes else branch.places).items()
+            if not output.fault and output.columns[0] in self.columns and (not shapes or output.shape in shapes)
+            for at in places.tolist()
+        ]
+        places, owners = np.array(sorted(found), np.int64).reshape(-1, 2).T
+        return places, owners
+
+    def _monotone(self, branch: Branch) -> tuple[np.ndarray, list[np.ndarray], np.ndarray, np.ndarray]:
+        """The outputs that make monotone terms, the runs of them that are summed first, and the terms' weights."""
+        places, _ = self._owned(branch, Shape.SAME, Shape.MONOTONE, Shape.SPLINE)
+        weights, sizes = branch.score.weights[:, places], branch.score.weight_sizes[:, places]
+        is_spline = np.array([branch.outputs[at].shape is Shape.SPLINE for at in places], bool)
+        spline = branch.steps[-1] if is_spline.any() else None
+        runs = list(np.flatnonzero(is_spline).reshape(-1, spline.n_features_out_ // spline.n_features_in_)) if spline else []
+        for run in runs:  # summation by parts
+            weights[:, run[:-1]] -= weights[:, run[1:]]
+            sizes[:, run[:-1]] += sizes[:, run[1:]]
+        return places, runs, weights, sizes
+
+    def _native(self, cells: np.ndarray) -> Any:
+        """Copies of one row, with these cells."""
+        with np.errstate(over="ignore"):
+            cells = cells.astype(self.dtype)
+        if isinstance(self.row, Matrix):
+            rows = np.repeat(to_dense(self.row.rows, self.row.width or 0).astype(self.dtype), len(cells), axis=0)
+            rows[:, list(map(int, self.columns))] = cells
+            return self.native(Matrix(DenseRows(rows), self.row.width))
+        table = take_inputs(self.row, np.zeros(len(cells), np.int64))
+        columns = [
+            pa.array(cells[:, self.columns[name]], from_pandas=True) if name in self.columns else column
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        ]
+        return self.native(pa.table(columns, names=table.column_names))
+
+    def _each(self, owners: np.ndarray, cells: np.ndarray, function: Callable[[Any], np.ndarray]) -> np.ndarray:
+        """A function's result, which is by row and column, for cells of the columns `owners` (in rising order)."""
+        rows = np.arange(len(owners)) - np.searchsorted(owners, owners)
+        grid = np.tile(self.usual, (rows.max() + 1, 1))
+        grid[rows, owners] = cells
+        return function(self._native(grid))[rows, owners]
+
+    def _points(self, X: Any) -> np.ndarray:
+        sums = np.zeros((len(self.columns), X.shape[0], len(self.pipeline.constant.bias)))
+        for branch in self._branches:
+            places, owners = self._owned(branch, Shape.STEPPED, Shape.GAP)
+            if len(places):
+                out = dense_columns(numbers(branch.steps, X), places)
+                np.add.at(sums, owners, out.T[:, :, None] * branch.score.weights[:, places].T[:, None])
+        return sums.swapaxes(0, 1)
+
+    def _readable(self, cells: np.ndarray, which: np.ndarray) -> np.ndarray:
+        """Whether the pipeline takes each of some columns' cells. A step that fails does not say on which."""
+        row, is_bad = self.usual.copy(), np.zeros(len(self.columns), bool)
+        row[which] = cells[which]
+        X = self._native(row[None])
+        try:
+            for branch, (places, owners) in zip(self._branches, self._all_owned, strict=True):
+                if np.isin(owners, which).any():
+                    is_bad[owners[~(np.abs(dense_columns(numbers(branch.steps, X), places)[0]) < _LARGEST_OUTPUT)]] = 1
+        except InputError:
+            if len(which) == 1 or np.array_equal(row, self.usual):
+                return np.zeros(len(which), bool)
+            return np.concatenate([self._readable(cells, half) for half in np.array_split(which, 2)])
+        return ~is_bad[which]
+
+    @cached_property
+    def _all_owned(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return list(map(self._owned, self._branches))
+
+    def _last_readable(self, end: float) -> np.ndarray:
+        """By column, the number furthest towards `end` that the pipeline takes. It takes all those on the way."""
+        every = np.arange(len(self.columns))
+        good, bad = _ranks(self.usual), _ranks(np.full(len(every), end))
+        good = np.where(self._readable(_of_ranks(bad), every), bad, good)
+        while True:
+            middle = _middle(good, bad)
+            is_far = (np.abs(_of_ranks(good)) > _FAR) & (np.abs(middle - good) < 2**51)
+            if not len(which := np.flatnonzero((middle != good) & (middle != bad) & ~is_far)):
+                return _of_ranks(good)
+            is_good = self._readable(_of_ranks(middle), which)
+            good[which[is_good]], bad[which[~is_good]] = middle[which[is_good]], middle[which[~is_good]]
+
+    def _cuts(self, binning: Binning, domain: np.ndarray) -> dict[int, list[float]]:
+        """By column, each last number of a bin, found by halving every interval whose ends are in different bins."""
+        binned = {self.columns[column]: places for column, places in binning.outputs.items() if column in self.columns}
+        if not binned:
+            return {}
+        places = np.concatenate(list(binned.values()))
+        place_owners = np.repeat(list(binned), list(map(len, binned.values())))
+
+        def bins(X: Any) -> np.ndarray:
+            found = np.zeros((len(self.columns), X.shape[0]))
+            np.add.at(found, place_owners, (dense_columns(numbers(binning.steps, X), places) * (places + 1)).T)
+            return found.T
+
+        owners = np.array(sorted(binned))
+        low, high = _ranks(domain[:, owners])
+        below, above = (self._each(owners, _of_ranks(end), bins) for end in (low, high))
+        cuts: dict[int, list[float]] = {at: [] for at in binned}
+        while (is_open := below != above).any():
+            is_cut = is_open & (low + 1 >= high)
+            for owner, cut in zip(owners[is_cut].tolist(), _of_ranks(low[is_cut]).tolist(), strict=True):
+                cuts[owner].append(cut)
+            owners, low, high, below, above = (part[is_open & ~is_cut] for part in (owners, low, high, below, above))
+            middle = _middle(low, high)
+            between = self._each(owners, _of_ranks(middle), bins) if len(owners) else below
+            halves = (owners, owners), (low, middle), (middle, high), (below, between), (between, above)
+            owners, low, high, below, above = (np.column_stack(pair).ravel() for pair in halves)
+        return cuts
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Integers in the order of the numbers, with none left out between neighbours."""
+    bits = np.array(values, np.float64).view(np.int64)
+    return np.where(bits < 0, -(bits ^ _SIGN), bits)
+
+
+def _of_ranks(ranks: np.ndarray) -> np.ndarray:
+    return np.where(ranks < 0, -ranks ^ _SIGN, ranks).view(np.float64)
+
+
+def _middle(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (one >> 1) + (other >> 1) + (one & other & 1)
