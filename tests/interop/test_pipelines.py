@@ -104,7 +104,7 @@ class Contrary(LogisticRegression):
         (SVC(), "SVC"),
         (Contrary(), "Contrary"),
         (make_pipeline(PolynomialFeatures(), LogisticRegression()), "PolynomialFeatures"),
-        (make_pipeline(MinMaxScaler(clip=True), LogisticRegression()), "MinMaxScaler.*clip"),
+        (make_pipeline(PCA(2), MinMaxScaler(clip=True), LogisticRegression()), "PCA.*mixes columns"),
     ],
 )
 def test_anything_else_is_refused_by_name(model, name):
@@ -228,9 +228,8 @@ def test_a_rule_may_spell_a_date_otherwise(zone, written):
 @pytest.mark.parametrize(
     ("values", "steps", "reason"),
     [
-        (["a", "b", "nan"], [SimpleImputer(missing_values="nan", strategy="constant")], "other than NaN"),
         ([day - DAYS[0] for day in DAYS], [], "timedelta values"),
-        (list(pd.interval_range(0, 3)), [], "Interval values"),
+        (list(pd.interval_range(0, 3)), [], "interval.* values"),
     ],
 )
 def test_categories_that_a_rule_would_miss_are_refused(values, steps, reason):
@@ -239,11 +238,18 @@ def test_categories_that_a_rule_would_miss_are_refused(values, steps, reason):
         isk.certify(model, frame[:2], y[:2], isk.Columns({"flag": isk.Rule(to=values[2:])}))
 
 
-def test_a_column_selected_twice_is_refused_even_where_it_is_zero():
+def test_an_imputer_may_take_a_word_for_a_gap():
+    imputer = SimpleImputer(missing_values="?", strategy="constant")
+    problem = category_pipeline(["a", "b", "?"], make_pipeline(imputer, OneHotEncoder(handle_unknown="ignore")))
+    assert_equals_brute_force(*problem, ["?"], [2])
+    assert_equals_brute_force(*problem, "any", [0, 1, 2])
+
+
+def test_a_column_selected_twice_counts_twice_even_where_it_is_zero():
     X, y = blobs(40, 2)
     model = make_pipeline(make_column_transformer(("passthrough", [0, 0, 1])), LogisticRegression()).fit(X, y)
-    with pytest.raises(isk.UnsupportedError, match="twice"):
-        isk.certify(model, X * [0, 1], y, isk.Linf(0.1))
+    X = X * [0, 1]
+    assert np.array_equal(isk.certify(model, X, y, isk.Linf(0.3)).robust, survives_corners(model, X, y, 0.3))
 
 
 @pytest.mark.parametrize("written", ["WEB", "web ", "01"])

@@ -34,7 +34,9 @@ def test_a_rule_for_gaps_covers_none_and_nan(fitted, held):
     certificate = isk.certify(model, frame, y, isk.Columns({"flag": isk.Rule(to=[None])}))
     assert np.array_equal(certificate.robust, survives(model, frame, y, None, np.nan))
     assert not np.array_equal(survives(model, frame, y, None), survives(model, frame, y, np.nan))
-    assert not certificate.exact
+    assert certificate.exact
+    attacked = isk.attack(model, frame, y, certificate.threat).X
+    assert np.array_equal(model.predict(attacked) == y, certificate.robust)
     robust = isk.certify(model, frame, y, isk.Columns({"flag": isk.Rule(to="any")})).robust
     assert not robust[~survives(model, frame, y, "shop", "web", fitted)].any()
 
@@ -51,7 +53,14 @@ def test_a_column_with_both_kinds_of_gap_is_refused_by_that_cause():
     frame = with_gaps(frame, np.nan)
     frame.loc[2, "flag"] = None
     with pytest.raises(isk.InputError, match="both None and NaN"):
-        isk.certify(model, frame, y, isk.Linf(0.1))
+        isk.certify(model, frame, y, isk.Columns({"flag": isk.Rule(to="any")}))
+    assert isk.certify(model, frame, y, isk.Linf(0.1)).clean_accuracy == model.score(frame, y)
+
+
+@pytest.mark.parametrize("written", [1, 1.0, "1"])
+def test_a_number_in_a_rule_covers_each_spelling_that_the_encoder_knows(written):
+    model, frame, y = category_pipeline(["1.0", "1", "2"], OneHotEncoder())
+    assert_equals_brute_force(model, frame, y, [written], [0, 1])
 
 
 @pytest.mark.parametrize("unknown", ["error", "ignore"])
