@@ -1,0 +1,172 @@
+"""Classifiers, deployed decisions and steps on one column, against what the pipeline really predicts."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn import preprocessing as pre
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import BernoulliNB, ComplementNB, GaussianNB, MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC, LinearSVC
+
+import ironsketch as isk
+from tests.samples import blobs, messages
+
+
+def logistic(*steps):
+    return make_pipeline(*steps, LogisticRegression())
+
+
+def positive_rows(classes=2):
+    X, y = blobs(80, 2, classes)
+    return X - X.min() + 1, y
+
+
+def survives_grid(model, X, y, eps, points=2):
+    shifts = np.array(list(itertools.product(np.linspace(-eps, eps, points), repeat=X.shape[1])))
+    return (model.predict((X + shifts[:, None]).reshape(-1, X.shape[1])).reshape(len(shifts), -1) == y).all(axis=0)
+
+
+def assert_exact(model, X, y, threat, expected=None):
+    certificate = isk.certify(model, X, y, threat)
+    assert certificate.exact
+    assert 0 < certificate.accuracy < certificate.clean_accuracy
+    assert np.array_equal(model.predict(isk.attack(model, X, y, threat).X) == y, certificate.robust)
+    assert expected is None or np.array_equal(certificate.robust, expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "classes"),
+    [
+        (MultinomialNB(), 2),
+        (ComplementNB(), 3),
+        (BernoulliNB(binarize=4), 2),
+        (OneVsRestClassifier(LinearSVC()), 3),
+        (OneVsRestClassifier(logistic(pre.StandardScaler())), 3),
+        (FixedThresholdClassifier(logistic(pre.StandardScaler()), threshold=0.2, pos_label=0), 2),
+        (FixedThresholdClassifier(MultinomialNB(), threshold=0.45), 2),
+        (TunedThresholdClassifierCV(LinearSVC(), cv=2), 2),
+        (CalibratedClassifierCV(LinearSVC(), method="isotonic", ensemble=False, cv=2), 2),
+        (logistic(pre.KBinsDiscretizer(6, strategy="uniform"), SelectKBest(k=7)), 3),
+        (logistic(pre.FunctionTransformer(np.log), pre.KBinsDiscretizer(4, strategy="uniform")), 2),
+        (logistic(pre.PowerTransformer("box-cox")), 3),
+        (logistic(pre.QuantileTransformer(n_quantiles=20)), 2),
+        (logistic(pre.MinMaxScaler(clip=True)), 2),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_certificate_equals_brute_force(model, classes):
+    X, y = positive_rows(classes)
+    model.fit(X, y)
+    assert_exact(model, X, y, isk.Linf(0.4), survives_grid(model, X, y, 0.4, 9))
+
+
+@pytest.mark.parametrize(
+    "model", [CalibratedClassifierCV(LinearSVC(), cv=3), logistic(pre.SplineTransformer(include_bias=False))]
+)
+def test_ensembles_and_splines_get_a_bound(model):
+    X, y = positive_rows()
+    certificate, expected = isk.certify(model.fit(X, y), X, y, isk.Linf(0.3)), survives_grid(model, X, y, 0.3, 9)
+    assert not certificate.exact
+    assert expected[certificate.robust].all()
+    assert certificate.accuracy > expected.mean() - 0.1
+
+
+@pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csr_matrix])
+def test_a_linear_svc_of_unscaled_rows(kind):
+    X, y = positive_rows()
+    model = SVC(kernel="linear", C=0.1).fit(kind(X + 1000), y)
+    assert_exact(model, kind(X + 1000), y, isk.Linf(0.4), survives_grid(model, X + 1000, y, 0.4))
+
+
+@pytest.mark.parametrize("steps", [[MultinomialNB()], [BernoulliNB()], [SelectKBest(chi2, k=20), ComplementNB()]])
+def test_naive_bayes_of_words(steps):
+    texts, y = messages()
+    assert_exact(make_pipeline(CountVectorizer(), *steps).fit(texts, y), texts, y, isk.Words(add=2))
+
+
+def test_bins_have_a_proof_under_a_shared_budget_and_logarithms_do_not():
+    X, y = positive_rows()
+    model = logistic(pre.KBinsDiscretizer(6, strategy="uniform")).fit(X, y)
+    robust = isk.certify(model, X, y, isk.L2(0.5)).robust
+    assert robust.any()
+    assert survives_grid(model, X, y, 0.5 / 2**0.5, 9)[robust].all()
+    with pytest.raises(isk.UnsupportedError, match="L2 has no proof"):
+        isk.certify(logistic(pre.FunctionTransformer(np.log)).fit(X, y), X, y, isk.L2(0.5))
+
+
+@pytest.mark.parametrize("rule", [isk.Rule(down=None), isk.Rule(up=None), isk.Rule(down=None, step=1)])
+def test_a_move_without_limit_goes_as_far_as_a_logarithm_allows(rule):
+    X, y = positive_rows()
+    X = X.round()
+    assert_exact(logistic(pre.FunctionTransformer(np.log)).fit(X, y), X, y, isk.Columns({0: rule}))
+
+
+@pytest.mark.parametrize("indicator", [False, True])
+def test_gaps_in_an_array_may_be_filled_and_made(indicator):
+    X, y = positive_rows()
+    X[:30:2, 0] = np.nan
+    model = logistic(SimpleImputer(add_indicator=indicator)).fit(X, y)
+    ends = [np.where(np.isnan(X[:, 0]), fill, np.clip(X[:, 0] + way, 0.5, 9)) for way, fill in ((-0.1, 0.5), (0.1, 9))]
+    expected = np.all([model.predict(np.c_[cells, X[:, 1]]) == y for cells in (*ends, X[:, 0] * np.nan)], axis=0)
+    assert_exact(model, X, y, isk.Columns({0: isk.Rule(down=0.1, up=0.1, min=0.5, max=9, blank=True)}), expected)
+
+
+class Squares(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return np.asarray(X) ** 2
+
+
+def test_any_step_may_read_the_columns_that_stay():
+    X, y = positive_rows()
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "note": messages()[0][:80], "tags": [["x"]] * 80, "far": np.inf})
+    branches = ("passthrough", ["a"]), (Squares(), ["b"]), (CountVectorizer(analyzer="char", max_features=3), "note")
+    model = logistic(make_column_transformer(*branches)).fit(frame, y)
+    expected = np.all([model.predict(frame.assign(a=frame.a + shift)) == y for shift in (-0.5, 0.5)], axis=0)
+    assert_exact(model, frame, y, isk.L2(0.5, mask=["a"]), expected)
+    assert isk.audit(model, frame, y, isk.L2(0.5, mask=["a"])).certified_accuracy == expected.mean()
+    for threat, fault in [(isk.Linf(0.1), "Squares.*'b'"), (isk.Words(add=1), "analyzer='char'")]:
+        with pytest.raises(isk.UnsupportedError, match=fault):
+            isk.certify(model, frame, y, threat)
+
+
+def test_a_step_that_looks_at_other_rows_is_refused():
+    X, y = positive_rows()
+    centred = pre.FunctionTransformer(lambda cells: cells - cells.mean())
+    model = logistic(make_column_transformer(("passthrough", [0]), (centred, [1]))).fit(X, y)
+    with pytest.raises(isk.UnsupportedError, match="comes alone"):
+        isk.certify(model, X, y, isk.Linf(0.1, mask=[0]))
+
+
+@pytest.mark.parametrize(
+    ("model", "classes", "reason"),
+    [
+        (GaussianNB(), 2, "GaussianNB.*not a linear"),
+        (SVC(kernel="linear"), 3, "counts votes"),
+        (OneVsRestClassifier(MultinomialNB()), 3, "compares probabilities"),
+        (CalibratedClassifierCV(LinearSVC(), cv=2), 3, "calibrator of its own"),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=1 - 1e-9), 2, "rounding picks"),
+        (logistic(pre.FunctionTransformer(np.sin)), 2, "sin is not"),
+        (logistic(pre.FunctionTransformer(np.log), SimpleImputer()), 2, "SimpleImputer.*NaN"),
+        (logistic(SimpleImputer(missing_values=0)), 2, "missing_values=0"),
+        (logistic(pre.SplineTransformer(extrapolation="periodic")), 2, "periodic"),
+    ],
+)
+def test_a_refusal_names_the_step_or_setting(model, classes, reason):
+    X, y = positive_rows(classes)
+    with pytest.raises(isk.UnsupportedError, match=reason):
+        isk.certify(model.fit(X, y), X, y, isk.Linf(0.1))
