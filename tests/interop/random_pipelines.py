@@ -77,7 +77,9 @@ def number_steps(rng, columns, frame):
 
     steps = []
     if "positive" in columns:
-        steps += [SimpleImputer(strategy=pick(rng, "mean", "median", "most_frequent"), add_indicator=rng.random() < 0.5)]
+        steps += [
+            SimpleImputer(strategy=pick(rng, "mean", "median", "most_frequent"), add_indicator=rng.random() < 0.5)
+        ]
     if "signed" not in columns and rng.random() < 0.4:
         steps += [pre.FunctionTransformer(pick(rng, np.log1p, np.sqrt))]
     steps += [monotone() for _ in range(rng.integers(3))]
@@ -112,7 +114,9 @@ def random_classifier(rng, classes):
 def wrapped(rng, model):
     """With the decision of two classes moved."""
     has_probabilities = hasattr(model, "predict_proba")
-    calibrated = CalibratedClassifierCV(model, method=pick(rng, "sigmoid", "isotonic"), cv=2, ensemble=rng.random() < 0.3)
+    calibrated = CalibratedClassifierCV(
+        model, method=pick(rng, "sigmoid", "isotonic"), cv=2, ensemble=rng.random() < 0.3
+    )
     return pick(
         rng,
         FixedThresholdClassifier(model, threshold=0.3 if has_probabilities else -0.2, pos_label=pick(rng, 0, 1)),
@@ -128,7 +132,10 @@ def random_pipeline(rng, frame, classes):
     branches = [(number_steps(rng, group, frame), group) for group in groups]
     branches += [(category_steps(rng, column, frame), [column]) for column in ("kind", "code")]
     others = [
-        (pick(rng, pre.PolynomialFeatures(), KNNImputer(), pre.FunctionTransformer(np.sin), pre.Normalizer()), ["u", "v"]),
+        (
+            pick(rng, pre.PolynomialFeatures(), KNNImputer(), pre.FunctionTransformer(np.sin), pre.Normalizer()),
+            ["u", "v"],
+        ),
         (TfidfVectorizer(analyzer="char"), "note"),
         (MissingIndicator(features="all"), ["positive"]),
         ("passthrough", ["count"]),
@@ -137,7 +144,12 @@ def random_pipeline(rng, frame, classes):
     named = [(f"branch{at}", *branch) for at, branch in enumerate(branches)]
     columns = ColumnTransformer(named, sparse_threshold=0, transformer_weights=pick(rng, None, None, {"branch0": -2}))
     after = pick(
-        rng, *["passthrough"] * 3, pre.StandardScaler(), SelectPercentile(percentile=70), VarianceThreshold(0.05), SimpleImputer()
+        rng,
+        *["passthrough"] * 3,
+        pre.StandardScaler(),
+        SelectPercentile(percentile=70),
+        VarianceThreshold(0.05),
+        SimpleImputer(),
     )
     classifier, where = random_classifier(rng, classes), pick(rng, "", "inside", "outside") if classes == 2 else ""
     model = make_pipeline(columns, after, wrapped(rng, classifier) if where == "inside" else classifier)
@@ -149,7 +161,9 @@ def random_threat(rng):
     bounds = {"signed": (-6, 6), "positive": (0, 100), "count": (0, 20)}
     if rng.random() < 0.25:
         mask = rng.permutation(NUMBERS)[: rng.integers(1, 4)].tolist()
-        return pick(rng, isk.Linf(pick(rng, 0.1, 0.5, 1), mask=mask, bounds=bounds), isk.L0(1, mask=mask, bounds=bounds))
+        return pick(
+            rng, isk.Linf(pick(rng, 0.1, 0.5, 1), mask=mask, bounds=bounds), isk.L0(1, mask=mask, bounds=bounds)
+        )
     rules = {
         "signed": isk.Rule(down=pick(rng, 0, 0.3, 1.0), up=pick(rng, 0.2, "30%", None), step=pick(rng, None, 0.25)),
         "positive": isk.Rule(down=pick(rng, "20%", 1), up=pick(rng, 0, 2), min=0.25, max=50, blank=rng.random() < 0.4),

@@ -16,7 +16,7 @@ REFUSALS = "rounding picks the class|one class for every row"
 def check(seed):
     """The number of moved rows that were replayed, and the certificate. None if no pipeline came about."""
     rng = np.random.default_rng(seed)
-    np.random.seed(seed)  # noqa: NPY002 (the steps draw from it)
+    np.random.seed(seed)
     classes = pick(rng, 2, 2, 3)
     frame, y = random_table(rng, TRAINED + AUDITED, classes)
     trained, frame, model = frame[:TRAINED], frame[TRAINED:], random_pipeline(rng, frame, classes)

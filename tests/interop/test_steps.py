@@ -110,7 +110,7 @@ def test_bins_have_a_proof_under_a_shared_budget_and_logarithms_do_not():
 def test_a_move_without_limit_goes_as_far_as_a_logarithm_allows(rule):
     X, y = positive_rows()
     X = X.round()
-    assert_exact(logistic(pre.FunctionTransformer(np.log)).fit(X, y), X, y, isk.Columns({0: rule}))
+    assert_exact(logistic(pre.FunctionTransformer(np.log)).fit(X, y), X, y, isk.Columns({0: rule, 1: rule}))
 
 
 @pytest.mark.parametrize("indicator", [False, True])

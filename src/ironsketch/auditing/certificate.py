@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,7 @@ def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
 
 def certify_problem(problem: AuditProblem) -> Certificate:
     radius, correct = flipping_budgets(problem)
-    exact = problem.solver.exact
+    exact = problem.solver.exact and not problem.model.other_members
     return Certificate(radius, correct, problem.codes, problem.score.labels, problem.threat, exact, problem.unseen)
 
 
@@ -109,5 +109,8 @@ def flipping_budgets(problem: AuditProblem) -> tuple[np.ndarray, np.ndarray]:
     """Each row's radius, and whether it is classified rightly as it stands."""
     correct = problem.predicted == problem.codes
     radius, at_risk = np.where(correct, np.inf, 0.0), correct & problem.attacking
-    radius[at_risk] = problem.solver.radii(at_risk)
+    members = [
+        replace(problem, model=one, rows=one.features.encode(problem.inputs)) for one in problem.model.other_members
+    ]
+    radius[at_risk] = np.min([one.solver.radii(at_risk) for one in (problem, *members)], axis=0)
     return radius, correct

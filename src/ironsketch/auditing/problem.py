@@ -95,14 +95,7 @@ def user_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
     inputs = check_inputs(X, gaps=True)
     from ironsketch.interop.score import foreign_model  # it imports scikit-learn, which the command line never needs
 
-    if isinstance(inputs, Matrix) and np.isnan(inputs.rows.values).any():
-        try:
-            foreign_model(model, X, inputs)
-        except InputError as error:
-            if isinstance(error, UnsupportedError):  # a reason in the model itself comes first
-                raise
-        raise UnsupportedError("Input X contains NaN. Gaps are certified in a data frame, but not in an array.")
-    return audit_problem(foreign_model(model, X, inputs), inputs, y, threat)
+    return audit_problem(foreign_model(model, X, inputs, threat), inputs, y, threat)
 
 
 def attack_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:

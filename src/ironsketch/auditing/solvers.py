@@ -5,10 +5,12 @@ from typing import Any
 
 from ironsketch.errors import UnsupportedError
 from ironsketch.model.additive import AdditiveScore
+from ironsketch.model.curved import CurvedScore
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.opaque import OpaqueScore
 from ironsketch.model.rbf import RBFScore
 from ironsketch.model.score import Score
+from ironsketch.threats.additive.curve_solver import CurveColumnSolver, CurveNormSolver
 from ironsketch.threats.additive.solver import AdditiveColumnSolver, AdditiveNormSolver
 from ironsketch.threats.columns.solver import ColumnSolver
 from ironsketch.threats.columns.threat import Columns
@@ -31,6 +33,7 @@ SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] 
         Typos: TypoSolver,
     },
     AdditiveScore: {**dict.fromkeys((Linf, L2, L1, L0), AdditiveNormSolver), Columns: AdditiveColumnSolver},
+    CurvedScore: {**dict.fromkeys((Linf, L2, L1, L0), CurveNormSolver), Columns: CurveColumnSolver},
     RBFScore: {L2: RBFSolver, Linf: RBFSolver},
     OpaqueScore: dict.fromkeys((Linf, L2, L1, L0, Columns, Words, Typos), OpaqueSolver),
 }

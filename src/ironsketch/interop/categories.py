@@ -78,7 +78,9 @@ class CategoryProber:
 
     def _holds(self, value: Any) -> bool:
         """An imputer may fill a column of numbers with a word, which only a gap can then reach."""
-        return not isinstance(value, str) or declared_type(pa.field("", self.kind)) == "string" or self.kind == pa.null()
+        return (
+            not isinstance(value, str) or declared_type(pa.field("", self.kind)) == "string" or self.kind == pa.null()
+        )
 
     def _add_gaps(self, found: EncodedCategory, seen: set[str], first: int) -> None:
         """The empty cell is the gap as the rows hold it. pandas has a second kind, which a pipeline may tell from it."""

@@ -78,7 +78,10 @@ class ColumnReader:
                 ((branch, _),) = self.uses[column]
                 steps = [step for step in branch.steps if not isinstance(step, Select)]
                 words = vocabularies[column] = vocabulary_of(steps, first)
-                by_id = words.by_id(branch.score.weights, sizes=False), words.by_id(branch.score.weight_sizes, sizes=True)
+                by_id = (
+                    words.by_id(branch.score.weights, sizes=False),
+                    words.by_id(branch.score.weight_sizes, sizes=True),
+                )
                 shares.append(np.array(by_id))
             elif column in self.tracer.encodings:
                 prober = self._category_prober(column)
@@ -152,7 +155,9 @@ class ColumnReader:
         elif self.types[column] != "number" and shapes and not is_text and not is_category:
             faults.append("The pipeline has no proof: it reads only whether a string or date is missing.")
         elif column in self.unreadable and shapes:
-            faults.append(f"The pipeline has no proof: no rule can name {self._table[column].type} values; use strings.")
+            faults.append(
+                f"The pipeline has no proof: no rule can name {self._table[column].type} values; use strings."
+            )
         if faults:
             raise UnsupportedError(f"{faults[0]} The threat can change {column!r}, which goes through it.")
 

@@ -55,7 +55,9 @@ class CurveProber:
                     part[:, run] = np.cumsum(part[:, run], axis=1)
             return np.hstack([part for part, _ in parts])
 
-        owners = np.array([self.columns[b.outputs[at].columns[0]] for b, places, *_ in terms for at in places], np.int64)
+        owners = np.array(
+            [self.columns[b.outputs[at].columns[0]] for b, places, *_ in terms for at in places], np.int64
+        )
         weights, sizes = (np.hstack([np.zeros((outputs, 0)), *(term[at] for term in terms)]) for at in (3, 4))
         return Curves(steps, points, values, owners, weights, sizes, domain)
 
@@ -89,7 +91,11 @@ class CurveProber:
         weights, sizes = branch.score.weights[:, places], branch.score.weight_sizes[:, places]
         is_spline = np.array([branch.outputs[at].shape is Shape.SPLINE for at in places], bool)
         spline = branch.steps[-1] if is_spline.any() else None
-        runs = list(np.flatnonzero(is_spline).reshape(-1, spline.n_features_out_ // spline.n_features_in_)) if spline else []
+        runs = (
+            list(np.flatnonzero(is_spline).reshape(-1, spline.n_features_out_ // spline.n_features_in_))
+            if spline
+            else []
+        )
         for run in runs:  # summation by parts
             weights[:, run[:-1]] -= weights[:, run[1:]]
             sizes[:, run[:-1]] += sizes[:, run[1:]]

@@ -190,7 +190,11 @@ def _at_the_cut(core: _Core, score: Affine) -> tuple[Affine, float, float]:
     weight, outermost = score.weights[0, feature] or 1.0, core.outermost
     scores, sign = np.sinh(np.linspace(-22, 22, 33)), 0.0
     for _ in range(18):  # each round narrows the cut 32 times
-        cells = (scores - score.bias[0]) / weight, np.full(len(scores), feature, np.int32), np.arange(34, dtype=np.int32)
+        cells = (
+            (scores - score.bias[0]) / weight,
+            np.full(len(scores), feature, np.int32),
+            np.arange(34, dtype=np.int32),
+        )
         probes = scipy.sparse.csr_matrix(cells, (len(scores), width))
         predicted = outermost.predict(probes.toarray() if width <= _MOST_DENSE_PROBE else probes)
         is_second = predicted == outermost.classes_[1]

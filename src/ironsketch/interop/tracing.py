@@ -175,7 +175,9 @@ def _fault(step: Any, given: Any) -> str:
     if name in ("PolynomialFeatures", "KNNImputer", "IterativeImputer"):
         return "each of its outputs may depend on several columns"
     others = ("FunctionTransformer", "KBinsDiscretizer", "Binarizer", "SplineTransformer")
-    return "" if name in (*_SCALERS, *_ENCODERS, *_GAP_READERS, *others) else "it is not affine, nor a step on one column"
+    return (
+        "" if name in (*_SCALERS, *_ENCODERS, *_GAP_READERS, *others) else "it is not affine, nor a step on one column"
+    )
 
 
 def _is_monotone(function: Any, arguments: dict[str, Any]) -> bool:

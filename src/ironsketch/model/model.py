@@ -40,6 +40,11 @@ class Predictor(Protocol):
     learns_on: ClassVar[bool]  # it can be trained further
 
     @property
+    def other_members(self) -> tuple[Model, ...]:
+        """Of an ensemble, whose first member gives the `score`. A row is safe while all of them have it right."""
+        return ()
+
+    @property
     def nbytes(self) -> int: ...
 
     def is_consistent(self, outputs: int, width: int | None) -> bool:

@@ -10,6 +10,9 @@ from ironsketch.errors import InputError
 from ironsketch.readers.arrow import from_strings
 from ironsketch.readers.column_names import folded
 
+# Arrow has one kind of gap and pandas two, so an attack that needs the other kind writes one of these strings.
+GAP_CELLS = {"None": "\N{WORD JOINER}(None)", "NaN": "\N{WORD JOINER}(NaN)"}
+
 
 def as_table(X: Any) -> pa.Table:
     """A frame or a list of dicts as a table, or a sequence of strings as a table with one column, "text"."""
@@ -124,6 +127,10 @@ def _pandas_like(table: pa.Table, like: Any) -> Any:
         elif given.dtype == object:
             gap = next(iter(given[given.isna()]), np.nan)
             frame.isetitem(at, cells.astype(object).where(cells.notna(), gap))
+        for spelled, kind in zip(GAP_CELLS.values(), (None, np.nan), strict=True):
+            if cells.dtype.kind == "O" and (is_marked := cells.isin([spelled]).to_numpy(bool)).any():
+                objects = np.where(is_marked, np.array(kind, object), frame.iloc[:, at].to_numpy(object))
+                frame.isetitem(at, type(cells)(objects, index=cells.index, dtype=object))
     return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)
 
 

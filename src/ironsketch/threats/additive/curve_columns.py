@@ -63,7 +63,9 @@ class CurveColumns:
         for factor in _GROWTH:
             attempt(np.where(flips == _ANY_SCALE, safe * factor, 0))
         for _ in range(_HALVINGS):
-            attempt(np.where((safe > 0) & (flips > 4 * safe), np.sqrt(safe * np.minimum(flips, 1e60)), (safe + flips) / 2))
+            attempt(
+                np.where((safe > 0) & (flips > 4 * safe), np.sqrt(safe * np.minimum(flips, 1e60)), (safe + flips) / 2)
+            )
         return np.where(safe == _ANY_SCALE, np.inf, np.nextafter(safe, np.inf))
 
     def _held(self, mixture: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -115,7 +117,9 @@ class CurveColumns:
                 tried = np.minimum(np.maximum(tried, low[:, column, None]), high[:, column, None])
                 landed = np.take_along_axis(tried, ((first <= tried) & (tried <= last)).argmax(axis=0)[None], 0)[0]
                 near = np.where(np.isnan(cells), near, landed)
-            worth = np.where((first <= near) & (near <= last), points[steps.starts[column] : steps.gaps[column]], np.inf)
+            worth = np.where(
+                (first <= near) & (near <= last), points[steps.starts[column] : steps.gaps[column]], np.inf
+            )
             rows = np.flatnonzero(worth.min(axis=1) < least[:, column])
             least[rows, column], where[rows, column] = worth[rows].min(axis=1), near[rows, worth[rows].argmin(axis=1)]
         return least, where
@@ -148,4 +152,6 @@ def _fill_ends(rules: CellRules, values: np.ndarray, scales: np.ndarray, ends: n
                 if value == value:
                     ends[way, row, column] = furthest(rules, column, way, value, scales[row])
                 else:
-                    ends[way, row, column] = rules.ends[way, column] if rules.can_fill[column] and scales[row] >= 1 else np.nan
+                    ends[way, row, column] = (
+                        rules.ends[way, column] if rules.can_fill[column] and scales[row] >= 1 else np.nan
+                    )

@@ -49,7 +49,7 @@ class ColumnSolver(LinearSolver[Columns]):
         features, rules = score.features, threat.cell_rules(score.features)
         values = to_dense(select_features(rows, rules.ids), len(rules.ids)).astype(np.float64)
         missing, blanks = np.isnan(values), np.full(len(rules.ids), np.nan)
-        if features.types and (self.swapper.swaps or not isinstance(inputs, Matrix)):
+        if features.types and (features.has_vocabulary or not isinstance(inputs, Matrix)):
             missing = np.isnan(number_matrix(features.table(inputs), [features.numbers[key] for key in rules.ids]))
         blanks[rules.can_blank] = [gap_value(features, key) for key in rules.ids[rules.can_blank].tolist()]
         self.numbers = Numbers(rules, values, missing, blanks)
