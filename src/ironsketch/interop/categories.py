@@ -83,7 +83,7 @@ class CategoryProber:
         )
 
     def _add_gaps(self, found: EncodedCategory, seen: set[str], first: int) -> None:
-        """The empty cell is the gap as the rows hold it. pandas has a second kind, which a pipeline may tell from it."""
+        """The empty cell is the gap as the rows hold it. pandas has a second kind, which a pipeline may tell apart."""
         is_object = self.cells is not None and self.cells.dtype == object
         holds_strings = declared_type(pa.field("", self.kind)) == "string"
         held = set(map(_gap_kind, self.cells[self.cells.isna()])) if is_object else set()

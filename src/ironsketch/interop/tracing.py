@@ -70,6 +70,7 @@ class Tracer:
         self.vectorized: set[str] = set()
 
     def outputs(self, steps: Steps) -> list[Output]:
+        self._last = next((step for step in steps[::-1] if not isinstance(step, Select)), None)
         return self._through((), steps, [Output((column,)) for column in self.columns], self.sample)
 
     def _through(self, before: Steps, steps: Steps, outputs: list[Output], given: Any) -> list[Output]:
@@ -86,7 +87,7 @@ class Tracer:
         if not isinstance(step, Select) and getattr(step, "n_features_in_", len(inputs)) != len(inputs):
             return _unknown(inputs, step, "its inputs are not laid out as expected", width)
         if any(one.shape in (Shape.SPLINE, Shape.TEXT) for one in set(inputs)):
-            inputs = _after_many(inputs, step)
+            inputs = _after_many(inputs, self._last)
         if isinstance(step, Select) or is_selector(step):
             places = step.places if isinstance(step, Select) else step.get_support(indices=True)
             return [inputs[at] for at in np.atleast_1d(places)]
@@ -169,7 +170,7 @@ def _fault(step: Any, given: Any) -> str:
     if name == "SplineTransformer" and (step.extrapolation not in ("constant", "error") or not step.degree):
         return f'it has extrapolation={step.extrapolation!r} and degree={step.degree}; "constant" and 1 up are covered'
     if name in _MIXERS:
-        return "it mixes columns before a step that is not affine"
+        return "it mixes columns before a step that is not affine, or that picks among them"
     if name in ("Normalizer", "TfidfTransformer"):
         return "it normalises each row, which is covered only straight after a vectorizer of words"
     if name in ("PolynomialFeatures", "KNNImputer", "IterativeImputer"):
@@ -210,7 +211,7 @@ def _unknown(inputs: Sequence[Output], step: Any, reason: str, width: int) -> li
 
 
 def _after_many(inputs: list[Output], step: Any) -> list[Output]:
-    reason = "it is not affine, and follows a vectorizer or a spline"
+    reason = "it comes after a vectorizer or a spline, where only affine steps and selectors can"
     many = {one: _unknown([one], step, reason, 1)[0] for one in set(inputs) if one.shape in (Shape.SPLINE, Shape.TEXT)}
     return [many.get(one, one) for one in inputs]
 

@@ -40,11 +40,6 @@ class Predictor(Protocol):
     learns_on: ClassVar[bool]  # it can be trained further
 
     @property
-    def other_members(self) -> tuple[Model, ...]:
-        """Of an ensemble, whose first member gives the `score`. A row is safe while all of them have it right."""
-        return ()
-
-    @property
     def nbytes(self) -> int: ...
 
     def is_consistent(self, outputs: int, width: int | None) -> bool:
@@ -75,6 +70,11 @@ class Model:
     @property
     def description(self) -> str:
         return f"{self.kind} model of {format_bytes(self.nbytes)}"
+
+    @property
+    def other_members(self) -> tuple[Model, ...]:
+        """Of an ensemble, whose first member gives the `score`. A row is safe while all of them have it right."""
+        return ()
 
     @property
     def file_layout(self) -> Layout | None:
