@@ -164,7 +164,7 @@ class WordSolver(LinearSolver[Words]):
             elif self.remove:
                 removals = words._replace(values=weights * words.values)
             present = words._replace(values=-weights) if len(candidates.gains) else nothing
-            amounts = map(amounts_of, (removals, breaks, present))
+            amounts = amounts_of(removals), amounts_of(breaks), amounts_of(present)
             gains, tail = candidates.gains, candidates.tail
             return fill_radii(*amounts, gains, tail, made, add, self.remove, margins[block], radii[block])
 
