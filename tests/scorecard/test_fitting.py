@@ -52,6 +52,17 @@ def test_it_learns_the_true_probabilities_of_a_bump_a_gap_and_a_category(card):
     assert np.abs(card.predict_proba(X)[:, 1] - truth).mean() < 0.025
 
 
+def test_noise_gets_few_steps_and_a_sharp_boundary_stays_sharp(card):
+    assert card.model_.predictor.edge_counts.sum() < 15
+    X = np.random.default_rng(0).uniform(0, 1000, (2000, 1))
+    assert len(isk.Scorecard(random_state=0).fit(X, np.digitize(X[:, 0], [250, 613])).model_.predictor.edges) <= 6
+
+
+def test_a_lone_column_of_short_strings_is_a_category():
+    X = pd.DataFrame({"via": ["web", "shop"] * 20})
+    assert isk.Scorecard().fit(X, [1, 0] * 20).predict(X[:2]).tolist() == [1, 0]
+
+
 def test_every_way_to_score_agrees(card, tmp_path):
     X = payments(300, seed=1)[0]
     X.loc[0, "via"], X.loc[1, "via"], X.loc[2, "amount"] = "unseen", None, np.nan

@@ -9,7 +9,7 @@ import numpy as np
 
 from ironsketch.jit import inline, kernel
 from ironsketch.scorecard.bins import Column, step_starts, summed_points
-from ironsketch.scorecard.penalty import RIDGE, penalties
+from ironsketch.scorecard.penalty import RIDGE, penalties, reweighted
 
 _DAMPING = 0.5  # curvature added to each step, so that one with few rows does not overshoot
 _LEAST_CURVATURE = 1e-4  # of a row
@@ -29,14 +29,20 @@ class Backfitting:
         self._steps = np.array([column.codes for column in columns], np.uint16).reshape(len(columns), len(codes))
         usual, is_number = [column.usual for column in columns], [column.is_number for column in columns]
         self._layout = _Layout(step_starts(columns), np.array(usual, np.int64), np.array(is_number, bool))
+        self._is_edge = np.array(
+            [at < len(each.marks) * each.is_number for each in columns for at in range(each.size)], bool
+        )
         self._targets, self._weights = codes.astype(np.float32), weights.astype(np.float32)
         self._costs, self._points = penalties(columns, weights), points[:, 0].copy()
         self._scores = summed_points(columns, points, len(codes))[:, 0].astype(np.float32)
 
-    def improve(self, strength: float, sweeps: int) -> np.ndarray:
+    def improve(self, strength: float, sweeps: int, knee: float = 0.0) -> np.ndarray:
         residuals, curvatures = np.empty((2, len(self._scores)), np.float32)
         costs, ridge = strength * self._costs, strength * RIDGE
         for _ in range(sweeps):
+            if knee:
+                sizes = np.abs(np.diff(self._points))
+                costs = strength * np.where(self._is_edge, reweighted(self._costs, sizes, knee), self._costs)
             odds = np.exp(-self._scores.clip(-60, 60))
             _fill_derivatives(odds, self._targets, self._weights, residuals, curvatures)
             _sweep(self._steps, self._layout, costs, ridge, residuals, curvatures, self._points, self._scores)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ironsketch.jit import inline, kernel
 from ironsketch.scorecard.bins import Column, step_starts
-from ironsketch.scorecard.penalty import RIDGE, penalties
+from ironsketch.scorecard.penalty import RIDGE, penalties, reweighted
 from ironsketch.scorecard.worst_case import add_gradient, empty_tables, numbered_states
 
 _MOMENTUM, _MEMORY = 0.9, 0.99
@@ -40,6 +40,7 @@ def descend(
     taper: float,
     at_most: int,
     price: float,
+    knee: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Better points, by step and class, with the bias as a last step."""
@@ -56,7 +57,7 @@ def descend(
         add_gradient(states, rows, batch, points, taper, tables, gradient)
         gradient *= len(codes) / len(batch)
         now = _RATE * min(update / 10, 1) * (1 - (update - 1) / updates)
-        _update(tree, attacking, gradient, means, squares, update, now, jumps, points)
+        _update(tree, attacking, gradient, means, squares, update, now, knee, jumps, points)
     return points.astype(np.float64)
 
 
@@ -88,6 +89,7 @@ def _update(
     squares: np.ndarray,
     update: int,
     rate: float,
+    knee: float,
     jumps: np.ndarray,
     points: np.ndarray,
 ) -> None:
@@ -99,12 +101,16 @@ def _update(
             for code in range(classes):
                 gradient[tree.parents[step], code] += gradient[step, code]
     for step in tree.order:
-        square = 0.0
+        square = height = 0.0
         for code in range(classes):
             means[step, code] += (1 - _MOMENTUM) * (gradient[step, code] - means[step, code])
             square += gradient[step, code] ** 2
+            height += jumps[step, code] ** 2
         squares[step] += (1 - _MEMORY) * (square / classes - squares[step])
-        size = rate * tree.rates[step] / (np.sqrt(squares[step] / square_weight) + 0.1)
+        height, cost, pace = np.sqrt(2 * height), tree.costs[step], tree.rates[step]
+        if knee and not tree.ridges[step]:  # an edge; a high one moves faster, to take over from its neighbours
+            cost, pace = reweighted(cost, height, knee), max(pace, min(height, 1.0))
+        size = rate * pace / (np.sqrt(squares[step] / square_weight) + 0.1)
         for code in range(classes):
             jumps[step, code] -= size * means[step, code] / mean_weight
         if tree.ways[step]:
@@ -113,7 +119,7 @@ def _update(
         for code in range(classes):
             length += jumps[step, code] ** 2
         # Scaled so that for two classes the penalties are those on the difference of their points.
-        kept = max(1 - size * tree.costs[step] * np.sqrt(2 / (length + 1e-30)), 0) / (1 + 2 * size * tree.ridges[step])
+        kept = max(1 - size * cost * np.sqrt(2 / (length + 1e-30)), 0) / (1 + 2 * size * tree.ridges[step])
         for code in range(classes):
             jumps[step, code] *= kept
             points[step, code] = jumps[step, code] + (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +10,7 @@ import numpy as np
 from ironsketch.compact.merit import calibrated_losses, held_out_merit
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.fitting import reads_as_text
 from ironsketch.features.inputs import Inputs, Matrix, take_inputs
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.additive import AdditiveScore
@@ -18,6 +18,7 @@ from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
 from ironsketch.readers.column_names import listed
+from ironsketch.scorecard.bins import spread_rows
 from ironsketch.scorecard.pruning import Prices
 from ironsketch.scorecard.reach import Source, reach_of
 from ironsketch.scorecard.training import Binned, Recipe, best_strength, fit_points
@@ -28,7 +29,10 @@ from ironsketch.training.settings import plain_settings
 from ironsketch.training.tuning import FOLDS, KEY_BITS, BudgetSettings, Tuner
 
 _MEAN_ROWS = 4096
-_STRENGTHS = (0.5, 2.0, 0.15)  # for gradient descent; the first serves where none is chosen
+# For gradient descent, those that give fewer steps first. Large data gets the first.
+_RECIPES = (Recipe(0.5, knee=0.2), Recipe(2.0, knee=0.2), Recipe(0.5), Recipe(0.15))
+_PLAIN_KNEE = 1.0
+_NEARLY, _NEGLIGIBLE = 0.01, 0.0005  # fewer steps are worth these shares of the least loss and of a blind guess's
 _TAPER = 0.3
 _PRICES = (0.0, 1.0, 3.0, 10.0)  # at 0, every column may use the whole budget, which suits a few columns
 _ENOUGH_HELD_OUT, _FEWEST_TO_CHOOSE = 4096, 200  # rows
@@ -40,19 +44,25 @@ def fit_scorecard(settings: BudgetSettings, data: LabelledRows) -> Model:
     job = _Job(settings, data)
     used, rows = job.tuner.folds_needed(), job.binned()
     if not (job.tuner.folds == 0).any():  # too few rows to hold any out
-        return job.finished(replace(job.model(rows, Recipe(_STRENGTHS[0])), calibration=None))
+        return job.finished(replace(job.model(rows, _RECIPES[-1]), calibration=None))
     final, *by_fold = _plain_models(job, rows, used) if rows.is_plain else _descended_models(job, rows, used)
     return job.finished(job.tuner.tuned(final, by_fold, job.scores))
 
 
-def _plain_models(job: _Job, rows: Binned, used: int) -> Iterator[Model]:
+def _plain_models(job: _Job, rows: Binned, used: int) -> list[Model]:
     """The model of all rows, then one without each fold. These fits are cheap, so small tables use every fold."""
     folds = job.tuner.folds
     used = max(used, min(int(np.ceil(_ENOUGH_HELD_OUT / np.sum(folds == 0))), FOLDS))
     splits = [(job.without(rows, fold), rows.rows(np.flatnonzero(folds == fold))) for fold in range(used)]
     strength, starts = best_strength(splits)
-    jobs = zip([rows, *(learned for learned, _ in splits)], [starts[0], *starts], strict=True)
-    return ordered_map(lambda each: job.model(each[0], Recipe(strength), each[1]), jobs)
+    recipes = [Recipe(strength, knee=_PLAIN_KNEE), Recipe(strength)]
+
+    def by_fold(recipe: Recipe) -> list[Model]:
+        return [job.model(learned, recipe, start) for (learned, _), start in zip(splits, starts, strict=True)]
+
+    trials = list(ordered_map(by_fold, recipes))
+    best = _simplest_of_the_best(list(map(job.loss, trials)))
+    return [job.model(rows, recipes[best], starts[0]), *trials[best]]
 
 
 def _descended_models(job: _Job, rows: Binned, used: int) -> list[Model]:
@@ -60,21 +70,31 @@ def _descended_models(job: _Job, rows: Binned, used: int) -> list[Model]:
     settings, held = job.settings, np.flatnonzero(job.tuner.folds == 0)
     taper = _TAPER * (settings.threat is not None and settings.max_false_alarms is None)
     is_small = len(rows.codes) * len(rows.columns) * len(job.labels) <= _MOST_SEARCHED
-    recipes = [Recipe(strength, taper) for strength in _STRENGTHS]
-    if job.reach.power:
-        recipes = [recipes[0]._replace(price=price) for price in _PRICES]
-    elif not is_small or len(held) < _FEWEST_TO_CHOOSE:
+    recipes = [recipe._replace(taper=taper) for recipe in _RECIPES]
+    if job.reach.power:  # many small steps are what resists a shared budget
+        recipes = [recipes[0]._replace(knee=0.0, price=price) for price in _PRICES]
+    elif len(held) < _FEWEST_TO_CHOOSE:  # few rows place no edge surely, so many small steps do better
+        recipes = [recipes[0]._replace(knee=0.0)]
+    elif not is_small:
         recipes = recipes[:1]
     best, known = 0, {}
     if len(recipes) > 1:
         models = list(ordered_map(partial(job.model, job.without(rows, 0)), recipes))
-        best = int(np.argmax([job.merit(model, held) for model in models]))
+        if settings.threat is None:
+            best = _simplest_of_the_best([job.loss([model]) for model in models])
+        else:
+            best = _simplest_of_the_best([1 - held_out_merit(model, job.data.take(held), settings) for model in models])
         known[0] = models[best]
 
     def without(fold: int) -> Model:
         return known.get(fold) or job.model(job.without(rows, fold), recipes[best])
 
     return list(ordered_map(without, range(-1, used)))
+
+
+def _simplest_of_the_best(losses: list[float]) -> int:
+    """The first that is nearly as good as any."""
+    return next(at for at, loss in enumerate(losses) if loss <= min(losses) * (1 + _NEARLY) + _NEGLIGIBLE)
 
 
 class _Job:
@@ -105,12 +125,18 @@ class _Job:
         points = fit_points(rows, recipe, self.budget, self.settings.random_state, start)
         return Model("scorecard", self.features, self.labels, points, plain_settings(self.settings), self.names)
 
-    def merit(self, model: Model, rows: np.ndarray) -> float:
-        if self.settings.threat is not None or self.settings.max_false_alarms is not None:
-            return held_out_merit(model, self.data.take(rows), self.settings)
-        return -float(
-            np.mean(calibrated_losses(self.scores(model, rows), self.data.codes[rows], self.tuner.weights[rows]))
+    def loss(self, by_fold: list[Model]) -> float:
+        """The held-out log loss of models that were each trained without one fold, as a share of a blind guess's."""
+        held = [self._some_of(fold) for fold in range(len(by_fold))]
+        scores, rows = np.concatenate(list(map(self.scores, by_fold, held))), np.concatenate(held)
+        own, blind = (
+            calibrated_losses(each, self.data.codes[rows], self.tuner.weights[rows]) for each in (scores, 0 * scores)
         )
+        return float(own.sum() / max(blind.sum(), 1e-9))
+
+    def _some_of(self, fold: int) -> np.ndarray:
+        rows = np.flatnonzero(self.tuner.folds == fold)
+        return rows[spread_rows(len(rows))]
 
     def scores(self, model: Model, rows: np.ndarray) -> np.ndarray:
         return model.score.of_inputs(take_inputs(self.inputs, rows))
@@ -125,9 +151,13 @@ class _Job:
 
 def _features_for(inputs: Inputs, settings: BudgetSettings) -> Featurizer:
     features = choose_features(inputs, category=settings.category)
+    if len(features.types) == len(features.texts) == 1:  # other models take any lone column of strings for text
+        (column,) = features.texts
+        if not reads_as_text(column, features.table(inputs)[column]):
+            features = choose_features(inputs, category=column)
     if features.texts:
         raise UnsupportedError(
             f"A scorecard reads numbers and categories, but the column {listed(features.texts)} holds text. Leave it "
             "out, name it with --category (in Python, category=), or train a compact model."
         )
-    return features.with_bits(KEY_BITS).with_gaps_kept()
+    return features.with_bits(KEY_BITS).with_repertoire_of(inputs).with_gaps_kept()

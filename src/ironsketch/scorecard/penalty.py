@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from ironsketch.jit import inline
 from ironsketch.scorecard.bins import Column
 
 RIDGE = 2.0  # on the points of a category or gap, at strength 1
 _NUMBER_COST, _CATEGORY_COST = 0.1, 0.05
+
+
+@inline()
+def reweighted(cost: Any, size: Any, knee: float) -> Any:
+    """The cost of a jump of this size under a concave penalty, which prefers one large jump to many small ones."""
+    return cost * 2 * knee / (size + knee)
 
 
 def penalties(columns: Sequence[Column], weights: np.ndarray) -> np.ndarray:

@@ -49,25 +49,32 @@ def nbytes(columns: Sequence[Column], points: np.ndarray, prices: Prices) -> int
 
 
 def pruned(
-    columns: Sequence[Column], points: np.ndarray, weights: np.ndarray, prices: Prices, budget: float
+    columns: Sequence[Column],
+    points: np.ndarray,
+    weights: np.ndarray,
+    prices: Prices,
+    budget: float,
+    least: float = 0.0,
 ) -> tuple[list[Column], np.ndarray]:
     """Drop what has no points, then what changes the rows' scores least for its bytes.
 
     Args:
         points: by step and class, with the bias as a last step.
         weights: how much each row's score matters.
+        least: the weighted squared change that an edge's bytes must prevent, even within the budget.
     """
     *parts, bias = np.split(points, step_starts(columns)[1:])
     masses = [column.visits(weights) + 1e-9 for column in columns]
     kept = [_in_use(column, own) for column, own in zip(columns, parts, strict=True)]
     excess = prices.base + sum(map(prices.of_column, columns, kept)) - budget
-    if excess > 0:
+    if excess > 0 or least:
         by_column = zip(columns, parts, masses, kept, strict=True)
         removals = [[(harm, at, mark) for harm, mark in _removals(*each, prices)] for at, each in enumerate(by_column)]
-        for _, at, mark in heapq.merge(*removals):
-            before, kept[at][mark] = prices.of_column(columns[at], kept[at]), False
-            if (excess := excess - before + prices.of_column(columns[at], kept[at])) <= 0:
+        for harm, at, mark in heapq.merge(*removals):
+            if excess <= 0 and harm * prices.edge >= least:
                 break
+            before, kept[at][mark] = prices.of_column(columns[at], kept[at]), False
+            excess += prices.of_column(columns[at], kept[at]) - before
     smaller, merged = [], []
     for column, own, mass, flags in zip(columns, parts, masses, kept, strict=True):
         means = np.average(own, axis=0, weights=mass)[None]

@@ -27,7 +27,7 @@ from ironsketch.threats.threat import Threat
 _MOST_SPARSE_CELLS = 2**27
 _MOST_SPARSE_COLUMNS = 4096
 _EDGES_IN_ALL = 2048  # candidates for gradient descent, whose every update visits them all
-_FEWEST_EDGES, _MOST_DESCENT_EDGES = 8, 64
+_FEWEST_EDGES, _MOST_MOVING_EDGES = 8, 64
 _POWERS: dict[type, int] = {L1: 1, L2: 2}
 
 
@@ -59,7 +59,8 @@ class Source:
     def binned(self, reach: Reach, codes: np.ndarray, attacking: np.ndarray) -> list[Column]:
         """`codes` has each row's class, and `attacking` a flag for each class."""
         rules, attacks = reach.numbers, attacking[codes]
-        few = int(np.clip(_EDGES_IN_ALL // max(len(self.ids), 1), _FEWEST_EDGES, _MOST_DESCENT_EDGES))
+        share = int(np.clip(_EDGES_IN_ALL // max(len(self.ids), 1), _FEWEST_EDGES, MOST_EDGES))
+        few = min(share, _MOST_MOVING_EDGES)
         targets = {swaps.column: {old: new for old, (_, new) in swaps.choices.items()} for swaps in reach.swaps}
         movable = (rules.reaches.any(axis=0) | rules.can_blank) & (rules.scale > 0)
         is_free = np.isinf(rules.reaches) & np.isinf(rules.ends) & (rules.scale >= 1 and not rules.at_most)
@@ -67,7 +68,7 @@ class Source:
         def number(at: int) -> Column:
             values = self.number(key := int(self.ids[at]))
             if not movable[at]:
-                return number_column(key, values, MOST_EDGES if len(attacking) == 2 else few)
+                return number_column(key, values, MOST_EDGES if len(attacking) == 2 else share)
             low, high, can_blank = rules.of(self.ids[at : at + 1]).intervals(values[:, None])
             moves = Moves(low[:, 0], high[:, 0], bool(can_blank[0]), int(is_free[UP, at]) - int(is_free[DOWN, at]))
             if reach.power:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ironsketch.model.linear import probabilities
 from ironsketch.model.points import Points
 from ironsketch.scorecard.backfitting import Backfitting
 from ironsketch.scorecard.bins import Column, step_starts, summed_points
@@ -20,10 +21,13 @@ _SWEEP_CELLS, _FEWEST_SWEEPS, _MOST_SWEEPS = 2**21, 3, 12  # small tables can af
 _UPDATES = (200, 100, 300)  # of gradient descent: at first, between prunings, and at last
 _SHRINK = 0.6  # the share of the bytes that a stage keeps
 _MOST_STAGES = 5
+_LEAST_EVIDENCE = 3.0  # the chi-squared statistic that an edge of a simple scorecard needs
+_LEAST_CURVATURE = 0.02  # since a row that is predicted well may owe that to the edge
 
 
 class Recipe(NamedTuple):
     strength: float
+    knee: float = 0.0  # if not 0, jumps below this size cost more and others less, which leaves fewer steps
     taper: float = 0.0  # how much less the rows count that the attacker wins anyway
     price: float = 0.0  # of an L1 or L2 budget, in log odds
 
@@ -86,7 +90,9 @@ def fit_points(rows: Binned, recipe: Recipe, budget: int, seed: int, start: np.n
 
     def improved(columns: Sequence[Column], points: np.ndarray, stage: int) -> np.ndarray:
         if rows.is_plain:
-            return Backfitting(columns, rows.codes, rows.weights, points).improve(recipe.strength, rows.sweeps)
+            return Backfitting(columns, rows.codes, rows.weights, points).improve(
+                recipe.strength, rows.sweeps, recipe.knee
+            )
         return descend(
             columns,
             rows.codes,
@@ -98,11 +104,16 @@ def fit_points(rows: Binned, recipe: Recipe, budget: int, seed: int, start: np.n
             taper=recipe.taper * (stage > 0),
             at_most=rows.at_most,
             price=recipe.price,
+            knee=recipe.knee * (stage > 0),
             rng=rng,
         )
 
     columns, points = _first_points(rows, recipe.strength, prices) if start is None else (rows.columns, start)
     points = improved(columns, points, 0)
+    if recipe.knee and not rows.attacking.any():  # unmoved rows say little of what an attacked edge is worth
+        points = points if rows.is_plain else improved(columns, points, 1)
+        curvatures = rows.weights * _curvatures(summed_points(columns, points, len(rows.codes)))
+        columns, points = pruned(columns, points, curvatures, prices, np.inf, _LEAST_EVIDENCE)
     *earlier, last = _stages(nbytes(columns, points, prices), budget)
     for target in earlier:
         columns, points = pruned(columns, points, rows.weights, prices, target)
@@ -126,6 +137,12 @@ def _first_points(rows: Binned, strength: float, prices: Prices) -> tuple[Sequen
     kept, points = pruned(still.columns, points, still.weights, prices, np.inf)
     moving = [column for column in rows.columns if column.states]
     return [*moving, *kept], np.r_[np.zeros((step_starts(moving)[-1], 1)), points] * [-0.5, 0.5]
+
+
+def _curvatures(scores: np.ndarray) -> np.ndarray:
+    """How sharply each row's loss responds to its scores."""
+    chances = probabilities(scores)
+    return (1 - np.einsum("ij,ij->i", chances, chances)) / 2 + _LEAST_CURVATURE
 
 
 def _stages(size: int, budget: int) -> list[float]:
