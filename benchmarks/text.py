@@ -1,6 +1,9 @@
 """Character n-grams and typos: accuracy as the mean over five seeds, and speed beside other tools."""
 
+import subprocess
+import sys
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -14,7 +17,7 @@ import ironsketch as isk
 from benchmarks import corpora
 from benchmarks.accuracy import spread
 from benchmarks.detectors import fits
-from benchmarks.harness import SCRATCH, print_header, print_row
+from benchmarks.harness import SCRATCH, Cost, print_header, print_row
 from benchmarks.headline import compare
 from benchmarks.peers import one_pass_sgd
 from ironsketch.features.inputs import check_inputs
@@ -22,6 +25,12 @@ from ironsketch.features.unicode import FOLD_CASE
 from ironsketch.threats.text.disguises import RESPELLINGS, pasted
 
 TYPOS = isk.Typos(5, attackers=["spam"])
+_FASTTEXT = """
+import fasttext, sys, time
+started = time.perf_counter()
+fasttext.train_supervised(sys.argv[1], dim=int(sys.argv[2]), minn=1, maxn=4, bucket=2**18, epoch=1, thread=2, verbose=0)
+print(time.perf_counter() - started)
+"""
 
 
 def chinese_reviews() -> tuple:
@@ -77,9 +86,13 @@ def characters() -> None:
         print_row(name, f"`{model}`", *ours, f"{100 * peer.fit(*data[:2]).score(*data[2:]):.2f}")
 
 
-def speed(rows: int = 20_000) -> None:
-    import fasttext
+def fasttext_pass(path: Path, dimensions: int) -> Cost:
+    """Its training alone is timed, in a new process: in this one it stops with "Encountered NaN"."""
+    printed = subprocess.check_output([sys.executable, "-c", _FASTTEXT, path, str(dimensions)])
+    return Cost(float(printed), 0.0)
 
+
+def speed(rows: int = 20_000) -> None:
     print_header("Text", ["Job", "Ours", "Peer", "Peer's time", "Ratio", "Goal"])
     texts, y = (part[:rows] for part in corpora.reviews()[:2])
     ours, path = isk.WMSketch(char_ngrams=True, epochs=1), Path(SCRATCH.name) / "reviews.txt"
@@ -88,15 +101,8 @@ def speed(rows: int = 20_000) -> None:
     peer = "HashingVectorizer + SGDClassifier", lambda: one_pass_sgd().fit(hasher.transform(few[0]), few[1])
     compare("One pass with n-grams of 1 to 4 characters", lambda: ours.fit(*few), *peer, target="10x")
     path.write_text("".join(f"__label__{label} {text.lower()}\n" for text, label in zip(texts, y, strict=True)))
-    settings = {"minn": 1, "maxn": 4, "bucket": 2**18, "epoch": 1, "thread": 2, "verbose": 0}
-    passes = [lambda dim=dim: fasttext.train_supervised(str(path), dim=dim, **settings) for dim in (2, 8)]
-    compare(
-        "The same, on four times the rows",
-        lambda: ours.fit(texts, y),
-        "fastText, from a file, with 2 or 8 dimensions",
-        *passes,
-        target="2x",
-    )
+    peer = "fastText, from a file", *(partial(fasttext_pass, path, dimensions) for dimensions in (2, 8))
+    compare("The same, on four times the rows", lambda: ours.fit(texts, y), *peer, target="2x")
 
     folding = isk.WMSketch(epochs=1).fit(texts, y).model_.features
     plain, lowering = check_inputs([text for text in texts if text.isascii()]), replace(folding, folding=FOLD_CASE)
@@ -107,5 +113,5 @@ def speed(rows: int = 20_000) -> None:
     model, X, y = spam_filter(random_state=0).fit(X, y), X * (rows // 2000), np.tile(y, rows // 2000)
     for name, kept in (("messages", np.arange(len(y))), ("spam alone", np.flatnonzero(y == "spam"))):
         some, labels = [X[at] for at in kept], y[kept]
-        ours, peer = (lambda: isk.certify(model, some, labels, TYPOS)), (lambda: model.predict(some))  # noqa: B023
-        compare(f"`certify` under `Typos(5)`, {name}", ours, "Our `predict`", peer, target="0.1x")
+        certifying, peer = partial(isk.certify, model, some, labels, TYPOS), partial(model.predict, some)
+        compare(f"`certify` under `Typos(5)`, {name}", certifying, "Our `predict`", peer, target="0.1x")

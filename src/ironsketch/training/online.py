@@ -75,7 +75,8 @@ def with_settings(model: Model, given: dict[str, Any]) -> Model:
             'learning_rate cannot change between "auto" and a number once a model has learned, since "auto" rescales '
             "the rows. Train a new model."
         )
-    return replace(model, predictor=replace(learner, config=settings.config), settings=plain_settings(settings))
+    config = settings.config_for(model.features, model.labels)
+    return replace(model, predictor=replace(learner, config=config), settings=plain_settings(settings))
 
 
 def online_featurizer(settings: OnlineSettings, inputs: Inputs, fewest_to_judge: int = FEWEST_TO_JUDGE) -> Featurizer:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ironsketch.errors import InputError
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import Labels
 from ironsketch.model.calibration import Calibration
 from ironsketch.sgd.loop import SGDConfig
@@ -92,6 +93,12 @@ class OnlineSettings:
         # Under a threat, longer steps shake weak features out of the active set sooner.
         rate = (1.0 if self.threat is None else 2.0) if automatic else float(self.learning_rate)
         return SGDConfig(LOSSES[self.loss], rate, automatic, float(self.l2), bool(self.fit_intercept))
+
+    def config_for(self, features: Featurizer, labels: Labels) -> SGDConfig:
+        """Most n-grams of a row are common to all classes, so telling many classes apart takes longer steps."""
+        config = self.config
+        is_slow = features.characters and labels.outputs > 1 and config.automatic and self.learns_log_odds
+        return config._replace(rate=3 * config.rate) if is_slow else config
 
     def epochs_for(self, rows: int) -> int:
         if isinstance(self.epochs, str):

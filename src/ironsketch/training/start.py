@@ -44,7 +44,8 @@ def start_model(settings: OnlineSettings, features: Featurizer, labels: Labels, 
         scaler = scaler_for(rows, features, centre=settings.fit_intercept, nbytes=room)
     overhead = scaler.nbytes + array_bytes(state) + features.nbytes
     store = _empty_store(settings, features, rows, labels.outputs, None if budget is None else budget - overhead)
-    learner = Learner(store, state, settings.config, scaler, settings.kind == "linear" and features.width is None)
+    config = settings.config_for(features, labels)
+    learner = Learner(store, state, config, scaler, settings.kind == "linear" and features.width is None)
     model = Model(settings.kind, features, labels, learner, plain_settings(settings))
     if budget is not None and model.nbytes > budget:
         raise InputError(f"A budget of {budget} bytes is too small: this model needs at least {model.nbytes}.")
