@@ -80,19 +80,19 @@ class WeightedVocabulary(WeightedText, Vocabulary):
         is_word = np.array([" " not in term for term in terms], bool)
         if self.hashed and not self._words:
             spelled = set(self.spelled(list(compress(terms, is_word))))
-            words = zip(zip(features.tolist(), signs.tolist(), strict=True), terms, strict=True)
-            self._words = {key: word for key, word in words if word in spelled}
+            keyed = zip(zip(features.tolist(), signs.tolist(), strict=True), terms, strict=True)
+            self._words = {key: word for key, word in keyed if word in spelled}
 
         rows = np.repeat(np.arange(len(cells)), np.diff(by_term.indptr))
         known = features[by_term.indices] >= 0
         rows, places, counts = rows[known], by_term.indices[known], by_term.data[known]
         keys, entries = np.unique(rows * self.width + features[places], return_inverse=True)
-        sums = (
-            np.bincount(entries, part, len(keys)) for part in (counts * signs[places], counts * (signs > 0)[places])
+        total, highest, words = (
+            np.bincount(entries, part, len(keys)).astype(np.float64)
+            for part in (counts * signs[places], counts * (signs > 0)[places], is_word[places])
         )
-        words = np.bincount(entries, is_word[places], len(keys)).astype(np.int64)
         indptr = indptr_of(np.bincount(keys // self.width, minlength=len(cells)))
-        return TermCounts(indptr, keys % self.width, *(part.astype(np.float64) for part in sums), words)
+        return TermCounts(indptr, keys % self.width, total, highest, words.astype(np.int64))
 
     def most_repeats(self, cells: pa.ChunkedArray) -> np.ndarray:
         counted = (Counter(self.analyse(text or "")) for text in cells.to_pylist())

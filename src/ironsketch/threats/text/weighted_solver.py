@@ -147,7 +147,7 @@ class WeightedWordSolver(LinearSolver[Words]):
         if (pair.score, real) not in self._pools:
             idf, groups = self.text.idf, (self._real if real else self._bound).groups
             weights = pair.score.weights.weights(np.arange(len(idf), dtype=np.uint64) + np.uint64(self.text.first))
-            is_kept = weights.any(axis=0)
+            is_kept = np.asarray(weights.any(axis=0))
             for group in (0, 1):  # most of a hasher's features weigh nothing, and differ only in their idf
                 idle = np.flatnonzero(~is_kept & (groups == group))
                 idle = idle[np.argsort(idf[idle], kind="stable")]
