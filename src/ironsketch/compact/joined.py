@@ -46,4 +46,4 @@ def joined_rows(
         count += 1
     inputs = with_strings(features, take_inputs(data.inputs, firsts[:count]), texts)
     total = (_SHARE_WITH_LENGTH if features.characters else _SHARE) * weights[ordinary].sum()
-    return LabelledRows(inputs, data.labels, data.codes[firsts[:count]], np.full(count, total / count))
+    return LabelledRows(inputs, data.labels, data.codes[firsts[:count]], np.full(count, total / _ROWS))
