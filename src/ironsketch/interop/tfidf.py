@@ -79,7 +79,7 @@ class WeightedVocabulary(WeightedText, Vocabulary):
         features, signs = self.features_of(terms)
         is_word = np.array([" " not in term for term in terms], bool)
         if self.hashed and not self._words:
-            spelled = set(self.spelled(list(compress(terms, is_word))))
+            spelled = set(self.read_as_themselves(list(compress(terms, is_word))))
             keyed = zip(zip(features.tolist(), signs.tolist(), strict=True), terms, strict=True)
             self._words = {key: word for key, word in keyed if word in spelled}
 
@@ -119,7 +119,7 @@ class WeightedVocabulary(WeightedText, Vocabulary):
 
     @cached_property
     def _vocabulary_words(self) -> list[str]:
-        return self.spelled([str(term) for term in self.vectorizer.vocabulary_ if " " not in term])
+        return self.read_as_themselves([str(term) for term in self.vectorizer.vocabulary_ if " " not in term])
 
     def known_words(self, texts: Sequence[str | None]) -> list[str]:
         if self.hashed:  # a few texts are enough to name the commonest words, and the attack knows more

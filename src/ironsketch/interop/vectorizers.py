@@ -58,10 +58,9 @@ class Vocabulary(Text):
             if self.hashed
             else self.vectorizer.vocabulary_
         )
-        return self.spelled(list(map(str, words)))
+        return self.read_as_themselves(list(map(str, words)))
 
-    def spelled(self, words: list[str]) -> list[str]:
-        """Those of the words that are read as themselves."""
+    def read_as_themselves(self, words: list[str]) -> list[str]:
         if self.analyse(" ".join(words)) == words:
             return words
         return [word for word in words if self.analyse(word) == [word]]

@@ -69,7 +69,7 @@ def removal_gain(
             terms.gains[item] = _cost(weighting, terms, item, price, terms.counts[item]) - least
     size, gain, left = build_heap(terms.gains, count, terms.heap, 0.0), 0.0, removals
     for taken in range(min(size, removals)):
-        item = np.int64(pop_largest(terms.gains, terms.heap, size - taken))
+        item = int(pop_largest(terms.gains, terms.heap, size - taken))
         gain += terms.gains[item]
         if 0 < terms.words[item] <= left and _cost(weighting, terms, item, price, terms.counts[item]) > 0:
             terms.removed[item], left = True, left - terms.words[item]
@@ -97,7 +97,7 @@ def addition_gain(
             _next_step(weighting, terms, item, price, adds, removals)
     size, gain, left = build_heap(terms.gains, count, terms.heap, 0.0), 0.0, float(adds)
     while size and left:
-        item = np.int64(terms.heap[0])
+        item = int(terms.heap[0])
         if terms.gains[item] <= 0:
             break
         taken = min(abs(terms.steps[item]), left)
