@@ -29,13 +29,14 @@ from ironsketch.training.settings import plain_settings
 from ironsketch.training.tuning import FOLDS, KEY_BITS, BudgetSettings, Tuner
 
 _MEAN_ROWS = 4096
-# For gradient descent, those that give fewer steps first. Large data gets the first.
+# For gradient descent, those that give fewer steps first.
 _RECIPES = (Recipe(0.5, knee=0.2), Recipe(2.0, knee=0.2), Recipe(0.5), Recipe(0.15))
 _PLAIN_KNEE = 1.0
 _NEARLY, _NEGLIGIBLE = 0.01, 0.0005  # fewer steps are worth these shares of the least loss and of a blind guess's
 _TAPER = 0.3
 _PRICES = (0.0, 1.0, 3.0, 10.0)  # at 0, every column may use the whole budget, which suits a few columns
 _ENOUGH_HELD_OUT, _FEWEST_TO_CHOOSE = 4096, 200  # rows
+_MOST_READ = 100  # columns; nobody reads a longer table, so there fewer steps are worth no accuracy
 _MOST_SEARCHED = 2**23  # rows times columns times classes
 
 
@@ -76,7 +77,7 @@ def _descended_models(job: _Job, rows: Binned, used: int) -> list[Model]:
     elif len(held) < _FEWEST_TO_CHOOSE:  # few rows place no edge surely, so many small steps do better
         recipes = [recipes[0]._replace(knee=0.0)]
     elif not is_small:
-        recipes = recipes[:1]
+        recipes = [recipes[0] if len(rows.columns) <= _MOST_READ else recipes[0]._replace(knee=0.0)]
     best, known = 0, {}
     if len(recipes) > 1:
         models = list(ordered_map(partial(job.model, job.without(rows, 0)), recipes))
