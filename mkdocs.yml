@@ -13,6 +13,7 @@ nav:
   - scikit-learn pipelines: pipelines.md
   - Hardening: hardening.md
   - Scorecards: scorecards.md
+  - Text: text.md
   - Export: export.md
   - Spectral: spectral.md
   - Sweeps: sweeps.md
