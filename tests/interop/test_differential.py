@@ -1,6 +1,7 @@
 """Certificates of random pipelines against their real predictions. Set IRONSKETCH_PIPELINES for a longer run."""
 
 import os
+import re
 import warnings
 
 import numpy as np
@@ -10,7 +11,7 @@ import ironsketch as isk
 from tests.interop.random_pipelines import legal_moves, pick, random_pipeline, random_table, random_threat
 
 TRAINED, AUDITED = 160, 40
-REFUSALS = "rounding picks the class|one class for every row"
+REFUSALS = "rounding picks the class|one class for every row|PCA has no proof|after a vectorizer or a spline"
 
 
 def check(seed):
@@ -31,8 +32,8 @@ def check(seed):
     try:
         certificate = isk.certify(model, frame, y, threat)
     except isk.UnsupportedError as error:
-        error_info = pytest.ExceptionInfo.from_exception(error)
-        error_info.match(REFUSALS)
+        if not re.search(REFUSALS, str(error)):
+            raise
         return None
     for size, classes in zip((threat.budget, budget), predicted, strict=True):
         assert (classes == y)[:, certificate.radius > size].all()

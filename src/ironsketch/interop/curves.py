@@ -21,6 +21,7 @@ from ironsketch.readers.rows import DenseRows
 
 _LARGEST_OUTPUT = 1e30  # later steps could overflow float32
 _FAR = 1e20  # a number from which on the end of a domain need only be known to a factor of two
+_HALVINGS = 5  # for each call of the pipeline
 _SIGN = np.int64(-(2**63))
 
 
@@ -101,13 +102,22 @@ class CurveProber:
             sizes[:, run[:-1]] += sizes[:, run[1:]]
         return places, runs, weights, sizes
 
+    @cached_property
+    def _places(self) -> list[int]:
+        return list(map(self.pipeline.tracer.columns.index, self.columns))
+
     def _native(self, cells: np.ndarray) -> Any:
         """Copies of one row, with these cells."""
         with np.errstate(over="ignore"):
             cells = cells.astype(self.dtype)
+        if hasattr(sample := self.pipeline.tracer.sample, "iloc"):  # much faster than by way of Arrow
+            frame = sample.iloc[np.zeros(len(cells), int)].reset_index(drop=True)
+            for place, column in zip(self._places, cells.T, strict=True):
+                frame.isetitem(place, column)
+            return frame
         if isinstance(self.row, Matrix):
             rows = np.repeat(to_dense(self.row.rows, self.row.width or 0).astype(self.dtype), len(cells), axis=0)
-            rows[:, list(map(int, self.columns))] = cells
+            rows[:, self._places] = cells
             return self.native(Matrix(DenseRows(rows), self.row.width))
         table = take_inputs(self.row, np.zeros(len(cells), np.int64))
         columns = [
@@ -186,10 +196,14 @@ class CurveProber:
             for owner, cut in zip(owners[is_cut].tolist(), _of_ranks(low[is_cut]).tolist(), strict=True):
                 cuts[owner].append(cut)
             owners, low, high, below, above = (part[is_open & ~is_cut] for part in (owners, low, high, below, above))
-            middle = _middle(low, high)
-            between = self._each(owners, _of_ranks(middle), bins) if len(owners) else below
-            halves = (owners, owners), (low, middle), (middle, high), (below, between), (between, above)
-            owners, low, high, below, above = (np.column_stack(pair).ravel() for pair in halves)
+            marks = np.column_stack([low, high])
+            for _ in range(_HALVINGS):
+                marks = np.insert(marks, np.arange(1, marks.shape[1]), _middle(marks[:, :-1], marks[:, 1:]), axis=1)
+            if not len(owners):
+                break
+            found = self._each(np.repeat(owners, marks.shape[1]), _of_ranks(marks.ravel()), bins).reshape(marks.shape)
+            owners, low, high = np.repeat(owners, marks.shape[1] - 1), marks[:, :-1].ravel(), marks[:, 1:].ravel()
+            below, above = found[:, :-1].ravel(), found[:, 1:].ravel()
         return cuts
 
 

@@ -128,8 +128,8 @@ def _pandas_like(table: pa.Table, like: Any) -> Any:
             gap = next(iter(given[given.isna()]), np.nan)
             frame.isetitem(at, cells.astype(object).where(cells.notna(), gap))
         for spelled, kind in zip(GAP_CELLS.values(), (None, np.nan), strict=True):
-            if cells.dtype.kind == "O" and (is_marked := cells.isin([spelled]).to_numpy(bool)).any():
-                objects = np.where(is_marked, np.array(kind, object), frame.iloc[:, at].to_numpy(object))
+            if table[at].type in (pa.string(), pa.large_string()) and table[at].index(spelled).as_py() >= 0:
+                objects = np.where(table[at].to_numpy() == spelled, kind, frame.iloc[:, at].to_numpy(object))
                 frame.isetitem(at, type(cells)(objects, index=cells.index, dtype=object))
     return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)
 
