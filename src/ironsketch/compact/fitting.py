@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ironsketch.auditing.certificate import flipping_budgets
-from ironsketch.auditing.problem import AuditProblem
 from ironsketch.compact.joined import joined_rows
-from ironsketch.compact.merit import merit
+from ironsketch.compact.merit import held_out_merit
 from ironsketch.compact.pruning import Pool, Recipe, column_moments, pruned_weights
 from ironsketch.compact.quantising import features_within, quantise
 from ironsketch.compact.typos import counts_ngrams_for, typo_weights
@@ -23,7 +21,6 @@ from ironsketch.features.matrices import id_counts, stack, summed, take
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
-from ironsketch.model.score import decide
 from ironsketch.model.weights import Quantised
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.sgd.losses import LOGISTIC, SMOOTHED_HINGE
@@ -33,7 +30,6 @@ from ironsketch.threads import ordered_map
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.training.columns import choose_features
 from ironsketch.training.naming import names_from
-from ironsketch.training.operating_point import alarm_level, silenced
 from ironsketch.training.settings import plain_settings
 from ironsketch.training.start import scaler_for
 from ironsketch.training.tuning import KEY_BITS, BudgetSettings, Tuner
@@ -76,6 +72,7 @@ class _Job:
         inputs, labels, codes = data.inputs, data.labels, data.codes
         self.tuner = Tuner(settings, data)
         self.positive, self.limit = self.tuner.positive, self.tuner.limit
+        self.aim = settings
         self.settings, self.inputs, self.labels, self.codes = plain_settings(settings), inputs, labels, codes
         self.threat, self.budget = settings.threat, parse_bytes(settings.budget)
         features = choose_features(
@@ -162,18 +159,8 @@ class _Job:
         return model.score.values(take(self.rows, rows))
 
     def merit(self, model: Model, rows: np.ndarray) -> float:
-        """On held-out rows. Under a limit, every model is first moved to raise as many alarms as it allows there."""
-        codes = self.codes[rows]
-        if self.limit is not None and self.positive is not None and len(others := rows[codes != self.positive]):
-            level = alarm_level(self.scores(model, others), self.positive, int(len(others) * self.limit))
-            model = silenced(model, self.positive, level)
-        predicted = decide(self.scores(model, rows))
-        robust = predicted == codes
-        if self.threat is not None:
-            inputs = take_inputs(self.inputs, rows)
-            radius, _ = flipping_budgets(AuditProblem(model, inputs, take(self.rows, rows), codes, self.threat))
-            robust = radius > self.threat.budget
-        return merit(codes, predicted, robust, positive=self.positive, max_false_alarms=self.limit)
+        held = LabelledRows(take_inputs(self.inputs, rows), self.labels, self.codes[rows])
+        return held_out_merit(model, held, self.aim, take(self.rows, rows))
 
     def finished(self, model: Model) -> Model:
         weights, features = model.predictor, self.features

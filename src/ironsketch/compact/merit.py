@@ -10,6 +10,7 @@ from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.calibration import fit_calibration
 from ironsketch.model.model import Model
 from ironsketch.model.score import decide
+from ironsketch.readers.rows import Rows
 from ironsketch.training.operating_point import alarm_level, check_operating_point, silenced
 from ironsketch.training.tuning import BudgetSettings
 
@@ -48,9 +49,12 @@ def merit(
     return (1 - _CLEAN_SHARE) * certified + _CLEAN_SHARE * clean
 
 
-def held_out_merit(model: Model, held: LabelledRows, aim: BudgetSettings) -> float:
-    """`merit` on rows that the model never saw. Under a limit, it is first moved to raise all the alarms allowed."""
-    rows, codes, limit = model.features.encode(held.inputs), held.codes, aim.max_false_alarms
+def held_out_merit(model: Model, held: LabelledRows, aim: BudgetSettings, rows: Rows | None = None) -> float:
+    """`merit` on rows that the model never saw. Under a limit, it is first moved to raise all the alarms allowed.
+
+    `rows` saves encoding them again.
+    """
+    rows, codes, limit = rows or model.features.encode(held.inputs), held.codes, aim.max_false_alarms
     positive, scores = check_operating_point(aim.positive, limit, model.labels), model.score.values(rows)
     if limit is not None and positive is not None and len(others := scores[codes != positive]):
         model = silenced(model, positive, alarm_level(others, positive, int(len(others) * limit)))

@@ -48,7 +48,7 @@ def evaluate_batches(model: Model, batches: Iterable[Batch], positive: Any = Non
     """`evaluate` for the rows of files, of any size."""
     tally, watch = Tally(model.labels, positive), ColumnWatch(model)
     for batch in batches:
-        scores = model.score.values(model.features.encode(watch.see(check_inputs(batch.X))))
+        scores = model.score.of_inputs(watch.see(check_inputs(batch.X)))
         tally.add(batch.labels, _own_answers(model, scores))
     watch.warn()
     return tally.result()

@@ -65,5 +65,5 @@ def with_held_out_threshold(model: Model, held: LabelledRows, rows_read: int) ->
     model = replace(model, training=model.training | {"rows_read": rows_read})
     positive, rate = model.settings["positive"], model.settings["max_false_alarms"]
     check_enough_rows(int(np.sum(held.codes != model.labels.codes_of([positive])[0])), rate, _ADVICE)
-    scores = model.score.values(model.features.encode(held.inputs))
+    scores = model.score.of_inputs(held.inputs)
     return with_threshold(model, scores, held.codes, positive, rate, held.weights)

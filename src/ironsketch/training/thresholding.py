@@ -23,7 +23,7 @@ def threshold_on_files(
     shiftable(model)
     code, rate = int(model.labels.codes_of([positive])[0]), check_rate(max_false_alarms)
     sample = read_sample(dataset, model.labels, most_rows=max(MOST_ROWS, rows_wanted(rate)))
-    scores = model.score.values(model.features.encode(sample.inputs))
+    scores = model.score.of_inputs(sample.inputs)
     tuned = with_threshold(model, scores, sample.codes, positive, rate)
     after, warnings = _rates(scores + shift_between(model, tuned), sample.codes, code), []
     if sample.total in map(model.training.get, ("rows", "rows_in_data", "rows_read")):
