@@ -16,7 +16,6 @@ from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.labels import value_of
 from ironsketch.features.matrices import side_by_side, to_sparse
 from ironsketch.features.readings import Reading, TrimmedCategory
-from ironsketch.interop.frozen import Frozen
 from ironsketch.interop.running import matrix_table
 from ironsketch.interop.vectorizers import IGNORED, Vocabulary
 from ironsketch.readers.arrow import distinct_strings
@@ -111,13 +110,13 @@ class PipelineFeatures(Tabular):
 
     encoders: dict[str, EncodedCategory] = field(default_factory=dict)
     vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
-    frozen: Frozen | None = None
+    frozen: Callable[[Inputs], np.ndarray] | None = None
     unreadable: tuple[str, ...] = ()  # columns of lists or the like, which only the pipeline reads
     has_vocabulary = True
 
     @property
     def width(self) -> int | None:  # type: ignore[override]
-        return super().width if self.frozen is None else None
+        return None if self.frozen else super().width
 
     def table(self, inputs: Inputs) -> pa.Table:
         if isinstance(inputs, Matrix) and inputs.width == len(self.types):
