@@ -102,8 +102,11 @@ def restore_kind(inputs: Inputs, like: Any) -> Any:
 
         csr = scipy.sparse.csr_array if isinstance(like, scipy.sparse.sparray) else scipy.sparse.csr_matrix
         shape = (row_count(rows), inputs.width)
+        index = np.int32 if max(len(rows.ids), inputs.width or 0) < 2**31 else np.int64  # trees take no other
         # A copy, since the values may be the caller's own, and SciPy sorts a matrix's entries in place.
-        return csr((rows.values.copy(), rows.ids.astype(np.int64), rows.indptr), shape=shape).asformat(like.format)
+        return csr((rows.values.copy(), rows.ids.astype(index), rows.indptr.astype(index)), shape=shape).asformat(
+            like.format
+        )
     from ironsketch.readers.memory import table_like
 
     return table_like(inputs, like)

@@ -15,7 +15,7 @@ import pyarrow as pa
 from ironsketch.errors import DataWarning, InputError
 from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Positional, Tabular
 from ironsketch.features.fitting import reads_as_text
-from ironsketch.features.inputs import Inputs, Matrix, input_count, is_sparse, restore_kind, take_inputs
+from ironsketch.features.inputs import Inputs, Matrix, input_count, restore_kind, take_inputs
 from ironsketch.features.labelled import given_labels
 from ironsketch.features.labels import Labels, distinct_labels, meaning
 from ironsketch.features.matrices import to_dense
@@ -93,8 +93,6 @@ def _call(estimator: Any, method: str, inputs: Inputs, like: Any) -> np.ndarray:
     if isinstance(inputs, Matrix):
         inputs = copy.deepcopy(inputs)  # a step with copy=False would overwrite the rows
     X = restore_kind(inputs, like)
-    if is_sparse(X) and X.format in ("csr", "csc") and max(X.nnz, *X.shape) < 2**31:  # as trees demand
-        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
     try:
         answers = np.asarray(getattr(estimator, method)(X))
     except Exception as error:
@@ -148,8 +146,8 @@ def _as_table(inputs: Inputs) -> pa.Table:
 
 def _features(inputs: Inputs, threat: Threat) -> Featurizer:
     """Each column is what its type says, unless the threat treats it as a category or as text."""
-    rules = threat.rules if isinstance(threat, Columns) else {}
-    swapped = [key for key, rule in rules.items() if rule.to is not None and key not in (threat.groups or {})]  # type: ignore[attr-defined]
+    rules, groups = (threat.rules, threat.groups or {}) if isinstance(threat, Columns) else ({}, {})
+    swapped = [key for key, rule in rules.items() if rule.to is not None and key not in groups]
     if isinstance(inputs, Matrix) and not swapped:
         return Positional(inputs.width, keeps_gaps=True)
     table = _as_table(inputs)

@@ -117,7 +117,13 @@ def _pandas_like(table: pa.Table, like: Any) -> Any:
     frame = table.to_pandas()
     for at, (_, given) in enumerate(like.items()):
         cells = frame.iloc[:, at]
-        if given.dtype.name in ("category", "boolean") and cells.dtype.kind in "Ob":
+        if given.dtype.name == "category" and (cells.dtype.kind in "Ob" or cells.isin(given.cat.categories).all()):
+            known = given.cat.categories  # a model may read the codes, so these keep theirs
+            added = [value for value in cells.dropna().unique() if value not in known]
+            frame.isetitem(
+                at, cells.astype("category").cat.set_categories([*known, *added] if added else known, given.cat.ordered)
+            )
+        elif given.dtype.name == "boolean" and cells.dtype.kind in "Ob":
             frame.isetitem(at, cells.astype(given.dtype.name))
         elif given.dtype == object and len(given) == len(cells):
             gap = next(iter(given[given.isna()]), np.nan)

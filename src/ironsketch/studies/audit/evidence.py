@@ -136,6 +136,8 @@ class _Attacked:
         for block in np.array_split(rows, 1 + len(rows) * len(moved) // _BLOCK_CELLS):
             old, new = (to_dense(take(each, block), len(moved)) for each in (before, after))
             change = np.where(np.isnan(old) != np.isnan(new), 1, np.nan_to_num(np.abs(new - old)))
+            if problem.threat.changes_characters:  # what a misspelt word becomes says little
+                change *= new < old
             moved += (change > 0 if problem.score.features.types else change).sum(axis=0)
         return moved
 

@@ -30,8 +30,10 @@ def detail(found: Detection, threat: Threat) -> str:
     least, most = ("" if tally.exact else "at least ", "up to") if found.is_proved else ("", "at least")
     who = "" if found.attacking.all() else f" who controls the rows labelled {listed(names[found.attacking])}"
     sentences = [f"An attacker{who} may {threat.describe()}."]
-    if not found.is_proved:
-        sentences.append("These figures are what the attacks left; a better attack may leave less.")
+    if found.sampled is not None:
+        is_sampled = (found.sampled < tally.rows)[found.attacking].any()
+        basis = ", estimated from a sample" * bool(is_sampled)
+        sentences.append(f"These figures are what the attacks left{basis}; a better attack may leave less.")
     for group in found.groups:
         clean, certified = (group.recall(right, tally.rows) for right in (tally.correct, tally.robust))
         sentences.append(f"Recall of {group.name} goes from {clean:.1%} to {least}{certified:.1%}.")

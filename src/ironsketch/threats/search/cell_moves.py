@@ -13,13 +13,12 @@ from ironsketch.features.inputs import Inputs, Matrix, take_inputs
 from ironsketch.features.matrices import take, to_dense
 from ironsketch.jit import kernel
 from ironsketch.model.names import Names
-from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.readers.rows import Rows
 from ironsketch.threats.cells import among_largest
 from ironsketch.threats.columns.swapping import Swapper
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.moves import GRID_TOLERANCE, L1, L2, LINF, Items, empty_items, fill_worst_amounts
-from ironsketch.threats.norms.solver import check_inside
-from ironsketch.threats.norms.threat import Norm, Region
+from ironsketch.threats.norms.threat import Norm
 from ironsketch.threats.search.moves import Moves, Oracle
 
 MOST_CELLS = 2**25  # that may change, in all the rows together
@@ -59,9 +58,6 @@ class CellMoves(Moves):
         values = to_dense(select_features(rows, ids), len(ids)).astype(np.float64)
         if features.types and not isinstance(inputs, Matrix):  # a gap is a gap, whatever the model fills in
             values = number_matrix(features.table(inputs), [features.numbers[key] for key in ids.tolist()])
-        if isinstance(threat, Norm):
-            inside = DenseRows(np.where(np.isnan(values), np.clip(0, *self.rules.ends), values))
-            check_inside(Region(ids, *self.rules.ends), inside, features)
         self._set_intervals(values)
         self._set_targets(Swapper(features, inputs, rows, self.swaps, self.groups))
         self.start = np.c_[values, np.full(self.first_target.shape, _UNCHANGED)]

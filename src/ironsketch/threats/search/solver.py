@@ -47,7 +47,10 @@ class OpaqueSolver(Solver[OpaqueScore, Threat]):
         super().__init__(score, threat, inputs, rows, codes)
         self.no_proof = score.no_proof
         threat.free_columns(score.features)  # a threat that does not fit the rows is refused before any work
-        self._movable = len(movable_ids(threat, score.features)) if isinstance(threat, Norm) else 1
+        self._movable, self._norm = 1, None
+        if isinstance(threat, Norm):
+            self._movable = len(movable_ids(threat, score.features))
+            self._norm = NormSolver(weightless_score(score), threat, inputs, rows, codes)
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:
         raise UnsupportedError(self.score.no_proof)
@@ -56,10 +59,7 @@ class OpaqueSolver(Solver[OpaqueScore, Threat]):
         raise UnsupportedError(f"{self.score.no_proof} So its worst case is not known either. Try ScoreQuery.")
 
     def distances(self, attacked: Inputs) -> np.ndarray | None:
-        if not isinstance(self.threat, Norm):
-            return None
-        linear = NormSolver(weightless_score(self.score), self.threat, self.inputs, self.rows, self.codes)
-        return linear.distances(attacked)
+        return None if self._norm is None else self._norm.distances(attacked)
 
     @property
     def sample_rows(self) -> int:
