@@ -152,7 +152,6 @@ def test_reproduce_on_other_data(cli):
         ("train pay.csv -o nowhere/x.isk", "folder does not exist"),
         ("train pay.csv -o x.isk --model wm --threat linf:1", "takes no --threat"),
         ("train pay.csv -o x.isk --size 10 --depth 4", "must divide"),
-        ("train pay.csv -o x.isk --model spectral", "'channel' holds strings"),
         ("train pay.csv -o x.isk --bounds 0,1", "go with --threat"),
         ("train pay.csv", "--output"),
         ("predict pay.csv pay.csv", "not an ironsketch model"),

@@ -5,18 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Self
 
+from sklearn.utils import Tags
+
 from ironsketch.estimators.base import Classifier, check_training
 from ironsketch.features.inputs import check_inputs
 from ironsketch.threats.threat import Threat
-from ironsketch.training.rbf import N_COMPONENTS, N_PROTOTYPES, PROTOTYPE_EPOCHS
+from ironsketch.training.rbf import N_PROTOTYPES, PROTOTYPE_EPOCHS
+
+
+class _RBFClassifier(Classifier):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SpectralClassifier(Classifier):
+class SpectralClassifier(_RBFClassifier):
     """A linear head on spectral features, which also learns from unlabelled rows.
 
     Args:
-        n_components: how many eigenvectors.
+        n_components: how many eigenvectors. None for 20, or 50 if the columns are scaled.
         n_landmarks: keep this many means of the rows, in place of all rows.
         graph: "knn", "gaussian" or "threshold".
         laplacian: "normalized" or "unnormalized".
@@ -25,6 +34,8 @@ class SpectralClassifier(Classifier):
         gamma: for "gaussian", whose weights are `exp(-gamma * distance^2)`.
         extension_gamma: the same for the weights that extend the features to new rows.
         metric: "l2", "linf" or "l1"; choose the one to be robust in.
+        scale_columns: give each number a spread of 1 before distances are taken. "auto" does so if their ranges are
+            unlike, or there are categories, unless a threshold or a gamma is given.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
 
     Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`.
@@ -37,7 +48,7 @@ class SpectralClassifier(Classifier):
 
     kind = "spectral"
 
-    n_components: int = N_COMPONENTS
+    n_components: int | None = None
     n_landmarks: int | None = None
     graph: str = "knn"
     laplacian: str = "normalized"
@@ -46,21 +57,25 @@ class SpectralClassifier(Classifier):
     gamma: float | str = "auto"
     extension_gamma: float | str = "auto"
     metric: str = "l2"
+    scale_columns: bool | str = "auto"
     random_state: int | None = None
 
     def fit(self, X: Any, y: Any, X_unlabelled: Any = None) -> Self:
         """Build the graph on `X` and `X_unlabelled`, and fit the head on the labelled rows."""
-        return self._fit(check_training(X, y), unlabelled=None if X_unlabelled is None else check_inputs(X_unlabelled))
+        unlabelled = None if X_unlabelled is None else check_inputs(X_unlabelled, gaps=True)
+        return self._fit(check_training(X, y, gaps=True), unlabelled=unlabelled)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class PrototypeClassifier(Classifier):
+class PrototypeClassifier(_RBFClassifier):
     """Prototypes of each class, trained so that as many rows as possible are certified.
 
     Args:
         n_prototypes: how many, over all classes. Each takes a byte a column.
         threat: an `L2` or `Linf` threat to withstand. None trains for clean accuracy.
         epochs: passes over the rows; small data sets get more.
+        scale_columns: give each number a spread of 1 before distances are taken. "auto" does so if their ranges are
+            unlike, or there are categories. The threat stays in the units of the input.
         random_state: the seed. None draws a fresh one, kept in `seed_`.
 
     Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`.
@@ -75,8 +90,9 @@ class PrototypeClassifier(Classifier):
     n_prototypes: int = N_PROTOTYPES
     threat: Threat | None = None
     epochs: int = PROTOTYPE_EPOCHS
+    scale_columns: bool | str = "auto"
     random_state: int | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train from scratch."""
-        return self._fit(check_training(X, y))
+        return self._fit(check_training(X, y, gaps=True))

@@ -10,8 +10,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ironsketch.errors import InputError
+from ironsketch.features.inputs import Inputs, check_inputs, is_frame
 from ironsketch.spectral.embedding import embed, extend
 from ironsketch.spectral.settings import GraphSettings, check_graph_fits, memory_limit
+from ironsketch.training.points import place
 from ironsketch.validation import draw_seed
 
 
@@ -31,14 +33,16 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         gamma: for "gaussian", whose weights are `exp(-gamma * distance^2)`.
         extension_gamma: the same for `transform`.
         metric: "l2", "linf" or "l1"; choose the one to be robust in.
+        scale_columns: give each number a spread of 1 before distances are taken. "auto" does so if their ranges are
+            unlike, or there are categories, unless a threshold or a gamma is given.
         random_state: seeds the eigen-solver's start. None draws a seed, which is kept as `seed_`.
 
     Attributes:
         embedding_: (n, k) features of the training rows, each with a mean square of 1.
         eigenvalues_: (k,) eigenvalues of the Laplacian, from the second on.
 
-    It also keeps the training `rows_`, `n_features_in_`, and the `seed_`, `threshold_`, `gamma_` and
-    `extension_gamma_` that were used.
+    It also keeps the training `rows_` as they were measured, `n_features_in_`, and the `seed_`, `threshold_`,
+    `gamma_` and `extension_gamma_` that were used.
 
     Examples:
         >>> SpectralFeatures(n_components=2).fit_transform([[x] for x in range(30)]).shape
@@ -53,6 +57,7 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     gamma: float | Literal["auto"] = "auto"
     extension_gamma: float | Literal["auto"] = "auto"
     metric: str = "l2"
+    scale_columns: bool | str = "auto"
     random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -60,9 +65,10 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         settings = GraphSettings.of(self)
         if len(getattr(X, "shape", ())) == 2:
             check_graph_fits(X.shape[0], settings)
-        rows = self._dense(X, fitting=True)
+        X, self._features, self._space = place(self._inputs(X, fitting=True), settings.scaling(self.scale_columns))
+        rows = self._space.scaled(X)
         self.seed_ = draw_seed(self.random_state)
-        embedding = embed(rows, settings, self.n_components, self.seed_)
+        embedding = embed(rows, settings, self.n_components, self.seed_, is_table=self._space.is_scaled)
         embedding.warn_if_arbitrary()
         self.rows_, self.embedding_, self.eigenvalues_ = rows, embedding.features, embedding.eigenvalues
         self.threshold_, self.gamma_, self.extension_gamma_ = embedding.scales
@@ -72,12 +78,18 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def transform(self, X: Any) -> np.ndarray:
         """Return the float64 features of any rows."""
         check_is_fitted(self)
-        return extend(self.rows_, self.embedding_, self.extension_gamma_, self.metric, self._dense(X, fitting=False))
+        columns = self._space.columns(self._features.encode(self._inputs(X, fitting=False)), self._features)
+        return extend(self.rows_, self.embedding_, self.extension_gamma_, self.metric, self._space.scaled(columns))
 
-    def _dense(self, X: Any, *, fitting: bool) -> np.ndarray:
-        X = validate_data(self, X, reset=fitting, accept_sparse="csr", dtype=[np.float64, np.float32], copy=fitting)
-        if not sparse.issparse(X):
-            return X
+    def _inputs(self, X: Any, *, fitting: bool) -> Inputs:
+        if is_frame(X):
+            return check_inputs(validate_data(self, X, reset=fitting, skip_check_array=True))
+        options = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": False}
+        X = validate_data(self, X, reset=fitting, copy=fitting, **options)
+        return check_inputs(self._dense(X) if sparse.issparse(X) else X, gaps=fitting or self._features.keeps_gaps)
+
+    @staticmethod
+    def _dense(X: Any) -> np.ndarray:
         X.check_format(full_check=True)
         if 8 * X.shape[0] * X.shape[1] > memory_limit() / 4:
             raise InputError(f"A sparse matrix of shape {X.shape} is too large to make dense; drop some columns.")
@@ -85,5 +97,5 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ironsketch.features.matrices import to_dense
 from ironsketch.model.names import Names
 from ironsketch.model.score import Score
 from ironsketch.rbf.model import RBFModel
@@ -18,5 +17,5 @@ class RBFScore(Score):
     is_log_odds = False
 
     def values(self, rows: Rows) -> np.ndarray:
-        scores = self.rbf.scores(to_dense(rows, self.rbf.width))
+        scores = self.rbf.scores(self.rbf.space.columns(rows, self.features))
         return scores[:, 1:] - scores[:, :1] if len(self.labels) == 2 else scores

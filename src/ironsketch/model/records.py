@@ -14,6 +14,7 @@ from ironsketch.model.points import Points
 from ironsketch.model.usage import Usage
 from ironsketch.model.weights import Quantised
 from ironsketch.rbf.model import RBFModel
+from ironsketch.rbf.space import Space
 from ironsketch.readers.batch import Layout
 from ironsketch.sgd.active import ActiveSet
 from ironsketch.sgd.learner import Learner
@@ -41,6 +42,7 @@ RECORDS: dict[str, type] = {
     "Points": Points,
     "Calibration": Calibration,
     "KernelMachine": RBFModel,
+    "Space": Space,
 }
 RECORD_KEYS = {record: key for key, record in RECORDS.items()}
 # A field's key is its name, unless listed here. The golden files fail to open if a renamed field is not.
@@ -63,7 +65,7 @@ def _is_unused(field: dataclasses.Field, value: Any) -> bool:
     default: Any = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
     if type(value) is not type(default):
         return False
-    if type(value) in (Names, Usage):
+    if type(value) in (Names, Space, Usage):
         return not fields_by_key(value)
     if isinstance(value, np.ndarray):
         return not value.size and (value.shape, value.dtype) == (default.shape, default.dtype)

@@ -37,7 +37,13 @@ class _Certifier:
         ball.check_inside(rbf.centres[:0])
         self.rbf, self.ball, self.scaled = rbf, ball, rbf.scaled_centres()
         self.columns = slice(None) if ball.free.all() else np.flatnonzero(ball.free)
+        # A move r multiplies a centre's weight by exp(2 <r * zooms, centre>) and a common factor. With the columns'
+        # unequal zooms carried by the centres, the moves stay a ball, and are no shorter than the scaled ones.
+        zooms = self.scaled.zooms[self.columns]
+        self.zoom = float(zooms.max(initial=0)) or 1.0
         centres = np.ascontiguousarray(self.scaled.centres[:, self.columns])
+        if rbf.space.is_scaled:
+            centres = centres * (zooms / self.zoom)
         self.norms = squared_norms(centres)
         self.lowest, self.highest = centres.min(axis=0), centres.max(axis=0)
         votes = rbf.votes()
@@ -53,12 +59,12 @@ class _Certifier:
         codes = checked_codes(codes, len(X), self.rbf.n_classes)
         self.ball.check_inside(X)
         # Proving slightly more than is asked makes a proven radius exceed eps, whatever the rounding.
-        eps = max(self.ball.eps * self.scaled.zoom * (1 + 1e-9), 1e-100)
+        eps = max(self.ball.eps * self.zoom * (1 + 1e-9), 1e-100)
         radii = np.empty(len(X))
         for block in self.scaled.blocks(len(X)):
             prove = partial(self._prove, self._rows(X[block], codes[block]), eps, search)
             radii[block] = np.concatenate(map_blocks(prove, block.stop - block.start, _ROWS_A_TASK))
-        in_data_units = radii / self.scaled.zoom * (1 - 1e-12)
+        in_data_units = radii / self.zoom * (1 - 1e-12)
         return np.where(radii >= eps, in_data_units, np.minimum(in_data_units, self.ball.eps))
 
     def _prove(self, row_at: Callable[[int], RowTerms], eps: float, search: bool, part: slice) -> np.ndarray:
@@ -82,7 +88,7 @@ class _Certifier:
         pivots = np.clip(pivots, self.lowest, self.highest)
         reach = self._euclidean_reach(pivots) if self.ball.euclidean else self._manhattan_reach(pivots)
 
-        down, up = (np.ascontiguousarray(room[:, self.columns]) * self.scaled.zoom for room in self.ball.room(X))
+        down, up = (np.ascontiguousarray(room[:, self.columns]) * self.zoom for room in self.ball.room(X))
         widest = np.maximum(-down, up)
         spans = np.sqrt(squared_norms(widest)) if self.ball.euclidean else widest.max(axis=1, initial=0)
         sizes = np.sqrt(squared_norms(self.scaled.place(X))) + np.sqrt(self.scaled.norms.max())

@@ -94,7 +94,7 @@ class _Attack:
                 better = opposition - support > best
                 best_moves[better], best[better] = moves[better], (opposition - support)[better]
             if step < steps:
-                moves += 2 / (step + 2) * (towards((opponents - supporters) @ self.centres) - moves)
+                moves += 2 / (step + 2) * (towards((opponents - supporters) @ self.centres * self.scaled.zooms) - moves)
         return best_moves
 
     def _apply(self, X: np.ndarray, moves: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ class Loss(NamedTuple):
     free: np.ndarray
     softness: float
     cap: float
+    factors: np.ndarray  # by column, the length here of a unit of `eps`. `lower` and `upper` are in the lengths here
 
 
 class Prototypes(NamedTuple):
@@ -79,9 +80,11 @@ def add_gradient(
     width = rows.shape[1]
     own, others = np.empty(_SUPPORTERS, np.int64), np.empty(_OPPONENTS, np.int64)
     support, shares = np.empty(_SUPPORTERS, np.float32), np.empty(_OPPONENTS, np.float32)
-    moves, vectors = np.empty((_OPPONENTS, width), np.float32), np.empty((5, width), np.float32)
+    moves, vectors = np.empty((_OPPONENTS, width), np.float32), np.empty((6, width), np.float32)
     mean, direction, mean_gradient, down, up = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
-    zero = np.float32(0)
+    zero, factors, shrinks = np.float32(0), loss.factors, vectors[5]
+    for k in range(width):
+        shrinks[k] = 1 / factors[k]
     for row in range(len(rows)):
         x, log = rows[row], logs[row]
         n_own = _pick_largest(log, classes, codes[row], np.bool_(True), own)
@@ -95,8 +98,8 @@ def add_gradient(
         log_support = _softmax(support, n_own)
         for k in range(width):
             mean[k] = mean_gradient[k] = zero
-            down[k] = min(loss.lower[k] - x[k], zero) if loss.free[k] else zero
-            up[k] = max(loss.upper[k] - x[k], zero) if loss.free[k] else zero
+            down[k] = min(loss.lower[k] - x[k], zero) * shrinks[k] if loss.free[k] else zero
+            up[k] = max(loss.upper[k] - x[k], zero) * shrinks[k] if loss.free[k] else zero
         for i in range(n_own):
             centre, share = centres[own[i]], support[i]
             for k in range(width):
@@ -108,7 +111,7 @@ def add_gradient(
                 break
             centre = centres[others[j]]
             for k in range(width):
-                direction[k] = centre[k] - mean[k]
+                direction[k] = (centre[k] - mean[k]) * factors[k]
             push = 2 * furthest_move(direction, down, up, loss.eps, loss.euclidean, moves[j])
             shares[j] = log[others[j]] + push
             worst, longest_push = max(worst, shares[j]), max(longest_push, push)
@@ -122,8 +125,8 @@ def add_gradient(
                 factor = np.float32(2 * slope * shares[j])
                 gradient.biases[others[j]] += factor / 2
                 for k in range(width):
-                    target[k] += factor * (x[k] + move[k] - centre[k])
-                    mean_gradient[k] -= factor * move[k]
+                    target[k] += factor * (x[k] + move[k] * factors[k] - centre[k])
+                    mean_gradient[k] -= factor * move[k] * factors[k]
         for i in range(n_own):
             centre, target, share = centres[own[i]], gradient.centres[own[i]], support[i]
             along = zero

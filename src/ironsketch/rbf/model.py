@@ -9,6 +9,7 @@ import numpy as np
 from ironsketch.blas import map_tiles
 from ironsketch.errors import InputError
 from ironsketch.rbf.checks import checked_rows
+from ironsketch.rbf.space import Space
 
 _BLOCK_CELLS = 2**22
 _TILE_ROWS = 256
@@ -30,12 +31,13 @@ class ScaledCentres:
     Centring keeps a large offset in the data from swamping the products.
     """
 
-    def __init__(self, centres: np.ndarray, gamma: float) -> None:
-        """Take over `centres`, a float64 array, and change it in place."""
-        self.origin = centres.mean(axis=0)
-        self.zoom = float(np.sqrt(gamma))
-        centres -= self.origin
-        centres *= self.zoom
+    def __init__(self, centres: np.ndarray, gamma: float, factors: np.ndarray | float = 1.0) -> None:
+        """Take over `centres`, a float64 array, and change it in place. Rows meet them once multiplied by `factors`."""
+        middle = centres.mean(axis=0)
+        centres -= middle
+        centres *= np.sqrt(gamma)
+        self.origin = middle / factors
+        self.zooms = np.full(len(middle), np.sqrt(gamma)) * factors
         self.centres = centres
         self.norms = squared_norms(centres)
 
@@ -43,7 +45,7 @@ class ScaledCentres:
         return row_blocks(n_rows, max(self.centres.shape))
 
     def place(self, X: np.ndarray) -> np.ndarray:
-        return (X - self.origin) * self.zoom
+        return (X - self.origin) * self.zooms
 
     def log_weights(self, X: np.ndarray) -> np.ndarray:
         """The log of each centre's weight, shifted so that each row's largest is 0."""
@@ -76,6 +78,7 @@ class RBFModel:
         coefficients: the (m, C) matrix A; or, with `classes`, the (m,) positive entries of a one-hot A.
         classes: empty, or the (m,) class code of each centre.
         offset: one number, or one a column.
+        space: how a row becomes the point x. Centres are stored in its scaled units.
     """
 
     centres: np.ndarray
@@ -85,6 +88,7 @@ class RBFModel:
     classes: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
     scale: float = 1.0
     offset: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    space: Space = field(default_factory=Space)
     learns_on: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -97,6 +101,7 @@ class RBFModel:
             fits = count > 0 and self.coefficients.shape == (count, self.n_classes)
         if not fits or self.offset.shape not in {(1,), (self.width,)}:
             raise InputError("The RBF model's centres, coefficients, classes and offset do not fit together.")
+        self.space.check(self.width)
         numbers = (self.coefficients, self.offset, self.scale, self.gamma)
         if not (all(np.isfinite(part).all() for part in numbers) and self.gamma > 0):
             raise InputError("An RBF model needs finite numbers and a positive gamma.")
@@ -112,16 +117,17 @@ class RBFModel:
     @property
     def nbytes(self) -> int:
         """The size of every number needed to predict, the three scalars included."""
-        return self.centres.nbytes + self.coefficients.nbytes + self.classes.nbytes + self.offset.nbytes + 3 * 8
+        parts = self.centres, self.coefficients, self.classes, self.offset, self.space
+        return sum(part.nbytes for part in parts) + 3 * 8
 
     def is_consistent(self, outputs: int, width: int | None) -> bool:
-        return self.width == width
+        return width is None if len(self.space.categories) else self.width == width
 
     def facts(self, settings: dict[str, Any]) -> dict[str, Any]:
         return {}
 
     def positions(self) -> np.ndarray:
-        """The centres in the units of the data, as a new float64 array."""
+        """The centres in the scaled units of the space, as a new float64 array."""
         positions = self.centres.astype(np.float64, order="C")
         positions *= self.scale
         positions += self.offset
@@ -136,8 +142,8 @@ class RBFModel:
         return votes
 
     def scaled_centres(self) -> ScaledCentres:
-        return ScaledCentres(self.positions(), self.gamma)
+        return ScaledCentres(self.positions(), self.gamma, self.space.scaled(np.ones(self.width)))
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        """Return (n, C) float64 scores. The prediction is the class with the largest."""
+        """Return (n, C) float64 scores for the space's unscaled columns. The largest is the prediction."""
         return self.scaled_centres().average(checked_rows(X, self.width), self.votes())

@@ -14,11 +14,13 @@ from ironsketch.rbf.centres import k_means_by_group, pack, standardised
 from ironsketch.rbf.checks import checked_codes, checked_rows
 from ironsketch.rbf.loss import Loss, Prototypes, adam_step, add_gradient
 from ironsketch.rbf.model import RBFModel, row_blocks, squared_norms
+from ironsketch.rbf.space import Space
 from ironsketch.threads import core_count
 from ironsketch.validation import check_count
 
 # Training runs in units where gamma is 1, so these suit data of any unit.
 _TYPICAL_MARGIN = 9.0  # of the nearest prototype's log-weight over the nearest of another class
+_TABLE_MARGIN = 3.0  # the classes of a table overlap, so more prototypes should have a say
 _STEP_LENGTH = 0.4
 _BIAS_RATE = 0.05
 _LARGEST_BIAS = 20.0
@@ -40,9 +42,11 @@ def fit_prototypes(
     ball: Ball | None,
     seed: int,
     epochs: int = 15,
+    space: Space | None = None,
 ) -> RBFModel:
     """Fit at most `n_prototypes` weighted centres so that as many rows as possible are certified in `ball`.
 
+    `X` and `ball` are in the units of the input, which `space` may scale.
     Classes share the prototypes evenly, and none gets more than it has rows. Small data sets get extra epochs.
     """
     X = checked_rows(X)
@@ -55,20 +59,25 @@ def fit_prototypes(
     ball.check_inside(X)
     rng = np.random.default_rng(seed)
 
-    rows, unit, origin = standardised(X)
+    space = space or Space()
+    rows, unit, origin = standardised(space.scaled(X))
     centres, classes = k_means_by_group(rows, codes, n_prototypes, rng)
-    zoom = float(np.sqrt(_TYPICAL_MARGIN / _typical_gap(rows, centres, classes, rng)))
+    margin = _TABLE_MARGIN if space.is_scaled else _TYPICAL_MARGIN
+    zoom = float(np.sqrt(margin / _typical_gap(rows, centres, classes, rng)))
     rows *= zoom
     centres *= zoom
     unit /= zoom
-    lower, upper = (np.clip((limit - origin) / unit, -1e30, 1e30).astype("f4") for limit in (ball.lower, ball.upper))
-    loss = Loss(ball.eps / unit, ball.euclidean, lower, upper, ball.free, _SOFTNESS, _CAP)
+    lower, upper = np.clip((space.scaled(np.array([ball.lower, ball.upper])) - origin) / unit, -1e30, 1e30).astype("f4")
+    factors = space.scaled(np.ones(X.shape[1]))
+    largest = factors[ball.free].max(initial=0) or 1.0
+    factors = np.clip(factors / largest, 1e-8, 1).astype("f4")
+    loss = Loss(ball.eps * largest / unit, ball.euclidean, lower, upper, ball.free, _SOFTNESS, _CAP, factors)
     prototypes = Prototypes(centres, np.zeros(len(centres), np.float32))
     _train(prototypes, classes, rows, codes, loss, epochs, rng)
 
     stored, scale, offset = pack(origin + unit * centres.astype(np.float64), unit**-2)
     compact_classes = classes.astype(np.min_scalar_type(n_classes - 1))
-    return RBFModel(stored, np.exp(prototypes.biases), unit**-2, n_classes, compact_classes, scale, offset)
+    return RBFModel(stored, np.exp(prototypes.biases), unit**-2, n_classes, compact_classes, scale, offset, space)
 
 
 def _typical_gap(rows: np.ndarray, centres: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> float:

@@ -29,6 +29,7 @@ def fit_spectral(
     n_components: int = 20,
     n_landmarks: int | None = None,
     seed: int,
+    is_table: bool = False,
 ) -> RBFModel:
     """Fit an RBF score whose centres are all the rows, labelled or not, or `n_landmarks` means of them.
 
@@ -43,11 +44,12 @@ def fit_spectral(
         check_count("n_landmarks", n_landmarks, n_classes)
     rows = X if X_unlabelled is None else np.concatenate([X, checked_rows(X_unlabelled, X.shape[1])])
     rng = np.random.default_rng(seed)
-    embedding = embed(rows, graph, n_components, seed)
+    embedding = embed(rows, graph, n_components, seed, is_table=is_table)
     pairwise, gamma = embedding.pairwise, embedding.scales.extension_gamma
     if graph.metric != "l2":
         pairwise = PairwiseDistances(rows, "l2")
-        gamma = automatic_scales(pairwise).extension_gamma if graph.extension_gamma == "auto" else gamma
+        if graph.extension_gamma == "auto":
+            gamma = automatic_scales(pairwise, is_table=is_table).extension_gamma
 
     shuffled = rng.permutation(len(X))
     firsts = [shuffled[codes[shuffled] == code][:_HEAD_ROWS_A_CLASS] for code in range(n_classes)]

@@ -49,15 +49,15 @@ class Embedding:
 
 
 @one_blas_thread()
-def embed(X: np.ndarray, settings: GraphSettings, n_components: int, seed: int) -> Embedding:
-    """Compute `n_components` features, or n - 1 if there are too few rows for more."""
+def embed(X: np.ndarray, settings: GraphSettings, n_components: int, seed: int, *, is_table: bool = False) -> Embedding:
+    """Compute `n_components` features, or n - 1 if there are too few rows for more. `is_table`: X was scaled."""
     check_count("n_components", n_components, 1)
     check_graph_fits(len(X), settings)
     X = checked_rows(X)
     if len(X) < 2:
         raise InputError(f"A graph needs at least 2 rows, not {len(X)} sample(s).")
     pairwise = PairwiseDistances(X, settings.metric, precise=settings.graph == "threshold")
-    automatic = automatic_scales(pairwise)
+    automatic = automatic_scales(pairwise, is_table=is_table)
     scales = Scales(
         float(settings.threshold or automatic.threshold),
         automatic.gamma if settings.gamma == "auto" else float(settings.gamma),

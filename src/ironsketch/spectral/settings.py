@@ -14,6 +14,7 @@ from ironsketch.validation import check_amount, check_choice, check_count
 LAPLACIANS = ("normalized", "unnormalized")
 _SCALE_SAMPLE = 128
 _SCALE_RANK = 10
+_TABLE_SMOOTHING = 8  # the classes of a table overlap, so more neighbours should have a say
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,11 @@ class GraphSettings:
             if getattr(self, name) != automatic:
                 check_amount(name, getattr(self, name), zero=False)
 
+    def scaling(self, scale_columns: bool | str) -> bool | str:
+        """A given threshold or gamma is in the units of the input, so "auto" then leaves the columns as they are."""
+        is_automatic = self.threshold is None and self.gamma == self.extension_gamma == "auto"
+        return scale_columns if is_automatic or scale_columns != "auto" else False
+
     @staticmethod
     def of(estimator: object) -> "GraphSettings":
         """From an estimator's parameters of the same names."""
@@ -51,7 +57,7 @@ class Scales(NamedTuple):
     extension_gamma: float
 
 
-def automatic_scales(pairwise: PairwiseDistances) -> Scales:
+def automatic_scales(pairwise: PairwiseDistances, *, is_table: bool = False) -> Scales:
     step = -(-len(pairwise) // _SCALE_SAMPLE)
     near = []
     for block in row_blocks(-(-len(pairwise) // step), len(pairwise)):
@@ -72,7 +78,9 @@ def automatic_scales(pairwise: PairwiseDistances) -> Scales:
     gap = max(float(np.median(last - squares[:, 0])), typical / 20)
     # The graph's scale follows the remote rows: if their edges are too light, eigenvectors settle on them alone.
     gamma = min(3 / typical, 5 / float(np.quantile(last, 0.98)))
-    return Scales(float(np.sqrt(np.quantile(last, 0.95))) * 1.001, gamma, 4.5 / gap)
+    return Scales(
+        float(np.sqrt(np.quantile(last, 0.95))) * 1.001, gamma, 4.5 / gap / (_TABLE_SMOOTHING if is_table else 1)
+    )
 
 
 def memory_limit() -> int:

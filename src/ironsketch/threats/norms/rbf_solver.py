@@ -5,7 +5,6 @@ import numpy as np
 from ironsketch.errors import UnsupportedError
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs
-from ironsketch.features.matrices import to_dense
 from ironsketch.model.linear import weightless_score
 from ironsketch.model.rbf import RBFScore
 from ironsketch.readers.rows import DenseRows, Rows
@@ -25,21 +24,24 @@ class RBFSolver(Solver[RBFScore, Norm]):
                 "A spectral or prototype classifier has no proof for moves on a grid; leave out step."
             )
         self._moves = NormSolver(weightless_score(score), threat, inputs, rows, codes)
-        self._ball = ball_of(threat, score.features)
+        self._ball = ball_of(threat, score.features, score.rbf.space.ids(score.features))
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:
         from ironsketch.rbf.certificate import certified_radius
 
-        X = to_dense(self.rows, self.score.rbf.width)[chosen]
+        X = self._columns()[chosen]
         return certified_radius(self.score.rbf, X, self.codes[chosen], self._ball) if len(X) else np.zeros(0)
 
     def worst_case(self, chosen: np.ndarray) -> Inputs:
         from ironsketch.rbf.descent import attack_rows
 
-        X = to_dense(self.rows, self.score.rbf.width).astype(np.float64)  # rounding to float32 could leave the ball
+        X = self._columns().astype(np.float64)  # rounding to float32 could leave the ball
         if chosen.any():
             X[chosen] = attack_rows(self.score.rbf, X[chosen], self.codes[chosen], self._ball, 0)
         return self._moves.with_movable(select_features(DenseRows(X), self._moves.region.ids))
+
+    def _columns(self) -> np.ndarray:
+        return self.score.rbf.space.columns(self.rows, self.score.features)
 
     def distances(self, attacked: Inputs) -> np.ndarray:
         return self._moves.distances(attacked)

@@ -152,9 +152,9 @@ class Norm(Threat):
         return lower, upper
 
 
-def ball_of(threat: Norm, features: Featurizer) -> Ball:
-    """An L2 or Linf threat in the terms of the RBF score."""
-    limits = threat.limits(features, np.arange(features.width or 0, dtype=np.uint64), {})
+def ball_of(threat: Norm, features: Featurizer, ids: np.ndarray) -> Ball:
+    """An L2 or Linf threat in the terms of an RBF score whose columns hold these features."""
+    limits = threat.limits(features, ids, {})
     return Ball("l2" if isinstance(threat, L2) else "linf", threat.eps, limits.lower, limits.upper, limits.up > 0)
 
 
