@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from ironsketch.interop.branches import Branch, Unwinder
 from ironsketch.interop.categories import CategoryProber
 from ironsketch.interop.curves import CurveProber
 from ironsketch.interop.features import PipelineFeatures
+from ironsketch.interop.frozen import Frozen
 from ironsketch.interop.running import Native, Select, matrix_table
 from ironsketch.interop.tfidf import vocabulary_of
 from ironsketch.interop.tracing import Output, Shape
@@ -65,7 +66,7 @@ class ColumnReader:
         linear = sorted(set(linear) - set(curved))
         strings = [column for column in self.columns if column in free and self.types[column] == "string"]
         texts = [column for column in strings if Shape.TEXT in self._shapes(column)]
-        frozen = self._frozen({*linear, *curved, *strings})
+        frozen = self._frozen({*linear, *curved, *strings}, self._is_narrow() and not set(numbers).isdisjoint(free))
 
         every = [column for column, kind in self.types.items() if kind != "string"]
         outputs, is_linear = len(self.pipeline.constant.bias), set(linear)
@@ -179,22 +180,10 @@ class ColumnReader:
     def _is_narrow(self) -> bool:
         return any(field.type in _NARROW and self.uses[field.name] for field in self._table.schema)
 
-    def _frozen(self, read: Collection[str]) -> Callable[[Inputs], np.ndarray] | None:
+    def _frozen(self, read: Collection[str], may_widen: bool) -> Frozen | None:
         others = {column for column in self.columns if column not in read}
         places = [(branch, at) for branch in self.pipeline.branches if len(at := branch.reading(others))]
-        is_narrow = self._is_narrow()
-
-        def added(inputs: Inputs) -> np.ndarray:
-            X = self.native(inputs)
-            return np.sum([branch.adds(X, at) for branch, at in places], axis=0)
-
-        def frozen(inputs: Inputs) -> np.ndarray:
-            values, sizes = added(inputs)
-            if is_narrow:  # the row may also arrive in float64, and a step may then jump to another value
-                sizes += 2.0**24 * np.abs(added(_widened(inputs))[0] - values)
-            return np.hstack([values, sizes])
-
-        return frozen if places else None
+        return Frozen(places, self.native, self.pipeline.constant.terms, may_widen) if places else None
 
     def _curves(self, columns: list[str], ids: np.ndarray) -> tuple[tuple[Curves, ...], np.ndarray, np.ndarray]:
         """In each precision; which columns take a gap; and what the step functions add to the size of the score."""
@@ -206,9 +195,10 @@ class ColumnReader:
             )
         cells = number_matrix(pa.table({name: convert(table[name], name, "number") for name in columns}), columns)
         first = np.nan_to_num(cells[np.isnan(cells).argmin(axis=0), np.arange(len(columns))], nan=1.0)
-        dtypes = [np.float32, np.float64] if any(field.type in _NARROW for field in table.schema) else [np.float64]
+        is_single = np.array([field.type in _NARROW for field in table.schema])
+        precisions = [is_single] * bool(is_single.any()) + [np.zeros(len(columns), bool)]
         usual = dict(zip(columns, first.tolist(), strict=True))
-        probers = [CurveProber(self.pipeline, self.native, self.inputs, usual, dtype) for dtype in dtypes]
+        probers = [CurveProber(self.pipeline, self.native, self.inputs, usual, single) for single in precisions]
         curves = tuple(prober.curves(ids) for prober in probers)
         sizes = probers[0].stepped_sizes + np.abs(curves[0].points).sum(axis=1)
         return curves[-1:] if _agree(curves[0], curves[-1]) else curves, probers[0].reads_gaps, sizes
@@ -222,13 +212,6 @@ def _agree(single: Curves, double: Curves) -> bool:
     is_cut = np.isfinite(last)
     cuts, last = double.steps.uppers[is_cut], last[is_cut]
     return bool(((last <= cuts) & (cuts < np.nextafter(last, np.float32(np.inf)))).all())
-
-
-def _widened(inputs: Inputs) -> Inputs:
-    if isinstance(inputs, Matrix):
-        return inputs._replace(rows=inputs.rows._replace(values=inputs.rows.values.astype(np.float64)))
-    columns = [column.cast(pa.float64()) if column.type == pa.float32() else column for column in inputs.columns]
-    return pa.table(columns, names=inputs.column_names)
 
 
 def _counts_words(vocabularies: Collection[Any]) -> bool:

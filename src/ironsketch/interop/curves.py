@@ -28,14 +28,17 @@ _SIGN = np.int64(-(2**63))
 class CurveProber:
     """Every column is probed in the same rows, since each output depends on one."""
 
-    def __init__(self, pipeline: Unwinder, native: Native, inputs: Inputs, first: dict[str, float], dtype: Any) -> None:
-        """`first` has the columns and their cells in some row, of which none is a gap."""
-        self.pipeline, self.native, self.dtype = pipeline, native, dtype
-        self.columns, self.usual = {column: at for at, column in enumerate(first)}, np.array(list(first.values()))
+    def __init__(
+        self, pipeline: Unwinder, native: Native, inputs: Inputs, usual: dict[str, float], is_single: np.ndarray
+    ) -> None:
+        """`usual` has the columns, each with a number that the pipeline takes. Some are probed in float32."""
+        self.pipeline, self.native, self.is_single = pipeline, native, is_single
+        self.columns, self.usual = {column: at for at, column in enumerate(usual)}, np.array(list(usual.values()))
         self.row = take_inputs(inputs, slice(1))
 
     def curves(self, ids: np.ndarray) -> Curves:
-        domain = np.array([self._last_readable(way * np.finfo(self.dtype).max.item()) for way in (-1, 1)])
+        largest = np.where(self.is_single, float(np.finfo(np.float32).max), np.finfo(np.float64).max)
+        domain = np.array([self._last_readable(way * largest) for way in (-1, 1)])
         found = [self._cuts(binning, domain) for binning in self.pipeline.tracer.binnings]
         cuts = [np.unique([cut for each in found for cut in each.get(at, ())]) for at in self.columns.values()]
         steps, outputs = Steps.of(ids, cuts), len(self.pipeline.constant.bias)
@@ -109,19 +112,19 @@ class CurveProber:
     def _native(self, cells: np.ndarray) -> Any:
         """Copies of one row, with these cells."""
         with np.errstate(over="ignore"):
-            cells = cells.astype(self.dtype)
+            typed = [own.astype("f4") if single else own for own, single in zip(cells.T, self.is_single, strict=True)]
         if hasattr(sample := self.pipeline.tracer.sample, "iloc"):  # much faster than by way of Arrow
             frame = sample.iloc[np.zeros(len(cells), int)].reset_index(drop=True)
-            for place, column in zip(self._places, cells.T, strict=True):
+            for place, column in zip(self._places, typed, strict=True):
                 frame.isetitem(place, column)
             return frame
         if isinstance(self.row, Matrix):
-            rows = np.repeat(to_dense(self.row.rows, self.row.width or 0).astype(self.dtype), len(cells), axis=0)
-            rows[:, self._places] = cells
+            rows = np.repeat(to_dense(self.row.rows, self.row.width or 0).astype(typed[0].dtype), len(cells), axis=0)
+            rows[:, self._places] = np.transpose(typed)
             return self.native(Matrix(DenseRows(rows), self.row.width))
         table = take_inputs(self.row, np.zeros(len(cells), np.int64))
         columns = [
-            pa.array(cells[:, self.columns[name]], from_pandas=True) if name in self.columns else column
+            pa.array(typed[self.columns[name]], from_pandas=True) if name in self.columns else column
             for name, column in zip(table.column_names, table.columns, strict=True)
         ]
         return self.native(pa.table(columns, names=table.column_names))
@@ -161,10 +164,10 @@ class CurveProber:
     def _all_owned(self) -> list[tuple[np.ndarray, np.ndarray]]:
         return list(map(self._owned, self._branches))
 
-    def _last_readable(self, end: float) -> np.ndarray:
+    def _last_readable(self, end: np.ndarray) -> np.ndarray:
         """By column, the number furthest towards `end` that the pipeline takes. It takes all those on the way."""
         every = np.arange(len(self.columns))
-        good, bad = _ranks(self.usual), _ranks(np.full(len(every), end))
+        good, bad = _ranks(self.usual), _ranks(end)
         good = np.where(self._readable(_of_ranks(bad), every), bad, good)
         while True:
             middle = _middle(good, bad)

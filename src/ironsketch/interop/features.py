@@ -16,6 +16,7 @@ from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.labels import value_of
 from ironsketch.features.matrices import side_by_side, to_sparse
 from ironsketch.features.readings import Reading, TrimmedCategory
+from ironsketch.interop.frozen import Frozen
 from ironsketch.interop.running import matrix_table
 from ironsketch.interop.vectorizers import IGNORED, Vocabulary
 from ironsketch.readers.arrow import distinct_strings
@@ -110,13 +111,13 @@ class PipelineFeatures(Tabular):
 
     encoders: dict[str, EncodedCategory] = field(default_factory=dict)
     vocabularies: dict[str, Vocabulary] = field(default_factory=dict)
-    frozen: Callable[[Inputs], np.ndarray] | None = None
+    frozen: Frozen | None = None
     unreadable: tuple[str, ...] = ()  # columns of lists or the like, which only the pipeline reads
     has_vocabulary = True
 
     @property
     def width(self) -> int | None:  # type: ignore[override]
-        return None if self.frozen else super().width
+        return super().width if self.frozen is None else None
 
     def table(self, inputs: Inputs) -> pa.Table:
         if isinstance(inputs, Matrix) and inputs.width == len(self.types):

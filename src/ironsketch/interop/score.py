@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Positional
-from ironsketch.features.inputs import Inputs, Matrix, check_finite, input_count, take_inputs
+from ironsketch.features.inputs import Inputs, Matrix, check_finite, take_inputs
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import row_lengths
 from ironsketch.interop.affine import Affine
@@ -60,6 +60,7 @@ class ForeignModel(Model):
 
     foreign: Score
     others: tuple[Model, ...] = ()
+    has_jumps: bool = False  # a row's score depends on whether it comes in float32
     nbytes = 0
     description = "scikit-learn model"
 
@@ -70,6 +71,10 @@ class ForeignModel(Model):
     @property
     def other_members(self) -> tuple[Model, ...]:
         return self.others
+
+    @property
+    def is_bounded_only(self) -> bool:
+        return bool(self.others) or self.has_jumps
 
 
 def foreign_model(estimator: Any, X: Any, inputs: Inputs, threat: Threat) -> ForeignModel:
@@ -88,7 +93,8 @@ def foreign_model(estimator: Any, X: Any, inputs: Inputs, threat: Threat) -> For
         ForeignModel("scikit-learn", score.features, score.labels, estimator, {}, score.names, foreign=score)
         for score in scores
     )
-    return replace(model, others=tuple(others))
+    frozen = getattr(model.features, "frozen", None)
+    return replace(model, others=tuple(others), has_jumps=frozen is not None and frozen.jumps(inputs))
 
 
 def _score(
@@ -118,7 +124,7 @@ def _score(
     features, score, names, curves = ColumnReader(pipeline, native, inputs).reduction(threat)
     score = score._replace(is_single=score.is_single and (bool(steps) or decision.parts[0][1].is_single))
     if features.frozen is not None:
-        _check_row_by_row(features.frozen, inputs, estimator)
+        features.frozen.check_row_by_row(inputs)
     rest = _linear(estimator, native, features, labels, score, names)
     if not curves:
         return rest
@@ -153,17 +159,6 @@ def _columns(native: Native, inputs: Inputs, first_step: Any) -> list[str]:
     if len(columns) != (expected := getattr(first_step, "n_features_in_", len(columns))):
         raise InputError(f"X has {len(columns)} features, but the model expects {expected}.")
     return columns
-
-
-def _check_row_by_row(frozen: Any, inputs: Inputs, estimator: Any) -> None:
-    """A step that looks at other rows, or draws random numbers, gives one row no fixed score."""
-    some = frozen(take_inputs(inputs, slice(64)))
-    last = min(input_count(inputs), 64) - 1
-    alone, outputs = frozen(take_inputs(inputs, slice(last, last + 1)))[0], some.shape[1] // 2
-    if not (np.abs(alone - some[last])[:outputs] <= 1e-4 * (some[last, outputs:] + 1)).all():
-        raise UnsupportedError(
-            f"This {type(estimator).__name__} has no proof: some step gives a row other features when it comes alone."
-        )
 
 
 def _verified(score: Any, decision: Decision, native: Native, inputs: Inputs) -> Any:
