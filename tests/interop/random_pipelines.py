@@ -75,7 +75,7 @@ def number_steps(rng, columns, frame):
         encode, strategy = pick(rng, "onehot", "onehot-dense", "ordinal"), pick(rng, "uniform", "quantile")
         return pre.KBinsDiscretizer(int(rng.integers(2, 8)), encode=encode, strategy=strategy)
 
-    steps = []
+    steps, spline = [], pre.SplineTransformer(4, int(rng.integers(1, 4)), knots=pick(rng, "uniform", "quantile"))
     if "positive" in columns:
         steps += [
             SimpleImputer(strategy=pick(rng, "mean", "median", "most_frequent"), add_indicator=rng.random() < 0.5)
@@ -83,7 +83,7 @@ def number_steps(rng, columns, frame):
     if "signed" not in columns and rng.random() < 0.4:
         steps += [pre.FunctionTransformer(pick(rng, np.log1p, np.sqrt))]
     steps += [monotone() for _ in range(rng.integers(3))]
-    last = pick(rng, None, None, bins(), bins(), pre.Binarizer(threshold=0.3), pre.SplineTransformer(4), PCA(1), "both")
+    last = pick(rng, None, None, bins(), bins(), pre.Binarizer(threshold=0.3), spline, PCA(1), "both")
     steps += [make_union(monotone(), bins())] if last == "both" else [last] * (last is not None)
     return make_pipeline(*steps) if steps else "passthrough"
 

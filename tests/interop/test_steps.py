@@ -10,7 +10,7 @@ from sklearn import preprocessing as pre
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -94,6 +94,25 @@ def test_a_linear_svc_of_unscaled_rows(kind):
 def test_naive_bayes_of_words(steps):
     texts, y = messages()
     assert_exact(make_pipeline(CountVectorizer(), *steps).fit(texts, y), texts, y, isk.Words(add=2))
+
+
+def test_bernoulli_naive_bayes_reads_only_which_words_tfidf_finds():
+    texts, y = messages()
+    assert_exact(make_pipeline(TfidfVectorizer(), BernoulliNB()).fit(texts, y), texts, y, isk.Words(add=2))
+
+
+def test_a_number_that_is_also_a_category_is_not_taken_as_frozen():
+    X, y = positive_rows()
+    model = logistic(make_column_transformer(("passthrough", [0, 1]), (pre.OneHotEncoder(), [0]))).fit(X.round(), y)
+    with pytest.raises(isk.UnsupportedError, match="twice"):
+        isk.certify(model, X.round(), y, isk.Linf(1))
+
+
+def test_a_custom_step_on_text_is_refused_by_name():
+    texts, y = messages()
+    model = logistic(pre.FunctionTransformer(lambda cells: cells.str.lower()), CountVectorizer())
+    with pytest.raises(isk.UnsupportedError, match="FunctionTransformer"):
+        isk.certify(model.fit(pd.Series(texts), y), pd.Series(texts), y, isk.Words(add=1))
 
 
 def test_bins_have_a_proof_under_a_shared_budget_and_logarithms_do_not():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
 
 from ironsketch.errors import InputError
 from ironsketch.interop.affine import Affine, name_of, pull_back
@@ -98,11 +98,16 @@ def _counts_in_singles(steps: Steps) -> bool:
 
 
 def _with_presence(steps: Steps) -> Steps:
-    """Counts that are then compared with less than 1, as `BernoulliNB` does, are a vectorizer with binary=True."""
-    if list(map(name_of, steps[-2:])) != ["CountVectorizer", "Binarizer"] or not 0 <= steps[-1].threshold < 1:
+    """Counts that are then compared with 0, as in `BernoulliNB`, are those of a vectorizer with binary=True."""
+    names = list(map(name_of, steps[-2:]))
+    if names not in (["CountVectorizer", "Binarizer"], ["TfidfVectorizer", "Binarizer"]) or steps[-1].threshold != 0:
         return steps
-    vectorizer = copy.copy(steps[-2])
-    if not vectorizer.binary and np.dtype(vectorizer.dtype).itemsize < 4:  # its counts overflow
+    given = steps[-2]
+    idf = getattr(given, "idf_", np.ones(1))
+    if np.dtype(given.dtype).itemsize < 4 or not (np.isfinite(idf) & (idf > 0)).all():  # small counts overflow
         return steps
+    vectorizer = CountVectorizer()
+    vectorizer.set_params(**{name: getattr(given, name) for name in vectorizer.get_params()})
+    vectorizer.vocabulary_, vectorizer.fixed_vocabulary_ = given.vocabulary_, given.fixed_vocabulary_
     vectorizer.binary = True
     return (*steps[:-2], vectorizer)

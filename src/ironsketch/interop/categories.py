@@ -96,14 +96,14 @@ class CategoryProber:
                 f"The column {self.column!r} holds both None and NaN, which this pipeline tells apart. Make them "
                 "alike, both here and wherever the model predicts."
             )
-        found.gap = ids[own]
-        found.trained += [""] * (ids[own] is not None and bool(seen) and (own in seen or alike or len(kinds) == 1))
-        for kind, key in ids.items():
-            if kind != own and key is not None and not alike:
-                found.other_gap = key
-                found.other_cell = GAP_CELLS[kind] if holds_strings else None
-                found.trained += [found.other_cell or ""] * (kind in seen)
-                found.is_other_gap_trained = kind in seen
+        found.gap, found.holds_marks = ids[own], holds_strings
+        if not alike:
+            found.marked_gaps = {GAP_CELLS[kind]: key for kind, key in ids.items() if key is not None}
+            found.trained_gaps = [key for kind, key in ids.items() if kind in seen and key is not None]
+        if not alike and holds_strings:
+            found.trained += [cell for cell, key in found.marked_gaps.items() if key in found.trained_gaps]
+        elif seen and found.gap is not None:
+            found.trained.append("")
 
     def _gap(self, kind: str) -> Any:
         if kind == "None":

@@ -31,6 +31,7 @@ from ironsketch.readers.rows import DenseRows
 from ironsketch.threats.threat import Threat
 
 _MOST_CELLS = 2**27  # of sparse rows that are made dense
+_CHECKED_ROWS = 256
 _NARROW = (pa.float32(), pa.int16(), pa.uint16())  # from which NumPy computes in float32
 
 
@@ -123,9 +124,10 @@ class ColumnReader:
         return {output.shape for _, output in self.uses[column]}
 
     def _type(self, at: int, column: str) -> ColumnType:
-        if column in self.tracer.encodings or column in self.tracer.vectorized:
+        is_category = column in self.tracer.encodings and self._shapes(column) <= {Shape.CATEGORY, Shape.GAP}
+        if is_category or column in self.tracer.vectorized:
             kind: ColumnType = "string"
-        elif isinstance(self.inputs, Matrix) or self._shapes(column) - {Shape.UNKNOWN, Shape.GAP}:
+        elif isinstance(self.inputs, Matrix) or self._shapes(column) - {Shape.UNKNOWN, Shape.GAP, Shape.CATEGORY}:
             return "number"
         elif pa.types.is_nested(self.inputs.field(at).type) or isinstance(self.inputs[at].type, pa.BaseExtensionType):
             kind = "string"
@@ -200,8 +202,23 @@ class ColumnReader:
         usual = dict(zip(columns, first.tolist(), strict=True))
         probers = [CurveProber(self.pipeline, self.native, self.inputs, usual, single) for single in precisions]
         curves = tuple(prober.curves(ids) for prober in probers)
+        for one in curves:
+            _check_monotone(one, np.where(np.isnan(cells), first, cells), columns)
         sizes = probers[0].stepped_sizes + np.abs(curves[0].points).sum(axis=1)
         return curves[-1:] if _agree(curves[0], curves[-1]) else curves, probers[0].reads_gaps, sizes
+
+
+def _check_monotone(curves: Curves, cells: np.ndarray, columns: list[str]) -> None:
+    """A check on what is known of the steps, at some of the rows' own numbers and around them."""
+    if not len(curves.owners):
+        return
+    some = cells[:_CHECKED_ROWS]
+    tried = np.sort(np.clip(np.vstack([some, some * 0.999, 2 * some + 1, some / 2 - 1]), *curves.domain), axis=0)
+    terms = curves.terms(tried)
+    rises, least = np.diff(terms, axis=0), 1e-4 * (np.abs(terms[1:]) + 1)
+    if (turns := (rises > least).any(axis=0) & (rises < -least).any(axis=0)).any():
+        column = columns[curves.owners[turns.argmax()]]
+        raise UnsupportedError(f"The pipeline has no proof: its steps on {column!r} turn out not to be monotone.")
 
 
 def _agree(single: Curves, double: Curves) -> bool:

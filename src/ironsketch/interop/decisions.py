@@ -119,7 +119,11 @@ def _decision(core: _Core) -> Decision:
         refuse(wrappers[0], "with more than two classes, it needs a classifier with a decision_function")
 
     def values(X: Any) -> np.ndarray:
-        return sign * (_scores(classifier, run(steps, X)) - cut)
+        features = run(steps, X)
+        try:
+            return sign * (_scores(classifier, features) - cut)
+        except ValueError as error:
+            raise InputError(f"The {type(classifier).__name__} fails on these rows: {error}") from None
 
     return Decision([((*steps, *own), score) for own, score in parts], values, classifier)
 

@@ -37,13 +37,13 @@ class EncodedCategory(TrimmedCategory):
     blank_is_missing: bool = False  # or else "" is a category of its own
     trained: list[str] = field(default_factory=list)  # the cells that to="any" stands for
     gap: int | None = None  # a missing cell, of the kind that the rows hold
-    other_gap: int | None = None  # None among gaps that are NaN, or the reverse, if the pipeline tells them apart
-    other_cell: str | None = None  # how an attack writes that, if the column can hold it
-    is_other_gap_trained: bool = False
+    marked_gaps: dict[str, int] = field(default_factory=dict)  # by `GAP_CELLS`, if it tells None from NaN
+    holds_marks: bool = False  # an attack can write those cells into the column
+    trained_gaps: list[int] = field(default_factory=list)
 
     def find(self, cell: str) -> int | None:
-        if self.blank_is_missing and cell in ("", self.other_cell):
-            return self.other_gap if cell else self.gap
+        if self.blank_is_missing and (not cell or cell in self.marked_gaps):
+            return self.marked_gaps.get(cell, self.gap)
         return self.known[cell] if cell in self.known else self.by_value.get(self.value_of(cell), self.unknown)
 
     def cell_ids(self, cells: pa.ChunkedArray) -> np.ndarray:
@@ -58,12 +58,12 @@ class EncodedCategory(TrimmedCategory):
         return np.array(ids, np.uint64)
 
     def spellings(self, values: Sequence[str]) -> list[str]:
-        return super().spellings(["" if value == self.other_cell else value for value in values])
+        return super().spellings(["" if value in self.marked_gaps else value for value in values])
 
     def variants(self, cell: str) -> tuple[str, ...]:
         """A rule does not say which kind of gap it means, nor whether its number is written "1" or "1.0"."""
-        if not cell and self.other_cell:
-            return (self.other_cell,) if self.gap is None else (cell, self.other_cell)
+        if not cell and self.marked_gaps and self.holds_marks:
+            return *[cell] * (self.gap is not None), *self.marked_gaps
         return cell, *self._by_number.get(value_of(cell), ())
 
     @cached_property
@@ -74,8 +74,8 @@ class EncodedCategory(TrimmedCategory):
         return {number: cells for number, cells in found.items() if not isinstance(number, str)}
 
     def gap_ids(self, *, seen_only: bool) -> list[int]:
-        is_covered = self.other_cell is not None or (seen_only and not self.is_other_gap_trained)
-        return [] if self.other_gap is None or is_covered else [self.other_gap]
+        ids = self.trained_gaps if seen_only else self.marked_gaps.values()
+        return [] if self.holds_marks else [key for key in ids if key != self.gap]
 
     def cell_for(self, category: str | None) -> str:
         if not category and "" in self.spellings(self.trained) and self.blank_is_missing == (category == ""):

@@ -42,13 +42,19 @@ class Native(NamedTuple):
         if isinstance(inputs, Matrix) and is_frame(like):
             inputs = matrix_table(inputs)
         if isinstance(inputs, Matrix) or not is_frame(like):
-            return restore_kind(inputs, like if isinstance(inputs, Matrix) else [])
+            return restore_kind(inputs, like if isinstance(inputs, Matrix) or isinstance(like, list) else [])
         if not hasattr(like, "iloc"):
             inputs = inputs.rename_columns(getattr(like, "column_names", like.columns))
         frame = restore_kind(inputs, like)
         if not self.fitted:
             return frame
         return frame.select(self.fitted) if isinstance(frame, pa.Table) else frame[self.fitted]
+
+    def given(self, inputs: Inputs) -> Any:
+        """The rows that `like` holds. A pandas frame may lose something by way of Arrow, so it is taken as it is."""
+        if not (hasattr(self.like, "iloc") and is_frame(self.like)):
+            return self(inputs)
+        return self.like[self.fitted] if self.fitted else self.like
 
 
 def matrix_table(inputs: Matrix) -> pa.Table:
@@ -74,7 +80,9 @@ def run(steps: Steps, X: Any) -> Any:
         for step in steps:
             try:
                 X = step.transform(X)
-            except (ValueError, TypeError) as error:
+            except Exception as error:  # a user's step can fail in any way
+                if name_of(step) in ("", "FunctionTransformer") or not isinstance(error, ValueError | TypeError):
+                    refuse(step, f"it could behave in any way, and fails on the rows that it is given ({error!r})")
                 raise InputError(f"The pipeline's {type(step).__name__} fails on these rows: {error}") from None
     return X
 

@@ -164,7 +164,7 @@ def _columns(native: Native, inputs: Inputs, first_step: Any) -> list[str]:
 def _verified(score: Any, decision: Decision, native: Native, inputs: Inputs) -> Any:
     """Refuse unless this score is the estimator's own on these rows."""
     rows = score.features.encode(inputs)
-    theirs = decision.values(native(inputs))
+    theirs = decision.values(native.given(inputs))
     ours, (sizes, share) = score.values(rows), score.rounding(rows)
     if theirs.shape != ours.shape or not (np.abs(theirs - ours) <= share * sizes).all():
         raise UnsupportedError(

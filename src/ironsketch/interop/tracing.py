@@ -146,6 +146,9 @@ class Tracer:
             return Output(one.columns, Shape.CATEGORY)
         if one.shape is Shape.MONOTONE:
             return _unknown([one], step, "it encodes numbers that an earlier step has changed", 1)[0]
+        is_bin = one.shape is Shape.STEPPED and getattr(step, "handle_unknown", "") == "error"
+        if is_bin and (np.diff(step.categories_[at]) != 1).any():
+            return _unknown([one], step, 'it fails on some bins between others; set handle_unknown="ignore"', 1)[0]
         return one
 
     def _binned(self, path: Steps, inputs: list[Output], widths: list[int]) -> list[Output]:
