@@ -189,3 +189,14 @@ def test_a_light_absent_feature_beside_a_heavy_one_at_its_bound(norm, light):
     model = linear_model([[1, light]], [-1.5])
     radius = isk.certify(model, scipy.sparse.csr_array([[1.0, 0]]), [0], norm(1, bounds=(0, [1, np.inf]))).radius[0]
     assert 0.5 / light * (1 - 1e-9) < radius <= 0.5 / light
+
+
+@pytest.mark.parametrize("bounds", [None, (0, 1)])
+@pytest.mark.parametrize("norm", [isk.Linf, isk.L2, isk.L1, isk.L0])
+def test_many_classes_row_by_row_equal_every_pair_of_sparse_rows(norm, bounds):
+    rng = np.random.default_rng(0)
+    model, X = linear_model(rng.normal(size=(9, 12)), rng.normal(size=9)), rng.random((150, 12))
+    y, threat = model.predict(X), norm(1 if norm is isk.L0 else 0.1, bounds=bounds)
+    dense, by_pairs = (isk.certify(model, rows, y, threat) for rows in (X, scipy.sparse.csr_array(X)))
+    np.testing.assert_allclose(dense.radius, by_pairs.radius, rtol=1e-8)
+    np.testing.assert_array_equal(isk.attack(model, X, y, threat).success, ~dense.robust)

@@ -17,9 +17,10 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
 from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, LINF, Items, empty_items
+from ironsketch.threats.norms.rivals import Rivals, fill_nearest
 from ironsketch.threats.norms.tables import NormTables, fill_moved, fill_radii, norm_tables
 from ironsketch.threats.norms.threat import Norm, Region
-from ironsketch.threats.solver import SAMPLE_ENTRIES, SAMPLE_ROWS, LinearSolver, Plan
+from ironsketch.threats.solver import SAMPLE_ENTRIES, SAMPLE_ROWS, ClassPair, LinearSolver, Plan
 
 MOST_MOVED_ENTRIES = 2**28
 _FLOAT32_ROUNDING = 2.0**-23
@@ -65,6 +66,51 @@ class NormSolver(LinearSolver[Norm]):
             fill_radii(tables, rows, plan.rows[block], margins[block], *self._scratch(tables, rows), radii[block])
 
         map_blocks(solve, len(margins), rows_per_block(rows, max(2**18, len(tables.gains))))
+        return self._on_grid(radii)
+
+    def radii(self, chosen: np.ndarray) -> np.ndarray:
+        if not self._goes_row_by_row:
+            return super().radii(chosen)
+        sizes, share = self.score.rounding(self.rows)
+        sizes, margins = sizes[chosen], self._margins(self.scores, chosen)
+        own_sizes = np.take_along_axis(sizes, self.codes[chosen, None], axis=1)
+        margins -= share * (own_sizes + sizes + np.abs(margins))  # what rounding may use up
+        return self._on_grid(self._nearest(self.score, chosen, margins)[0])
+
+    def plans(self, chosen: np.ndarray, belief: LinearScore | None = None) -> list[Plan]:
+        if not self._goes_row_by_row:
+            return super().plans(chosen, belief)
+        belief, classes = belief or self.score, len(self.score.labels)
+        rivals = self._nearest(belief, chosen, self._margins(belief.values(self.rows), chosen))[1]
+        keys = self.codes[chosen] * classes + rivals
+        order = np.argsort(keys, kind="stable")
+        pairs, starts = np.unique(keys[order], return_index=True)
+        groups = zip(pairs.tolist(), np.split(np.flatnonzero(chosen)[order], starts[1:]), strict=False)
+        return [Plan(rows, ClassPair(belief, *divmod(pair, classes))) for pair, rows in groups]
+
+    @property
+    def _goes_row_by_row(self) -> bool:
+        return len(self.score.labels) > 2 and isinstance(self.movable, DenseRows)
+
+    def _margins(self, scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(scores[chosen], self.codes[chosen, None], axis=1) - scores[chosen]
+
+    def _nearest(self, score: LinearScore, chosen: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        (ids, lower, upper), which, codes = self.region, np.flatnonzero(chosen), self.codes[chosen].astype(np.int64)
+        weights = np.ascontiguousarray(score.weights.weights(ids))
+        radii, nearest = np.empty(len(which)), np.empty(len(which), np.int64)
+        margins[np.arange(len(which)), codes] = np.inf
+
+        def solve(block: slice) -> None:
+            tables = norm_tables(self.norm, self.step, weights[0], lower, upper, sparse=False)[0]
+            rivals = Rivals(weights, lower, upper, margins[block], np.argsort(margins[block], axis=1, kind="stable"))
+            rows, scratch = (self.movable, which[block], codes[block]), self._scratch(tables, self.movable)
+            fill_nearest(tables, rivals, *rows, *scratch, radii[block], nearest[block])
+
+        map_blocks(solve, len(which), 2**20 // max(weights.size, 1))
+        return radii, nearest
+
+    def _on_grid(self, radii: np.ndarray) -> np.ndarray:
         if self.norm == L0 or not self.step:
             return radii
         steps = np.sqrt(np.ceil((radii / self.step) ** 2)) if self.norm == L2 else np.ceil(radii / self.step)

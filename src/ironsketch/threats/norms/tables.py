@@ -148,6 +148,17 @@ def _spread_radius(
         radius = stretch if tables.norm == LINF else math.sqrt(max(squares, 0.0) + stretch * stretch * pace)
 
 
+@inline()
+def row_radius(
+    tables: NormTables, rows: Rows, row: int, margin: float, items: Items, features: np.ndarray, marks: np.ndarray
+) -> float:
+    count = _load_present(tables, rows, row, items)
+    if tables.norm <= L2:
+        return _spread_radius(tables, rows, row, margin, items, count, marks)
+    count = _load_absent(tables, rows, row, margin, np.inf, items, features, marks)
+    return greedy_radius(tables.norm, margin, items, count)
+
+
 @kernel()
 def fill_radii(
     tables: NormTables,
@@ -160,13 +171,7 @@ def fill_radii(
     radii: np.ndarray,
 ) -> None:
     for place in range(len(which)):
-        row, margin = which[place], margins[place]
-        count = _load_present(tables, rows, row, items)
-        if tables.norm <= L2:
-            radii[place] = _spread_radius(tables, rows, row, margin, items, count, marks)
-        else:
-            count = _load_absent(tables, rows, row, margin, np.inf, items, features, marks)
-            radii[place] = greedy_radius(tables.norm, margin, items, count)
+        radii[place] = row_radius(tables, rows, which[place], margins[place], items, features, marks)
 
 
 @kernel()
