@@ -20,6 +20,8 @@ SUITES = {
     "flash": "flash.main",
     "certificates": "certificates.main",
     "tfidf": "tfidf.main",
+    "queries": "queries.main",
+    "queries-art": "queries.against_art",
     "wide": "wide.main",
     "startup": "startup.main",
     "spectral": "spectral.main",

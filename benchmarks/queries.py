@@ -29,10 +29,9 @@ _RULES = {
 }
 
 
-def main(rows: int = 500, art_rows: int = 30) -> None:
+def main(rows: int = 500) -> None:
     hidden_linear(rows)
     brute_force(rows)
-    against_art(art_rows)
 
 
 def hidden_linear(rows: int) -> None:
@@ -92,7 +91,7 @@ def _fewest_changes(model: HistGradientBoostingClassifier, X: pd.DataFrame, y: n
     return fewest
 
 
-def against_art(rows: int) -> None:
+def against_art(rows: int = 30) -> None:
     print_header(f"Attacking boosting on {rows} rows of spambase", ["Threat", "Attack", "Accuracy left", "Time"])
     X, y, X_test, y_test = _spambase()
     model = GradientBoostingClassifier(random_state=0).fit(X, y)

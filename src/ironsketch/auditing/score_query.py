@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
@@ -43,14 +43,13 @@ class ScoreQuery(Adversary):
         check_count("random_state", self.random_state, 0)
 
     def strategy(self, problem: AuditProblem) -> Strategy:
-        moved, queries = self._search(problem, self.max_queries)
+        chosen = problem.attacking & (problem.predicted == problem.codes)
+        moved, queries = self.search(problem, chosen)
+        quick = replace(self, max_queries=self.max_queries // _CURVE_SHARE)
+        return Strategy(lambda other: moved if other is problem else quick.search(other, chosen)[0], queries)
 
-        def move(other: AuditProblem) -> Inputs:
-            return moved if other is problem else self._search(other, self.max_queries // _CURVE_SHARE)[0]
-
-        return Strategy(move, queries)
-
-    def _search(self, problem: AuditProblem, max_queries: int) -> tuple[Inputs, int]:
+    def search(self, problem: AuditProblem, chosen: np.ndarray) -> tuple[Inputs, int]:
+        """All the rows, with the chosen ones moved, and the queries that this took."""
         oracle, rng = Oracle(problem.score), np.random.default_rng(self.random_state)
         search = LocalSearch(moves_of(problem.solver, problem.model.names), oracle, problem.codes, rng)
-        return search.run(problem.attacking & (problem.predicted == problem.codes), max_queries), oracle.queries
+        return search.run(chosen, self.max_queries), oracle.queries

@@ -103,3 +103,12 @@ def test_scores_in_another_order_than_the_labels_are_not_trusted(case):
     backwards = SimpleNamespace(predict=model.predict, predict_proba=lambda rows: model.predict_proba(rows)[:, ::-1])
     with pytest.warns(isk.DataWarning, match="only its labels"):
         assert isk.attack(backwards, X, y, isk.Linf(2)).accuracy < 0.5
+
+
+def test_a_search_narrows_the_gap_that_a_bound_leaves():
+    texts, y = messages(60)
+    model = isk.WMSketch(size=32, char_ngrams=True, random_state=0).fit(texts, y)
+    summary = isk.audit(model, texts, y, isk.Typos(2)).to_dict()
+    alone, both = (summary["attacks"][name]["accuracy"] for name in ("white-box", "white-box, then score-query"))
+    assert summary["certified_accuracy"] <= both < alone
+    assert summary["gap"] == pytest.approx(both - summary["certified_accuracy"])

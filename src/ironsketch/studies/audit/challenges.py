@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,8 +18,14 @@ from ironsketch.auditing.label_query import LabelQuery
 from ironsketch.auditing.problem import AuditProblem
 from ironsketch.auditing.score_query import ScoreQuery
 from ironsketch.errors import UnsupportedError
+from ironsketch.features.inputs import take_inputs
+from ironsketch.features.matrices import take
 
 _ENSEMBLE = 10
+_BOTH = "white-box, then score-query"
+_LEAST_GAP = 0.01  # of the attacking rows
+_SEARCHED_ENTRIES = 2**12
+_SEEN_ROWS = 500  # from which the search takes its words and values
 
 
 class Line(NamedTuple):
@@ -35,7 +43,7 @@ class RecallCurves(NamedTuple):
 
 
 class Challenges:
-    def __init__(self, sample: AuditProblem, train: tuple[Any, Any] | None) -> None:
+    def __init__(self, sample: AuditProblem, train: tuple[Any, Any] | None, *, exact: bool) -> None:
         leader = ScoreQuery() if sample.no_proof else WhiteBox()
         self.leader = leader.name  # the adversary whose moves a report shows
         adversaries: dict[str, Adversary] = {leader.name: leader, "label-query": LabelQuery()}
@@ -58,6 +66,28 @@ class Challenges:
                     raise
                 continue
             self.knows[name] = adversary.knows + f"; it averages {_ENSEMBLE} sketches" * name.endswith("ensemble")
+        self.queries = {name: strategy.queries for name, strategy in self.strategies.items()}
+        if not exact and not sample.no_proof:
+            with suppress(UnsupportedError):
+                self._search_the_gap()
+
+    def _search_the_gap(self) -> None:
+        """Search some of the rows that are neither certified nor flipped, if they are more than a few."""
+        sample, budget = self.sample, self.sample.threat.budget
+        left = self.survivors(self.leader, budget).copy()
+        undecided = np.flatnonzero(left & ~self.kept & sample.attacking)
+        if len(undecided) <= _LEAST_GAP * sample.attacking.sum():
+            return
+        undecided = undecided[: np.clip(_SEARCHED_ENTRIES * len(left) // (sample.rows.values.size + 1), 10, 100)]
+        rows = np.union1d(undecided, np.arange(min(_SEEN_ROWS, len(left))))
+        inputs = take_inputs(sample.inputs, rows)
+        part = replace(sample, inputs=inputs, rows=take(sample.rows, rows), codes=sample.codes[rows])
+        moved, self.queries[_BOTH] = ScoreQuery().search(part, np.isin(rows, undecided))
+        left[rows] &= sample.score.predict(moved) == part.codes
+        self._survivors[_BOTH, budget] = left
+        self.knows[_BOTH] = (
+            f"the whole model; it searches {len(undecided)} rows that were neither flipped nor certified"
+        )
 
     @cached_property
     def radius(self) -> np.ndarray:

@@ -127,7 +127,7 @@ class Audit:
 
     @cached_property
     def _challenges(self) -> Challenges:
-        return Challenges(self.sample, self.train)
+        return Challenges(self.sample, self.train, exact=self.exact)
 
     @cached_property
     def _evidence(self) -> Evidence:

@@ -66,12 +66,12 @@ def attack_figures(found: Detection, challenges: Challenges) -> dict[str, Any]:
         return {group.name: group.recall_among(sample.codes, right) for group in found.groups}
 
     robust, attacks = challenges.kept, dict[str, Any]()
-    for name, strategy in challenges.strategies.items():
+    for name, queries in challenges.queries.items():
         right, knows = challenges.survivors(name, threat.budget), challenges.knows[name]
         attacks[name] = {
             "recall": recall(right),
             "accuracy": accuracy(right),
-            "queries": strategy.queries,
+            "queries": queries,
             "knows": knows,
         }
     figures: dict[str, Any] = {
