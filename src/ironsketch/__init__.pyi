@@ -14,6 +14,7 @@ from .auditing.score_query import ScoreQuery as ScoreQuery
 from .errors import DataWarning as DataWarning, InputError as InputError, UnsupportedError as UnsupportedError
 from .estimators.compact import CompactClassifier as CompactClassifier
 from .estimators.distributed import fit_distributed as fit_distributed
+from .estimators.ensemble import Ensemble as Ensemble
 from .estimators.loading import load as load
 from .estimators.merging import merge as merge
 from .estimators.online import AWMSketch as AWMSketch, OnlineLinear as OnlineLinear, WMSketch as WMSketch
@@ -32,6 +33,7 @@ from .studies.paper.reproduction import Reproduction as Reproduction, reproduce 
 from .threats.columns.threat import Columns as Columns, Rule as Rule
 from .threats.norms.threat import L0 as L0, L1 as L1, L2 as L2, Linf as Linf
 from .threats.parsing import read_rules as read_rules
+from .threats.poison.threat import Poison as Poison
 from .threats.text.typos import Typos as Typos
 from .threats.text.words import Words as Words
 from .threats.threat import Threat as Threat

@@ -17,6 +17,7 @@ from ironsketch.model.model import Model, own_model
 from ironsketch.model.opaque import OpaqueModel
 from ironsketch.model.score import Score
 from ironsketch.readers.rows import Rows
+from ironsketch.threats.poison.threat import NEEDS_A_VOTE
 from ironsketch.threats.solver import LinearSolver, Solver
 from ironsketch.threats.threat import Threat
 
@@ -46,9 +47,7 @@ class AuditProblem:
     @cached_property
     def linear_solver(self) -> LinearSolver[Any]:
         """Moves rows against any linear score, such as an attacker's stand-in for the model."""
-        if isinstance(self.solver, LinearSolver):
-            return self.solver
-        return self._solver_of(self.solver.stand_in(self.model.names))
+        return self.solver.as_linear() or self._solver_of(self.solver.stand_in(self.model.names))
 
     def _solver_of(self, score: Score) -> Any:
         return solver_type(score, self.threat)(score, self.threat, self.inputs, self.rows, self.codes)
@@ -92,6 +91,8 @@ def user_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
     """The problem for the arguments of `certify`. A pair of model and threat that has no proof is refused."""
     if ours := own_model(model):
         return audit_problem(ours, check_inputs(X, gaps=ours.features.keeps_gaps), y, threat)
+    if threat.changes_training:
+        raise UnsupportedError(NEEDS_A_VOTE)
     inputs = check_inputs(X, gaps=True)
     from ironsketch.interop.score import foreign_model  # it imports scikit-learn, which the command line never needs
 
@@ -105,6 +106,8 @@ def attack_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
         problem.solver  # noqa: B018  # it may refuse too
         return problem
     except UnsupportedError as refusal:
+        if threat.changes_training:  # no query can show what other training data would do
+            raise
         no_proof = str(refusal)
     inputs = check_inputs(X, gaps=True)
     if ours := own_model(model):

@@ -1,12 +1,14 @@
 """The one table that says which scores are certified against which threats, and by what."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ironsketch.errors import UnsupportedError
 from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.curved import CurvedScore
 from ironsketch.model.linear import LinearScore
+from ironsketch.model.members import EnsembleScore
 from ironsketch.model.opaque import OpaqueScore
 from ironsketch.model.rbf import RBFScore
 from ironsketch.model.score import Score
@@ -14,9 +16,12 @@ from ironsketch.threats.additive.curve_solver import CurveColumnSolver, CurveNor
 from ironsketch.threats.additive.solver import AdditiveColumnSolver, AdditiveNormSolver
 from ironsketch.threats.columns.solver import ColumnSolver
 from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.members import MemberSolver
 from ironsketch.threats.norms.rbf_solver import RBFSolver
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf
+from ironsketch.threats.poison.solver import PoisonSolver
+from ironsketch.threats.poison.threat import NEEDS_A_VOTE, Poison
 from ironsketch.threats.search.solver import OpaqueSolver
 from ironsketch.threats.solver import Solver
 from ironsketch.threats.text.typo_solver import TypoSolver
@@ -37,6 +42,8 @@ SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] 
     RBFScore: {L2: RBFSolver, Linf: RBFSolver},
     OpaqueScore: dict.fromkeys((Linf, L2, L1, L0, Columns, Words, Typos), OpaqueSolver),
 }
+SOLVERS[EnsembleScore] = {threat: partial(MemberSolver, solver) for threat, solver in SOLVERS[LinearScore].items()}
+SOLVERS[EnsembleScore][Poison] = PoisonSolver
 
 
 def solver_type(score: Score, threat: Threat) -> Callable[..., Solver[Any, Any]]:
@@ -45,6 +52,8 @@ def solver_type(score: Score, threat: Threat) -> Callable[..., Solver[Any, Any]]
     for kind, solver in by_threat.items():
         if isinstance(threat, kind):
             return solver
+    if threat.changes_training:
+        raise UnsupportedError(NEEDS_A_VOTE)
     *others, last = (kind.__name__ for kind in by_threat)
     covered = " and ".join(filter(None, [", ".join(others), last]))
     raise UnsupportedError(

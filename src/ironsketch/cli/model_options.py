@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ironsketch.kinds.table import Kind
 
 # Spelled out, so that --help need not load the kinds.
-KindName = Literal["auto", "linear", "wm", "awm", "compact", "scorecard", "spectral", "prototypes"]
+KindName = Literal["auto", "linear", "wm", "awm", "compact", "scorecard", "spectral", "prototypes", "ensemble"]
 
 
 @Parameter(name="*", group="Model")
@@ -40,6 +40,7 @@ class ModelOptions:
         char_ngrams: Read text as runs of characters, as by default under typos and for text without spaces.
         positive: The label that raises an alarm.
         max_false_alarms: The largest share of other rows that may raise one, such as 0.005.
+        n_members: Train a vote of this many linear, wm or awm models, which can be certified against poisoning.
         n_prototypes: How many prototypes.
         n_components: Eigenvectors in a spectral model.
         n_landmarks: Keep this many means in a spectral model, in place of all rows.
@@ -73,6 +74,7 @@ class ModelOptions:
     char_ngrams: Annotated[bool | None, Parameter(negative="--no-char-ngrams")] = None
     positive: Signed = None
     max_false_alarms: float | None = None
+    n_members: Annotated[int | None, Parameter(name=("--members", "--n-members"))] = None
     n_prototypes: int | None = None
     n_components: int | None = None
     n_landmarks: int | None = None
@@ -104,7 +106,7 @@ def check_options(kind: "Kind", given: dict[str, Any]) -> None:
 
     for name in sorted(name for name in given if not kind.accepts(name)):
         kinds = ", ".join(other.name for other in KINDS.values() if other.accepts(name))
-        subject = "Without --model, it" if kind is AUTO else f"A {kind.name} model"
+        subject = "Without --model, it" if kind is AUTO else f"{kind.with_article.capitalize()} model"
         flag = "no-" * (given[name] is False) + name.replace("_", "-")
         raise InputError(f"{subject} takes no --{flag}, which goes with --model {kinds}.")
     if "budget" in given and given.keys() & {"size", "active"}:

@@ -94,7 +94,8 @@ class ThreatOptions:
     """What the attacker may do.
 
     Args:
-        threat: linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0, typos:5, or a TOML file of column rules.
+        threat: linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0, typos:5, poison:rows=20, or a TOML file of
+            column rules.
         bounds: The range that features stay in, such as 0,1.
         mask: The features that may change, such as amount,age or 1-100.
         step: Features move by whole multiples of this.

@@ -43,6 +43,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     random_state: int | None
     model_: Model
 
+    @classmethod
+    def _of_settings(cls, settings: dict[str, Any]) -> Self:
+        """An unfitted estimator with those of a model's settings that it takes."""
+        new = cls()
+        return new.set_params(**{name: settings[name] for name in vars(new) if settings.get(name) is not None})
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 

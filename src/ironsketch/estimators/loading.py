@@ -25,10 +25,9 @@ def load(path: str | Path) -> Classifier:
 
 
 def estimator_for(model: Model) -> Classifier:
-    estimator = getattr(ironsketch, KINDS[model.kind].estimator)()
     settings = model.settings | {"threat": threat_from_dict(model.settings.get("threat"))}
     if settings.get("budget") is not None:  # format 1 kept default sizes beside the budget that overruled them
         settings |= {"size": None, "active": None}
-    estimator.set_params(**{name: settings[name] for name in vars(estimator) if settings.get(name) is not None})
+    estimator = getattr(ironsketch, KINDS[model.kind].estimator)._of_settings(settings)
     estimator.model_ = model
     return estimator

@@ -29,7 +29,7 @@ from ironsketch.training.warm_up import TOO_FEW_ROWS, WarmUp
 _training_locks: dict[int, threading.Lock] = {}
 
 
-def _lock_of(estimator: object) -> threading.Lock:
+def lock_of(estimator: object) -> threading.Lock:
     new = threading.Lock()
     if (lock := _training_locks.setdefault(id(estimator), new)) is new:
         weakref.finalize(estimator, _training_locks.pop, id(estimator))
@@ -82,7 +82,7 @@ class OnlineClassifier(LinearClassifier):
         change is refused. While fewer than 100 rows have come, they are kept, so that the scaler can be chosen again.
         """
         given = None if classes is None else Labels.of_values(distinct_labels(classes)[0])
-        with _lock_of(self):
+        with lock_of(self):
             if not hasattr(self, "model_"):
                 data = check_training(X, y, given, sample_weight)
                 self.model_ = fit_online(self._settings(), data, streaming=True)

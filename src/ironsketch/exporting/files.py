@@ -70,10 +70,7 @@ def export(
     path, ours = Path(path), _model_of(model)
     check_output(path, kind := _kind_of(path))
     if type(ours.score) not in WRITERS:
-        raise UnsupportedError(
-            "Only linear models and scorecards can be exported. "
-            f"A {ours.kind} model compares each row with stored points."
-        )
+        raise UnsupportedError(f"Only linear models and scorecards can be exported, and not this {ours.description}.")
     content, summary = WRITERS[type(ours.score)](ours, kind, path.stem, categories, input, scale, features)
     write_atomically(path, content, kind)
     return summary

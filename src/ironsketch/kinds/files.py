@@ -15,10 +15,7 @@ from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.options import ReadOptions
 from ironsketch.training.checkpoint import Checkpoints
 from ironsketch.training.columns import check_no_new_columns, columns_named
-from ironsketch.training.files import fit_files
-from ironsketch.training.online import with_settings
 from ironsketch.training.sample import read_sample, read_unlabelled, with_fixed_widths
-from ironsketch.training.settings import OnlineSettings
 
 
 @dataclass(frozen=True)
@@ -42,15 +39,13 @@ class FileJob:
         return _with_file_names(model, dataset)
 
     def learn_on(self, base: Model) -> Model:
-        KINDS[base.kind].check_learns_on()
-        model = with_settings(base, self.given)
-        dataset = Dataset(self.paths, replace(self.reading, layout=model.file_layout, classes=model.labels.spellings))
+        (kind := KINDS[base.kind]).check_learns_on()
+        dataset = Dataset(self.paths, replace(self.reading, layout=base.file_layout, classes=base.labels.spellings))
         if dataset.rereadable and dataset.layout and dataset.layout.header:  # the model's layout skips other columns
             own = Dataset(self.paths[:1], replace(self.reading, labelled=False)).layout
-            check_no_new_columns(model, list(own.inputs) if own and own.header else [])
-        settings = OnlineSettings.from_dict(model.settings | {"epochs": self.given.get("epochs", 1)})
-        learned = fit_files(dataset, settings, base=model, **self._run(dataset, (model.settings, model.training)))
-        return _with_file_names(replace(learned, layout=model.layout), dataset)
+            check_no_new_columns(base, list(own.inputs) if own and own.header else [])
+        run = self._run(dataset, (base.settings, base.training, self.given))
+        return _with_file_names(replace(kind.learn_on(dataset, base, self.given, **run), layout=base.layout), dataset)
 
     def train_on_cluster(self, kind: Kind, scheduler: str) -> Model:
         from ironsketch.cluster.connection import connected

@@ -8,12 +8,15 @@ from functools import cached_property
 from typing import Any
 
 from ironsketch.compact.fitting import CompactSettings, fit_compact
+from ironsketch.ensemble.files import continue_ensemble_files, fit_ensemble_files
+from ironsketch.ensemble.settings import MEMBER_KINDS, EnsembleSettings
+from ironsketch.ensemble.training import fit_ensemble
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.model import Model
 from ironsketch.scorecard.fitting import fit_scorecard
 from ironsketch.training import rbf
-from ironsketch.training.files import fit_files
+from ironsketch.training.files import continue_files, fit_files
 from ironsketch.training.online import fit_online
 from ironsketch.training.sample import MOST_ROWS
 from ironsketch.training.settings import OnlineSettings
@@ -30,6 +33,7 @@ class Kind:
     why_not_learn_on: str | None  # None if it can
     why_not_average: str | None
     fit_stream: Callable[..., Model] | None = None  # as `fit_files`. Without it, files are sampled into memory
+    learn_on: Callable[..., Model] = continue_files  # from files, if it can
     sample_rows: int = MOST_ROWS  # the most in that sample
     without: Set[str] = frozenset()  # fields of the record that only other kinds use
     options: Set[str] = frozenset()  # what `train` takes for it besides its settings
@@ -45,6 +49,10 @@ class Kind:
     def takes(self) -> frozenset[str]:
         """The names of its settings."""
         return frozenset(each.name for each in fields(self.record)) - {"kind", *self.without}
+
+    @property
+    def with_article(self) -> str:
+        return f"{'an' if self.name.startswith('e') else 'a'} {self.name}"
 
     def accepts(self, name: str) -> bool:
         return name in self.takes or name in self.options
@@ -150,6 +158,17 @@ _KINDS = (
         takes_weights=False,
         is_dense=True,
     ),
+    Kind(
+        name="ensemble",
+        estimator="Ensemble",
+        record=EnsembleSettings,
+        fit=fit_ensemble,
+        why_not_learn_on=None,
+        why_not_average="a member's scaler would have to be chosen from other members' rows",
+        fit_stream=fit_ensemble_files,
+        learn_on=continue_ensemble_files,
+        options={"classes"},
+    ),
 )
 KINDS = {kind.name: kind for kind in _KINDS}
 AUTO = replace(_LINEAR, name="auto")  # linear or wm, once the first rows decide
@@ -157,6 +176,9 @@ AUTO = replace(_LINEAR, name="auto")  # linear or wm, once the first rows decide
 
 def choose_kind(name: str, given: Set[str]) -> Kind:
     """The kind of that name. For "auto", one that the settings imply, and if possible one that takes them all."""
+    if "n_members" in given and name in ("auto", *MEMBER_KINDS):  # the name is then that of its members
+        without = set() if name == "auto" else KINDS[name].without
+        return replace(KINDS["ensemble"], without=without, from_options=lambda options: options | {"member": name})
     if name != "auto":
         return KINDS[name]
     implied = (kind for kind in KINDS.values() if given & kind.implied_by)

@@ -15,6 +15,7 @@ from ironsketch.features.labels import Labels
 from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.calibration import Calibration
 from ironsketch.model.linear import LinearScore
+from ironsketch.model.members import EnsembleScore, Members
 from ironsketch.model.names import Names
 from ironsketch.model.points import Points
 from ironsketch.model.rbf import RBFScore
@@ -31,6 +32,7 @@ SCORES: dict[type, Callable[..., Score]] = {
     Quantised: LinearScore,
     Points: AdditiveScore.of_points,
     RBFModel: RBFScore,
+    Members: EnsembleScore,
 }
 
 
@@ -53,7 +55,7 @@ class Predictor(Protocol):
 class Model:
     """Plain data. Training that goes on makes a new Model, so that `score` never goes stale."""
 
-    kind: str  # linear, wm, awm, compact, scorecard, spectral or prototypes
+    kind: str  # its name in `kinds/table.py`
     features: Featurizer
     labels: Labels
     predictor: Predictor

@@ -8,6 +8,7 @@ import numpy as np
 from ironsketch.features.featurizer import Positional, Tabular
 from ironsketch.features.labels import Labels
 from ironsketch.model.calibration import Calibration
+from ironsketch.model.members import Members
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
 from ironsketch.model.points import Points
@@ -40,6 +41,7 @@ RECORDS: dict[str, type] = {
     "ActiveSet": ActiveSet,
     "Quantised": Quantised,
     "Points": Points,
+    "Members": Members,
     "Calibration": Calibration,
     "KernelMachine": RBFModel,
     "Space": Space,

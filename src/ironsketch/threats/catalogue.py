@@ -8,12 +8,13 @@ from typing import Any
 from ironsketch.errors import InputError
 from ironsketch.threats.columns.threat import Columns, Rule
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf, Norm
+from ironsketch.threats.poison.threat import Poison
 from ironsketch.threats.text.typos import Typos
 from ironsketch.threats.text.words import Words
 from ironsketch.threats.threat import Threat
 
 NORMS: dict[str, type[Norm]] = {"linf": Linf, "l2": L2, "l1": L1, "l0": L0}
-THREATS: dict[str, type[Threat]] = {**NORMS, "words": Words, "typos": Typos, "columns": Columns}
+THREATS: dict[str, type[Threat]] = {**NORMS, "words": Words, "typos": Typos, "columns": Columns, "poison": Poison}
 
 
 def threat_to_dict(threat: Threat | None) -> dict[str, Any] | None:

@@ -14,11 +14,14 @@ from ironsketch.errors import InputError
 from ironsketch.threats.catalogue import NORMS
 from ironsketch.threats.columns.threat import Columns, Rule
 from ironsketch.threats.norms.threat import Norm
+from ironsketch.threats.poison.threat import Poison
 from ironsketch.threats.text.typos import Typos
 from ironsketch.threats.text.words import Words
 from ironsketch.threats.threat import Threat
 
-_EXAMPLES = "linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0, typos:5 or a TOML file of column rules"
+_EXAMPLES = (
+    "linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0, typos:5, poison:rows=20 or a TOML file of rules"
+)
 _MOST_MASKED = 2**24
 
 
@@ -49,6 +52,11 @@ def parse_threat(
     if kind == "typos" and rest:
         edits, *columns = re.split(r",\s*column\s*=", rest, flags=re.IGNORECASE)
         return Typos(_number(edits), column=columns or None, attackers=attackers or None)  # type: ignore[arg-type]
+    if kind == "poison":
+        counted, _, count = (part.strip().lower() for part in rest.partition("="))
+        if counted not in ("rows", "labels"):
+            raise InputError(f"Cannot read the threat {text!r}. Write it as poison:rows=20 or poison:labels=20.")
+        return Poison(**{counted: _number(count)}, attackers=attackers or None)  # type: ignore[arg-type]
     if not Path(text).is_file():
         raise InputError(f"Cannot read the threat {text!r}. A threat is {_EXAMPLES}.")
     threat = read_rules(text)
@@ -95,6 +103,8 @@ def threat_options(threat: Threat) -> str | None:
         words = ["--threat", ",column=".join([f"words:add={threat.add},remove={threat.remove}", *threat.named_columns])]
     elif isinstance(threat, Typos):
         words = ["--threat", ",column=".join([f"typos:{threat.edits}", *threat.named_columns])]
+    elif isinstance(threat, Poison):
+        words = ["--threat", f"poison:{threat.counted}={threat.budget}"]
     elif isinstance(threat, Norm):
         words = ["--threat", f"{type(threat).__name__.lower()}:{threat.eps!r}"]
         if threat.bounds is not None:

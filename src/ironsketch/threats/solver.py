@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -86,6 +86,10 @@ class Solver(ABC, Generic[AnyScore, AnyThreat]):
         """The margin that the moved rows have lost to each of these features, if that is known without `plans`."""
         return None
 
+    def as_linear(self) -> LinearSolver[Any] | None:
+        """A solver that moves these rows against any linear score, if it has one at hand. Else `stand_in` gets one."""
+        return None
+
     def stand_in(self, names: Names) -> LinearScore:
         """A linear score whose solver makes the same moves as this one."""
         return weightless_score(self.score, names)
@@ -116,6 +120,9 @@ class LinearSolver(Solver[LinearScore, AnyThreat]):
     @abstractmethod
     def attacked(self, plans: Sequence[Plan]) -> Inputs:
         """All the rows, with those in the plans moved as far against their pair as the threat allows."""
+
+    def as_linear(self) -> LinearSolver[Any]:
+        return self
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:
         radius = np.full(len(chosen), np.inf)

@@ -35,7 +35,7 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Threat(ABC):
-    """What an attacker may do: the base of `Linf`, `L2`, `L1`, `L0`, `Columns`, `Words` and `Typos`.
+    """What an attacker may do: the base of `Linf`, `L2`, `L1`, `L0`, `Columns`, `Words`, `Typos` and `Poison`.
 
     Args:
         attackers: the labels that attack. None for all.
@@ -49,6 +49,7 @@ class Threat(ABC):
     unit: ClassVar[str]  # what the budget counts
     changes_text: ClassVar[bool] = False
     changes_characters: ClassVar[bool] = False  # and so is best met by reading text as character n-grams
+    changes_training: ClassVar[bool] = False  # and leaves the predicted rows as they are
 
     def __post_init__(self) -> None:
         if self.attackers is not None:

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,13 @@ from ironsketch.readers.dataset import Dataset
 from ironsketch.sgd.loop import Examples
 from ironsketch.training.checkpoint import Checkpoints, ResumeState
 from ironsketch.training.label_checks import check_classes
-from ironsketch.training.online import adversarial_step_of, learn_passes, learner_of, with_held_out_calibration
+from ironsketch.training.online import (
+    adversarial_step_of,
+    learn_passes,
+    learner_of,
+    with_held_out_calibration,
+    with_settings,
+)
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.training.start import start_model
 from ironsketch.training.stream import Window
@@ -72,6 +78,13 @@ def fit_files(
         # Beside the model, since the system's temporary folder may live in memory.
         run.source.survey(cleanup, checkpoints.path.parent if checkpoints else None)
         return _train(run, model, state)
+
+
+def continue_files(dataset: Dataset, base: Model, given: dict[str, Any], **run: Any) -> Model:
+    """A copy of `base` learns on under the given settings, in one pass unless they say otherwise."""
+    model = with_settings(base, given)
+    settings = OnlineSettings.from_dict(model.settings | {"epochs": given.get("epochs", 1)})
+    return fit_files(dataset, settings, base=model, **run)
 
 
 def _train(run: _Run, model: Model | None, state: ResumeState) -> Model:

@@ -21,12 +21,13 @@ class _Stored(NamedTuple):
 
 
 class Spill:
-    """Writes windows to a file, each one shuffled, and knows where they lie in it."""
+    """Writes windows to a file, each one shuffled if given a seed, and knows where they lie in it."""
 
-    def __init__(self, file: BinaryIO, windows: Iterable[Window], seed: int) -> None:
+    def __init__(self, file: BinaryIO, windows: Iterable[Window], seed: int | None) -> None:
         self._windows: list[list[_Stored]] = []
         for number, window in enumerate(windows):
-            order = np.random.default_rng([seed, number, 1]).permutation(len(window.targets))
+            rng = None if seed is None else np.random.default_rng([seed, number, 1])
+            order = rng.permutation(len(window.targets)) if rng else slice(None)
             self._windows.append([_write(file, array) for array in (window.targets[order], *take(window.rows, order))])
         self.lengths = np.array([stored[0].shape[0] for stored in self._windows], np.int64)
         self.entries = sum(math.prod(stored[-1].shape) for stored in self._windows)
@@ -37,6 +38,11 @@ class Spill:
             (_read_rows(file, stored[1:], first, stop), _read(file, stored[0], first, stop))
             for stored, first, stop in zip(self._windows, firsts.tolist(), stops.tolist(), strict=True)
         ]
+
+    def targets(self, file: BinaryIO, firsts: np.ndarray, stops: np.ndarray) -> Iterator[np.ndarray]:
+        """A span of the targets alone, one window at a time."""
+        for stored, first, stop in zip(self._windows, firsts.tolist(), stops.tolist(), strict=True):
+            yield _read(file, stored[0], first, stop)
 
     def mixed_windows(self, file: BinaryIO) -> Iterator[Window]:
         """Window j holds the j-th slice of every stored one."""

@@ -1,0 +1,1 @@
+"""Training ensembles, in which a training row can reach only one member."""

@@ -1,0 +1,1 @@
+"""Attacks on the training data, and what a vote withstands."""
