@@ -15,7 +15,10 @@ def test_the_command_line_names_every_kind():
 def test_an_estimator_has_the_settings_of_its_kind(kind):
     estimator = getattr(isk, kind.estimator)()
     assert estimator.kind == kind.name
-    assert set(estimator.get_params()) == kind.takes - {"unlabelled"}
+    settings = set(estimator.get_params())
+    if "estimator" in settings:  # its member brings the rest
+        settings = settings - {"estimator"} | {"member", *isk.WMSketch().get_params(), *isk.AWMSketch().get_params()}
+    assert settings == kind.takes - {"unlabelled"}
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from ironsketch.training.online import online_featurizer
 from ironsketch.training.settings import OnlineSettings
 from ironsketch.validation import check_choice, check_count
 
-N_MEMBERS, MOST_MEMBERS = 201, 10_001
+N_MEMBERS, MOST_MEMBERS = 21, 10_001
 MEMBER_KINDS = ("linear", "wm", "awm")
 _DEFAULT_CELLS = 2**14
 _AUTO_STEPS, _MOST_AUTO_EPOCHS = 300, 10

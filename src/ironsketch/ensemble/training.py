@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from ironsketch.ensemble.partition import key_edges, member_of, row_keys
 from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, declared_featurizer
-from ironsketch.errors import InputError
+from ironsketch.errors import DataWarning, InputError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Matrix
@@ -100,6 +101,9 @@ def train_members(settings: EnsembleSettings, features: Featurizer, labels: Labe
         rows.append(share.rows)
     if not sum(rows):
         raise InputError("There are no rows to learn from.")
+    if idle := rows.count(0):
+        cause = "Rows that are alike all go to one member, so use fewer members"
+        warnings.warn(f"{idle:,} of the {len(rows):,} members got no row. {cause}.", DataWarning, stacklevel=2)
     members, training = Members(tuple(learners), fills, class_weights), {"rows": sum(rows), "member_rows": rows}
     return Model("ensemble", features, labels, members, plain_settings(settings), training=training, calibration=None)
 

@@ -30,9 +30,10 @@ class Ensemble(Classifier):
     Fitted attributes: `classes_`, `n_features_in_`, `feature_names_in_`, `nbytes_`, `seed_`.
 
     Examples:
-        >>> vote = Ensemble(WMSketch(budget="1KB"), n_members=5).fit(X, y)
-        >>> certify(vote, X, y, Poison(rows=2)).accuracy
-        1.0
+        >>> texts = [f"{words} {number}" for number in range(50) for words in ("see you at", "win a prize")]
+        >>> vote = Ensemble(WMSketch(budget="1KB"), n_members=5, random_state=0).fit(texts, ["ham", "spam"] * 50)
+        >>> certify(vote, ["win a prize"], ["spam"], Poison(rows=2)).radius.tolist()
+        [3.0]
     """
 
     kind = "ensemble"
