@@ -43,9 +43,7 @@ class EnsembleSettings(OnlineSettings):
                 "them all. Move its threshold with class_weight."
             )
         if self.threat is not None:
-            raise InputError(
-                "An ensemble cannot be trained against a threat. Give the threat to its audit only."
-            )
+            raise InputError("An ensemble cannot be trained against a threat. Give the threat to its audit only.")
         self.of_member()
 
     def of_member(self) -> OnlineSettings:

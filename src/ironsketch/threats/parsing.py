@@ -19,9 +19,7 @@ from ironsketch.threats.text.typos import Typos
 from ironsketch.threats.text.words import Words
 from ironsketch.threats.threat import Threat
 
-_EXAMPLES = (
-    "linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0, typos:5, poison:rows=20 or a TOML file of rules"
-)
+_EXAMPLES = "linf:0.1, l2:1.58, l1:5, l0:3, words:add=10,remove=0, typos:5, poison:rows=20 or a TOML file of rules"
 _MOST_MASKED = 2**24
 
 
