@@ -75,8 +75,8 @@ class Unwinder:
             is_single=self.constant.is_single or score.is_single,
         )
         if steps and name_of(steps[-1]) in ROUTERS:
-            for own, outputs, factor in routes(steps[-1], run(steps[:-1], self.tracer.sample)):
-                yield from self._branches((*steps[:-1], *own), score.part(outputs).scaled(factor))
+            for own, places, factor in routes(steps[-1], run(steps[:-1], self.tracer.sample)):
+                yield from self._branches((*steps[:-1], *own), score.part(places).scaled(factor))
             return
         steps = _with_presence(steps)
         chosen = sum(isinstance(step, Select) for step in steps[:1])

@@ -61,7 +61,7 @@ class CategoryProber:
     def _known(self) -> tuple[list[Any], list[Any], set[str]]:
         """The values that some step names, as it holds them and as Python's own; and the kinds of gap among them."""
         named = [_objects(self.pipeline.tracer.missing_values[self.column])] + [known for _, known in self.encodings]
-        values, gaps = {}, set()
+        values, gaps = dict[Any, Any](), set()
         for known in named[::-1]:
             for value, plain in zip(known, _plain(known), strict=True):
                 if is_gap(plain):

@@ -90,7 +90,7 @@ class ColumnReader:
                 encoders[column] = prober.reading(first)
                 shares.append(np.stack(prober.shares, axis=2))
         fills = {column: fill for column in linear if (fill := self.uses[column][0][1].fill) is not None}
-        curves, score = (), self.pipeline.constant
+        curves, score = tuple[Curves, ...](), self.pipeline.constant
         if curved:
             curves, reads_gaps, sizes = self._curves(curved, np.flatnonzero(np.isin(every, curved)))
             fills |= {column: np.nan for column, reads in zip(curved, reads_gaps, strict=True) if reads}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,21 @@ _LARGEST_OUTPUT = 1e30  # later steps could overflow float32
 _FAR = 1e20  # a number from which on the end of a domain need only be known to a factor of two
 _HALVINGS = 5  # for each call of the pipeline
 _SIGN = np.int64(-(2**63))
+
+
+class _Terms(NamedTuple):
+    """The monotone terms of one branch."""
+
+    branch: Branch
+    places: np.ndarray  # among its outputs
+    owners: np.ndarray  # the place of each one's column
+    runs: np.ndarray  # by spline, the terms that are running sums of its basis functions
+    weights: np.ndarray  # and then their sizes, by output and term
+
+    def values(self, X: Any) -> np.ndarray:
+        values = dense_columns(numbers(self.branch.steps, X), self.places)
+        values[:, self.runs] = np.cumsum(values[:, self.runs], axis=2)
+        return values
 
 
 class CurveProber:
@@ -46,23 +61,16 @@ class CurveProber:
         cells = np.clip(steps.uppers, *domain[:, owners])
         cells[steps.gaps] = np.where(self.reads_gaps, np.nan, self.usual)
         points = self._each(owners, cells, self._points).T
-        terms = [(branch, *self._monotone(branch)) for branch in self._branches]
-        terms = [term for term in terms if len(term[1])]
+        terms = [found for found in map(self._monotone, self._branches) if len(found.places)]
 
         def values(cells: np.ndarray) -> np.ndarray:
             if not terms or not len(cells):
-                return np.zeros((len(cells), sum(len(term[1]) for term in terms)))
+                return np.zeros((len(cells), sum(len(own.places) for own in terms)))
             X = self._native(cells)
-            parts = [(dense_columns(numbers(branch.steps, X), places), runs) for branch, places, runs, *_ in terms]
-            for part, runs in parts:
-                for run in runs:
-                    part[:, run] = np.cumsum(part[:, run], axis=1)
-            return np.hstack([part for part, _ in parts])
+            return np.hstack([own.values(X) for own in terms])
 
-        owners = np.array(
-            [self.columns[b.outputs[at].columns[0]] for b, places, *_ in terms for at in places], np.int64
-        )
-        weights, sizes = (np.hstack([np.zeros((outputs, 0)), *(term[at] for term in terms)]) for at in (3, 4))
+        owners = np.concatenate([np.zeros(0, np.int64), *(own.owners for own in terms)])
+        weights, sizes = np.concatenate([np.zeros((2, outputs, 0)), *(own.weights for own in terms)], axis=2)
         return Curves(steps, points, values, owners, weights, sizes, domain)
 
     @cached_property
@@ -72,7 +80,8 @@ class CurveProber:
     @property
     def stepped_sizes(self) -> np.ndarray:
         """By output, a bound on the size of the step functions' terms, were each output at most 1."""
-        return sum(branch.score.weight_sizes[:, branch.reading(self.columns)].sum(axis=1) for branch in self._branches)
+        sizes = [branch.score.weight_sizes[:, branch.reading(self.columns)] for branch in self._branches]
+        return np.hstack(sizes).sum(axis=1)
 
     @cached_property
     def _branches(self) -> list[Branch]:
@@ -89,21 +98,15 @@ class CurveProber:
         places, owners = np.array(sorted(found), np.int64).reshape(-1, 2).T
         return places, owners
 
-    def _monotone(self, branch: Branch) -> tuple[np.ndarray, list[np.ndarray], np.ndarray, np.ndarray]:
-        """The outputs that make monotone terms, the runs of them that are summed first, and the terms' weights."""
-        places, _ = self._owned(branch, Shape.SAME, Shape.MONOTONE, Shape.SPLINE)
+    def _monotone(self, branch: Branch) -> _Terms:
+        places, owners = self._owned(branch, Shape.SAME, Shape.MONOTONE, Shape.SPLINE)
         weights, sizes = branch.score.weights[:, places], branch.score.weight_sizes[:, places]
-        is_spline = np.array([branch.outputs[at].shape is Shape.SPLINE for at in places], bool)
-        spline = branch.steps[-1] if is_spline.any() else None
-        runs = (
-            list(np.flatnonzero(is_spline).reshape(-1, spline.n_features_out_ // spline.n_features_in_))
-            if spline
-            else []
-        )
-        for run in runs:  # summation by parts
-            weights[:, run[:-1]] -= weights[:, run[1:]]
-            sizes[:, run[:-1]] += sizes[:, run[1:]]
-        return places, runs, weights, sizes
+        runs = np.flatnonzero([branch.outputs[at].shape is Shape.SPLINE for at in places])
+        spline = branch.steps[-1] if len(runs) else None
+        runs = runs.reshape(-1, spline.n_features_out_ // spline.n_features_in_ if spline else 1)
+        weights[:, runs[:, :-1]] -= weights[:, runs[:, 1:]]  # summation by parts
+        sizes[:, runs[:, :-1]] += sizes[:, runs[:, 1:]]
+        return _Terms(branch, places, owners, runs, np.array([weights, sizes]))
 
     @cached_property
     def _places(self) -> list[int]:
@@ -122,7 +125,7 @@ class CurveProber:
             rows = np.repeat(to_dense(self.row.rows, self.row.width or 0).astype(typed[0].dtype), len(cells), axis=0)
             rows[:, self._places] = np.transpose(typed)
             return self.native(Matrix(DenseRows(rows), self.row.width))
-        table = take_inputs(self.row, np.zeros(len(cells), np.int64))
+        table: pa.Table = take_inputs(self.row, np.zeros(len(cells), np.int64))
         columns = [
             pa.array(typed[self.columns[name]], from_pandas=True) if name in self.columns else column
             for name, column in zip(table.column_names, table.columns, strict=True)

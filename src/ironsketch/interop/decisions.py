@@ -197,7 +197,7 @@ def _at_the_cut(core: _Core, score: Affine) -> tuple[Affine, float, float]:
         cells = (
             (scores - score.bias[0]) / weight,
             np.full(len(scores), feature, np.int32),
-            np.arange(34, dtype=np.int32),
+            np.arange(len(scores) + 1, dtype=np.int32),
         )
         probes = scipy.sparse.csr_matrix(cells, (len(scores), width))
         predicted = outermost.predict(probes.toarray() if width <= _MOST_DENSE_PROBE else probes)
@@ -206,7 +206,7 @@ def _at_the_cut(core: _Core, score: Affine) -> tuple[Affine, float, float]:
         if not sign and len(changes) != 1:
             refuse(outermost, "it predicts one class for every row")
         sign = sign or (1.0 if is_second[-1] else -1.0)
-        scores = np.linspace(*scores[changes[0] : changes[0] + 2], len(scores)) if len(changes) else scores
+        scores = np.linspace(scores[changes[0]], scores[changes[0] + 1], len(scores)) if len(changes) else scores
     cut, magnified = float(scores[0]), _magnification(core, float(scores[0]))
     probe_size = score.weight_sizes[0, feature] * abs((cut - score.bias[0]) / weight)
     factor = magnified if name_of(core.classifier) in _BAYES else 1.0  # its probabilities round as its sums do

@@ -122,9 +122,10 @@ class PipelineFeatures(Tabular):
     def table(self, inputs: Inputs) -> pa.Table:
         if isinstance(inputs, Matrix) and inputs.width == len(self.types):
             inputs = matrix_table(inputs)
-        for column in () if isinstance(inputs, Matrix) else self.unreadable:
-            inputs = inputs.set_column(inputs.column_names.index(column), column, pa.nulls(inputs.num_rows))
-        return super().table(inputs)
+        table: pa.Table = inputs
+        for column in self.unreadable:
+            table = table.set_column(table.column_names.index(column), column, pa.nulls(table.num_rows))
+        return super().table(table)
 
     def encode(self, inputs: Inputs) -> Rows:
         """A vectorizer runs in Python, where blocks on threads gain nothing, and keeps its counts of whole columns."""
