@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -76,12 +77,13 @@ def characters() -> None:
     print_header("Accuracy with character n-grams, %", ["Data", "Model", "Ours", "With words", "tf-idf + LinearSVC"])
     for name, data, model, longest in (
         ("Intents", corpora.labelled_texts("intents"), isk.OnlineLinear(char_ngrams=True), 4),
+        ("Intents", corpora.labelled_texts("intents"), isk.OnlineLinear(char_ngrams=True, loss="smoothed_hinge"), 4),
         ("Chinese reviews", chinese_reviews(), isk.WMSketch(), 2),
     ):
         peer = make_pipeline(TfidfVectorizer(analyzer="char", ngram_range=(1, longest), sublinear_tf=True), LinearSVC())
         ours = (
             spread([one.score(*data[2:]) for one in fits(each, data)])
-            for each in (model, type(model)(char_ngrams=False))
+            for each in (model, clone(model).set_params(char_ngrams=False))
         )
         print_row(name, f"`{model}`", *ours, f"{100 * peer.fit(*data[:2]).score(*data[2:]):.2f}")
 

@@ -17,7 +17,7 @@ from ironsketch.threats.threat import Threat
 _ROWS, _MOST_JOINED = 300, 20
 _MOST_CHARACTERS = 2**20
 # Of the weight of the rows that they are made from. Words have no weight for length, so they pay more to heed them.
-_SHARE, _SHARE_WITH_LENGTH = 0.3, 1.0
+_SHARE, _SHARE_WITH_LENGTH = 0.2, 0.4
 
 
 def joined_rows(

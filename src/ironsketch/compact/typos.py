@@ -33,7 +33,8 @@ _BATCH_ENTRIES = 2**17
 _MOST_BLOCKS = 64  # of attacking rows' text, in one stage
 _RATE = 0.03
 _INTERCEPT_RATE = 0.3
-_PENALTY = 10.0  # on the squared weights, against the loss summed over the rows
+_PENALTY = 3.0  # on the squared weights, against the loss summed over the rows
+_UNTOUCHED = 0.7  # of a sole attacking class's loss is on its rows as they are, which adds recall and costs no proof
 
 
 class _Occurrences(NamedTuple):
@@ -124,6 +125,7 @@ class _Trainer:
         making = AddedWords(made, is_made & (not self.is_one_sided) & (self.edits > 0), self.attacking)
         rates = np.append(_RATE / np.sqrt(np.maximum(self.sizes, 1)), _INTERCEPT_RATE)[:, None]
         rates[:-1] /= np.sqrt(made) if making.addable.any() else 1
+        untouched = _UNTOUCHED * self.is_one_sided
         mean, square = np.zeros((2, *self.parameters.shape))
         lowest, highest = np.full_like(mean, -np.inf), np.full_like(mean, np.inf)
         if self.is_one_sided:  # its weights stay at 0, and the others' are relative to them
@@ -134,8 +136,11 @@ class _Trainer:
             gradient[-1] = 0
             if len(attackers):
                 places, shares = self._batch(attackers, _ATTACKED_BATCH, self.shares[self.chosen[is_attacked]].sum())
-                X = self._attacked(attackers[places], occurrences, places, ways)
-                gradient += making.loss_gradient(self.parameters, X, codes[attackers[places]], shares)
+                rows = attackers[places]
+                X = self._attacked(rows, occurrences, places, ways)
+                gradient += making.loss_gradient(self.parameters, X, codes[rows], shares * (1 - untouched))
+                if untouched:
+                    gradient += making.loss_gradient(self.parameters, self.X[rows], codes[rows], shares * untouched)
             if len(others):
                 places, shares = self._batch(others, _OTHER_BATCH, self.shares[others].sum())
                 gradient += making.loss_gradient(self.parameters, self.X[others[places]], codes[others[places]], shares)
