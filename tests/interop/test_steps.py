@@ -108,6 +108,16 @@ def test_a_number_that_is_also_a_category_is_not_taken_as_frozen():
         isk.certify(model, X.round(), y, isk.Linf(1))
 
 
+@pytest.mark.parametrize("kind", [np.asarray, pd.DataFrame])
+def test_a_logarithm_of_bytes_is_refused_and_their_bins_are_not(kind):
+    X, y = positive_rows()
+    X = kind((10 * X).astype(np.uint8))
+    model = logistic(pre.FunctionTransformer(np.log1p), pre.KBinsDiscretizer(strategy="uniform")).fit(X, y)
+    with pytest.raises(isk.UnsupportedError, match="float16"):
+        isk.certify(model, X, y, isk.Linf(3))
+    assert_exact(logistic(pre.KBinsDiscretizer(strategy="uniform")).fit(X, y), X, y, isk.Linf(3))
+
+
 def test_a_custom_step_on_text_is_refused_by_name():
     texts, y = messages()
     model = logistic(pre.FunctionTransformer(lambda cells: cells.str.lower()), CountVectorizer())

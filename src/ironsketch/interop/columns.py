@@ -190,11 +190,6 @@ class ColumnReader:
     def _curves(self, columns: list[str], ids: np.ndarray) -> tuple[tuple[Curves, ...], np.ndarray, np.ndarray]:
         """In each precision; which columns take a gap; and what the step functions add to the size of the score."""
         table = self._table.select(columns)
-        if bytes_ := [field.name for field in table.schema if field.type in (pa.int8(), pa.uint8())]:
-            raise UnsupportedError(
-                f"The column {bytes_[0]!r} holds single bytes, from which NumPy computes in float16. Convert it to "
-                "float32, both here and wherever the model predicts."
-            )
         cells = number_matrix(pa.table({name: convert(table[name], name, "number") for name in columns}), columns)
         first = np.nan_to_num(cells[np.isnan(cells).argmin(axis=0), np.arange(len(columns))], nan=1.0)
         is_single = np.array([field.type in _NARROW for field in table.schema])

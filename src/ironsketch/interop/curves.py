@@ -101,9 +101,9 @@ class CurveProber:
     def _monotone(self, branch: Branch) -> _Terms:
         places, owners = self._owned(branch, Shape.SAME, Shape.MONOTONE, Shape.SPLINE)
         weights, sizes = branch.score.weights[:, places], branch.score.weight_sizes[:, places]
-        runs = np.flatnonzero([branch.outputs[at].shape is Shape.SPLINE for at in places])
-        spline = branch.steps[-1] if len(runs) else None
-        runs = runs.reshape(-1, spline.n_features_out_ // spline.n_features_in_ if spline else 1)
+        bases = np.flatnonzero([branch.outputs[at].shape is Shape.SPLINE for at in places])
+        spline = branch.steps[-1] if len(bases) else None
+        runs = bases.reshape(-1, spline.n_features_out_ // spline.n_features_in_ if spline else 1)
         weights[:, runs[:, :-1]] -= weights[:, runs[:, 1:]]  # summation by parts
         sizes[:, runs[:, :-1]] += sizes[:, runs[:, 1:]]
         return _Terms(branch, places, owners, runs, np.array([weights, sizes]))

@@ -12,11 +12,12 @@ import pyarrow as pa
 from sklearn.utils import _safe_indexing, check_array
 
 from ironsketch.errors import InputError
-from ironsketch.features.inputs import Inputs, Matrix, is_frame, restore_kind
+from ironsketch.features.inputs import Inputs, Matrix, is_frame, restore_kind, take_inputs
 from ironsketch.features.matrices import to_dense
 from ironsketch.interop.affine import name_of, refuse
 
 Steps: TypeAlias = tuple[Any, ...]
+HALVES = "it computes in float16, which rounds too coarsely; give it float32, both here and wherever it predicts"
 ROUTERS = ("ColumnTransformer", "FeatureUnion")
 
 
@@ -50,11 +51,13 @@ class Native(NamedTuple):
             return frame
         return frame.select(self.fitted) if isinstance(frame, pa.Table) else frame[self.fitted]
 
-    def given(self, inputs: Inputs) -> Any:
-        """The rows that `like` holds. A pandas frame may lose something by way of Arrow, so it is taken as it is."""
-        if not (hasattr(self.like, "iloc") and is_frame(self.like)):
-            return self(inputs)
-        return self.like[self.fitted] if self.fitted else self.like
+    def given(self, inputs: Inputs, rows: slice = slice(None)) -> Any:
+        """Rows of `like`, of which `inputs` is the checked form. Arrays and pandas frames keep their own types."""
+        if isinstance(self.like, np.ndarray) and self.like.ndim == 2:
+            return np.asarray(self.like)[rows]
+        if hasattr(self.like, "iloc") and is_frame(self.like):
+            return (self.like[self.fitted] if self.fitted else self.like).iloc[rows]
+        return self(inputs if rows == slice(None) else take_inputs(inputs, rows))
 
 
 def matrix_table(inputs: Matrix) -> pa.Table:
@@ -90,12 +93,17 @@ def run(steps: Steps, X: Any) -> Any:
 def numbers(steps: Steps, X: Any) -> Any:
     """The same as floats, in an array or a CSR matrix."""
     out = run(steps, X)
-    if getattr(out, "dtype", None) == np.float16 or np.float16 in list(getattr(out, "dtypes", ())):
-        refuse(steps[-1], "it computes in float16, which rounds too coarsely; give it wider numbers")
+    if steps and holds_halves(out):
+        refuse(steps[-1], HALVES)
     try:
         return check_array(out, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False)
     except (ValueError, TypeError) as error:
         raise InputError(f"The pipeline does not turn these rows into numbers: {error}") from None
+
+
+def holds_halves(X: Any) -> bool:
+    kinds = list(X.dtypes) if is_frame(X) and hasattr(X, "dtypes") else [getattr(X, "dtype", None)]
+    return any(str(kind).lower() == "float16" for kind in kinds)
 
 
 def dense_columns(matrix: Any, places: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer, Positional
-from ironsketch.features.inputs import Inputs, Matrix, check_finite, take_inputs
+from ironsketch.features.inputs import Inputs, Matrix, check_finite
 from ironsketch.features.labels import Labels
 from ironsketch.features.matrices import row_lengths
 from ironsketch.interop.affine import Affine
@@ -120,7 +120,7 @@ def _score(
             "vectorizer or encoder: make_pipeline(vectorizer, classifier)."
         )
     columns = _columns(native, inputs, (*steps, decision.classifier)[0])
-    pipeline = Unwinder(decision.parts, Tracer(columns, native(take_inputs(inputs, slice(_SAMPLE_ROWS)))))
+    pipeline = Unwinder(decision.parts, Tracer(columns, native.given(inputs, slice(_SAMPLE_ROWS))))
     features, score, names, curves = ColumnReader(pipeline, native, inputs).reduction(threat)
     score = score._replace(is_single=score.is_single and (bool(steps) or decision.parts[0][1].is_single))
     if features.frozen is not None:

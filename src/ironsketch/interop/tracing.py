@@ -15,7 +15,7 @@ import numpy as np
 import scipy.special
 
 from ironsketch.interop.affine import is_selector, name_of, refusal
-from ironsketch.interop.running import ROUTERS, Select, Steps, routes, run, width_of
+from ironsketch.interop.running import HALVES, ROUTERS, Select, Steps, holds_halves, routes, run, width_of
 from ironsketch.interop.tfidf import VECTORIZERS
 from ironsketch.readers.memory import is_gap
 
@@ -79,6 +79,8 @@ class Tracer:
             inputs, outputs = outputs, self._step((*before, *steps[: at + 1]), outputs, given, width_of(result))
             if len(outputs) != width_of(result):
                 outputs = _unknown(inputs, step, "its outputs are not laid out as expected", width_of(result))
+            if holds_halves(result):
+                outputs = _unknown(inputs, step, HALVES, width_of(result))
             given = result
         return outputs
 
