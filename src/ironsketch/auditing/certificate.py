@@ -101,7 +101,7 @@ def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
 
 def certify_problem(problem: AuditProblem) -> Certificate:
     radius, correct = flipping_budgets(problem)
-    exact = problem.solver.exact and not problem.model.other_members
+    exact = problem.solver.exact and not problem.model.is_bounded_only
     return Certificate(radius, correct, problem.codes, problem.score.labels, problem.threat, exact, problem.unseen)
 
 

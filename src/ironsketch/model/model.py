@@ -79,6 +79,11 @@ class Model:
         return ()
 
     @property
+    def is_bounded_only(self) -> bool:
+        """Whether its certificates are lower bounds, whatever the solver."""
+        return False
+
+    @property
     def file_layout(self) -> Layout | None:
         """How to read table files for this model, also if it was trained in memory."""
         return self.features.file_layout(self.layout)
