@@ -60,5 +60,5 @@ class OpaqueModel(Model):
         features = model.features
         if isinstance(features, Tabular):  # the attacker thinks in words, however the model reads them
             features = replace(features, characters=())
-        parts = {field.name: getattr(model, field.name) for field in fields(Model)} | {"features": features}
-        return cls(**parts, answers=model.score, no_proof=no_proof, title=model.description)
+        parts = {field.name: getattr(model, field.name) for field in fields(Model) if field.name != "features"}
+        return cls(**parts, features=features, answers=model.score, no_proof=no_proof, title=model.description)

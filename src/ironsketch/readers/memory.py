@@ -42,7 +42,9 @@ def table_like(table: pa.Table, like: Any) -> Any:
             _pandas_like(table, like) if is_pandas else nw.from_arrow(table, backend=given.implementation).to_native()
         )
     texts = table.column(0).to_pylist()
-    return type(like)(texts, index=like.index, name=like.name) if is_pandas else texts
+    if not is_pandas:
+        return texts
+    return type(like)(texts, index=like.index if len(like) == len(texts) else None, name=like.name)
 
 
 def _from_library(X: Any) -> pa.Table:

@@ -199,3 +199,11 @@ def test_our_own_models_can_be_searched_too():
         isk.Columns({"amount": isk.Rule(down=60, min=100, max=500)}),
     )
     assert np.array_equal(isk.attack(model, X, y, threat, SEARCH).success, ~isk.certify(model, X, y, threat).robust)
+
+
+def test_a_series_of_texts_keeps_its_index():
+    texts, y = messages(30)
+    X = pd.Series(texts, index=range(5, 35))
+    attack = isk.attack(make_pipeline(CountVectorizer(), forest()).fit(X, y), X, y, isk.Words(add=2), SEARCH)
+    assert attack.X.index.equals(X.index)
+    assert attack.accuracy < 0.9
