@@ -90,6 +90,7 @@ class ColumnReader:
                 encoders[column] = prober.reading(first)
                 shares.append(np.stack(prober.shares, axis=2))
         fills = {column: fill for column in linear if (fill := self.uses[column][0][1].fill) is not None}
+        fills |= {column: 0.0 for column in every if not self.uses[column]}  # so that a rule may blank them
         curves, score = tuple[Curves, ...](), self.pipeline.constant
         if curved:
             curves, reads_gaps, sizes = self._curves(curved, np.flatnonzero(np.isin(every, curved)))
