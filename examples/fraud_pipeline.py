@@ -1,6 +1,5 @@
 """Audit a scikit-learn fraud pipeline under column rules, on generated payments. It needs pandas."""
 
-import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -9,22 +8,14 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import ironsketch as isk
 
-rng = np.random.default_rng(0)
-fraud = rng.random(4000) < 0.2
-labels = np.where(fraud, "fraud", "ok")
-payments = pd.DataFrame(
-    {
-        "amount": rng.gamma(4, 30 + 50 * fraud).round(2),
-        "account_days": rng.poisson(40 - 12 * fraud),
-        "channel": np.where(rng.random(4000) < 0.3 + 0.5 * fraud, "web", "shop"),
-    }
-)
+cells, labels = isk.datasets.make_payments(4000)
+payments = pd.DataFrame(cells)
 columns = make_column_transformer((OneHotEncoder(), ["channel"]), remainder=StandardScaler())
 pipeline = make_pipeline(columns, LogisticRegression()).fit(payments[:3000], labels[:3000])
 
 threat = isk.Columns(
     {
-        "amount": isk.Rule(down=100, min=20),  # a smaller payment, but still one worth making
+        "amount": isk.Rule(down=100, min=1),  # a smaller payment
         "account_days": isk.Rule(up=3, step=1),  # wait a few days
         "channel": isk.Rule(to={"web": ["shop"]}),
     },

@@ -1,18 +1,8 @@
 """Audit and harden a spam filter. The messages are generated; put your own strings and labels in their place."""
 
-import numpy as np
-
 import ironsketch as isk
 
-rng = np.random.default_rng(0)
-WORDS = {
-    "spam": ["free", "prize", "winner", "cash", "claim", "urgent", "offer", "you", "call", "now"],
-    "ham": ["lunch", "meeting", "thanks", "home", "sorry", "later", "mum", "you", "call", "now"],
-}
-labels = rng.choice(["spam", "ham"], 2000, p=[0.2, 0.8])
-texts = [" ".join(rng.choice(WORDS[label], 7)) for label in labels]
-train, test = (texts[:1500], labels[:1500]), (texts[1500:], labels[1500:])
-
+train, test = isk.datasets.make_messages(4000, seed=0), isk.datasets.make_messages(2000, seed=1)
 threat = isk.Words(add=10, attackers=["spam"])
 
 plain = isk.WMSketch(random_state=0).fit(*train)

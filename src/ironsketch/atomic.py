@@ -59,7 +59,7 @@ def check_output(output: str | Path | None, kind: FileKind, *inputs: Path | None
 
 @contextmanager
 def atomic_file(path: str | Path, kind: FileKind | None) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block ends well. Only our own scratch files have no kind."""
+    """A file that takes the place of `path` only if the block ends well. With no kind, it replaces any file."""
     if kind:
         check_output(path, kind)
     if Path(path).exists() and not Path(path).is_file():  # a device or a pipe must not be replaced
@@ -84,6 +84,17 @@ def atomic_file(path: str | Path, kind: FileKind | None) -> Iterator[BinaryIO]:
 def write_atomically(path: str | Path, content: bytes | str, kind: FileKind) -> None:
     with atomic_file(path, kind) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+def write_new_files(contents: dict[Path, bytes]) -> None:
+    """Write files, and make their folders. If one exists with other content, write none."""
+    for path, content in contents.items():
+        if path.exists() and not (path.is_file() and path.read_bytes() == content):
+            raise InputError(f"{path} exists with other content, so nothing was written. Name another folder.")
+    for path, content in contents.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_file(path, None) as file:
+            file.write(content)
 
 
 @contextmanager

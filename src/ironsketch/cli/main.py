@@ -30,6 +30,7 @@ COMMANDS = (
     "sweep",
     "geometry",
     "reproduce",
+    "samples",
 )
 REFUSED, CRASHED, INTERRUPTED = 2, 3, 130
 _interrupts: list[int] = []  # the signals that have come

@@ -1,8 +1,13 @@
-"""The bundled data set."""
+"""The bundled digits, and generated messages and payments."""
 
 from pathlib import Path
 
 import numpy as np
+
+from ironsketch.datasets.messages import make_messages
+from ironsketch.datasets.payments import make_payments
+
+__all__ = ["load_mnist_3v7", "make_messages", "make_payments"]
 
 
 def load_mnist_3v7() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
