@@ -1,6 +1,9 @@
 """A few huge values in a column spoil neither the probabilities nor the recall at a limit on false alarms."""
 
 import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.metrics import average_precision_score
 
 import ironsketch as isk
 from ironsketch.model.calibration import fit_calibration
@@ -23,13 +26,21 @@ def test_a_few_huge_wrong_scores_leave_the_calibration_alone():
     assert 0.85 < fit_calibration(scores, codes).slope < 1.1
 
 
-def test_a_compact_model_does_without_a_column_that_would_use_up_its_false_alarms():
+def test_a_tail_does_not_use_up_a_compact_models_false_alarms():
     model = isk.CompactClassifier(budget=64, positive=1, max_false_alarms=0.01, random_state=0).fit(*transfers(4000, 0))
     found = isk.evaluate(model, *transfers(20_000, 1), positive=1)
     assert found.recall[1] > 0.7 and found.recall[0] > 0.99
 
 
-def test_doing_without_a_column_keeps_the_budget():
-    for budget in range(16, 20):
-        model = isk.CompactClassifier(budget=budget, positive=1, max_false_alarms=0.05, random_state=0)
-        assert model.fit(*transfers(400, 0)).nbytes_ <= budget
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("is_rare", [False, True])
+def test_a_tail_of_harmless_rows_does_not_head_the_ranking(form, is_rare):
+    def rows(seed):
+        X, y = transfers(8000, seed)
+        if is_rare:  # too seldom filled to be scaled for its own sake
+            X[:, -1] = np.where(np.arange(len(y)) % 150, 0, np.where(y, 1, 5000 * (np.arange(len(y)) % 900 == 0)))
+        return form(X), y
+
+    model, (X, y) = isk.OnlineLinear(random_state=0).fit(*rows(0)), rows(1)
+    scores = model.decision_function(X)
+    assert average_precision_score(y, scores) > 0.99 and y[np.argsort(-scores)[:20]].all()

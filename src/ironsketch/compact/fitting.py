@@ -111,8 +111,7 @@ class _Job:
         if self.pool.trains_in_batches or self.meets_typos:  # these have no loss or penalty to choose
             return [RECIPES[-1]]
         recipes = (*RECIPES, TEXT_RECIPE) if self.threat is None and self.features.texts else RECIPES
-        gappy = self._gappy_ids()
-        choices = dict.fromkeys([(), gappy, tuple(sorted({*gappy, *self._heavy_tailed_ids()}))])
+        choices = dict.fromkeys([(), self._gappy_ids()])
         return [recipe._replace(avoids=ids) for ids in choices if self._can_avoid(ids) for recipe in recipes]
 
     def _gappy_ids(self) -> tuple[int, ...]:
@@ -122,13 +121,6 @@ class _Job:
         table, numbers = self.features.table(self.inputs), self.features.numbers
         ruled = self.threat.cell_rules(self.features).ids.tolist()
         return tuple(sorted(key for key in ruled if table[numbers[key]].null_count))
-
-    def _heavy_tailed_ids(self) -> list[int]:
-        """Columns that alone outweigh a typical row. Their few huge values can use up all the false alarms allowed."""
-        if self.limit is None:
-            return []
-        squares = column_moments(self.pool.rows, len(self.pool.ids))[1]
-        return self.pool.ids[squares * self.pool.scaler.gain**2 > 1].tolist()
 
     def _can_avoid(self, ids: tuple[int, ...]) -> bool:
         """Some feature must be left, and a model that lacks a column needs room for keys."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +21,13 @@ from ironsketch.jit import kernel
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 
 _SAMPLE_ROWS = 2048
+_TAIL_ROWS = 2**14
 _LEAST_SAMPLE_ROWS = 24
 _SAMPLE_ENTRIES = 2**19
 _MOST_SPARSE_COLUMNS = 1024
 _UNLIKE = 8.0  # columns this many times off the usual spread call for a scaler
+_HEAVY = 10.0  # a tail is heavy if it makes a column's spread this many times that of the rest
+_WILD_CELLS = 2  # so few in a column are taken for slips, not for a tail
 _COLUMN_BYTES = 12  # an offset and a factor
 
 
@@ -61,6 +65,12 @@ class Scaler:
         return SparseRows(scaled.indptr, scaled.ids[: scaled.indptr[-1]], scaled.values[: scaled.indptr[-1]])
 
 
+class _Columns(NamedTuple):
+    ids: np.ndarray
+    offsets: np.ndarray
+    spreads: np.ndarray
+
+
 def fit_scaler(rows: Rows, *, columns: int | None, centre: bool, nbytes: int | None = None) -> Scaler:
     """Freeze a scaler from a sample of the rows.
 
@@ -69,13 +79,15 @@ def fit_scaler(rows: Rows, *, columns: int | None, centre: bool, nbytes: int | N
         centre: columns may be shifted, which needs an intercept.
         nbytes: the most that the columns may take; the most unlike ones are kept.
     """
-    sample = _sample(rows)
+    sample = _sample(rows, _SAMPLE_ROWS)
     scaler = Scaler()
     ids = _frequent_ids(sample, columns)
     if len(ids):
         dense = to_dense(select_features(sample, ids), len(ids)).T.astype(np.float64)
         offsets, spreads = _locations(dense, centre=centre and dense.shape[1] >= 10)
         usual = 1.0 if columns is not None and _has_others(sample, columns) else float(np.median(spreads))
+        more = _sample(rows, _TAIL_ROWS) if row_count(sample) == _SAMPLE_ROWS else sample
+        ids, offsets, spreads = _with_heavy_tails(more, _Columns(ids, offsets, spreads), usual, columns)
         oddness = np.maximum(np.abs(np.log(spreads / usual)), np.log(np.maximum(3 * np.abs(offsets) / spreads, 1)))
         if oddness.max() > np.log(_UNLIKE):
             id_type = np.min_scalar_type(ids.max())
@@ -86,7 +98,7 @@ def fit_scaler(rows: Rows, *, columns: int | None, centre: bool, nbytes: int | N
     return Scaler(_gain(scaler.apply(_thinned(sample))), scaler.ids, scaler.offsets, scaler.factors)
 
 
-def _sample(rows: Rows) -> SparseRows:
+def _sample(rows: Rows, most: int) -> SparseRows:
     """Evenly spaced rows with no explicit zeros, the same whether they came dense or sparse."""
 
     def spaced(count: int) -> SparseRows:
@@ -95,7 +107,7 @@ def _sample(rows: Rows) -> SparseRows:
 
     few = spaced(8)
     length = max(int(np.count_nonzero(few.values)) // row_count(few), 1)
-    sample = spaced(min(max(_SAMPLE_ENTRIES // length, _LEAST_SAMPLE_ROWS), _SAMPLE_ROWS))
+    sample = spaced(min(max(_SAMPLE_ENTRIES // length, _LEAST_SAMPLE_ROWS), most))
     return sample if sample.values.all() else keep_entries(sample, sample.values != 0)
 
 
@@ -127,9 +139,37 @@ def _locations(columns: np.ndarray, *, centre: bool) -> tuple[np.ndarray, np.nda
     caps = departures[np.arange(len(columns)), count - 1 - np.where(moved > 2, 1 + moved // 50, 0)]
     with np.errstate(invalid="ignore", divide="ignore"):
         squares = (np.minimum(departures / caps[:, None], 1) ** 2).sum(axis=1)
-        # Between the spread over all rows, which blows up rare columns, and that over the rows that depart.
-        spreads = caps * np.sqrt(squares / np.sqrt(moved * count))
+        spreads = caps * _spread(squares, moved, count)
     return offsets, np.where(moved > 0, spreads, np.abs(offsets))
+
+
+def _spread(squares: np.ndarray, moved: np.ndarray, count: int) -> np.ndarray:
+    """Between the spread over all rows, which blows up rare columns, and that over the rows that depart."""
+    return np.sqrt(squares / np.sqrt(moved * count))
+
+
+def _with_heavy_tails(sample: SparseRows, known: _Columns, usual: float, columns: int | None) -> _Columns:
+    """The columns, where one that has a heavy tail takes the tail's spread. A rare one is added if it has one.
+
+    A step corrects a row's score by a few units at most. At the scale of the other rows, the weight that suits them
+    would leave the tail wrong by thousands, and so at the very top or bottom of the ranking.
+    """
+    slots = find_slots(build_index(known.ids), sample.ids)
+    offsets, spreads = np.r_[0.0, known.offsets], np.r_[usual, known.spreads]
+    far = np.flatnonzero(np.abs(sample.values - offsets[slots]) > (_HEAVY * spreads)[slots])
+    far = far if columns is None else far[sample.ids[far] < columns]
+    sizes = np.minimum(np.abs(sample.values[far] - offsets[slots[far]]) / spreads[slots[far]], 1e100)
+    ids, firsts, owners = np.unique(sample.ids[far], return_index=True, return_inverse=True)
+    found = {int(key): (offset, spread) for key, offset, spread in zip(*known, strict=True)}
+    counts = np.bincount(owners)
+    may_be_heavy = np.bincount(owners, sizes**2) > _HEAVY**2 * np.sqrt(counts * row_count(sample))
+    for at in np.flatnonzero(may_be_heavy & (counts > _WILD_CELLS)):
+        tail, slot = np.sort(sizes[owners == at]), slots[far[firsts[at]]]
+        squares, filled = np.sum(np.minimum(tail, tail[-1 - _WILD_CELLS]) ** 2), np.sum(sample.ids == ids[at])
+        if (ratio := _spread(squares, filled, row_count(sample))) > _HEAVY:
+            found[int(ids[at])] = offsets[slot], spreads[slot] * ratio
+    listed = sorted(found)
+    return _Columns(np.array(listed, np.uint64), *np.array([found[key] for key in listed]).T)
 
 
 def _gain(rows: Rows) -> float:
