@@ -117,4 +117,4 @@ def test_error_floor_counts_pairs_that_can_meet():
     X, y = [[0], [1], [1.2], [5]], ["a", "b", "a", "b"]
     assert [isk.error_floor(X, y, isk.L2(eps)).errors for eps in (0.05, 0.15, 0.6, 2)] == [0, 1, 1, 2]
     with pytest.raises(isk.UnsupportedError, match="midpoint"):
-        isk.error_floor(X, y, isk.L2(1, attackers=["a"]))
+        isk.error_floor(X, y, isk.L2(1, step=1))

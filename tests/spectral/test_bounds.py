@@ -147,10 +147,9 @@ def test_geometry_ranks_the_overlapping_classes_first_at_any_scale(scale):
     geometry = measure_geometry(X, codes, "l2", 0.25 * scale, seed=0)
     assert (geometry.pairs[0].first, geometry.pairs[0].second) == (0, 1)
     assert not geometry.bounds[0].upper.vacuous and not geometry.bounds[-1].lower.vacuous
-    assert geometry.floors[0].errors == 0 < geometry.floors[-1].errors and 0.25 * scale in geometry.floor_budgets
     assert geometry.layout.shape == (150, 2) and geometry.edges.max() == 149
 
 
 def test_geometry_of_a_few_equal_unlabelled_rows():
     geometry = measure_geometry(np.ones((3, 1)), None, "linf", None, seed=0)
-    assert np.isfinite(geometry.layout).all() and geometry.floors == geometry.pairs == ()
+    assert np.isfinite(geometry.layout).all() and geometry.pairs == ()

@@ -4,7 +4,7 @@ Two rows of different classes within 2 eps of each other can both be moved to th
 gets one wrong. So a matching of such pairs counts unavoidable errors. The midpoint lies in any box that holds both.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,9 @@ from ironsketch.spectral.distances import METRICS, TILE_ROWS, PairwiseDistances,
 from ironsketch.validation import check_amount
 
 _MOST_PAIRS = 4_000_000
+# By how many rows of a pair attack, what makes their squared distance comparable with (2 eps)^2. Two rows that both
+# stay collide only as copies.
+_STRETCHES = np.array([2.0**800, 4.0, 1.0])
 
 
 class ErrorFloor(NamedTuple):
@@ -46,9 +49,20 @@ def error_floor(X: np.ndarray, codes: np.ndarray, norm: str, eps: float) -> Erro
 
 
 def error_floor_curve(
-    X: np.ndarray, codes: np.ndarray, norm: str, budgets: Sequence[float] | np.ndarray
+    X: np.ndarray,
+    codes: np.ndarray,
+    norm: str,
+    budgets: Sequence[float] | np.ndarray,
+    *,
+    groups: np.ndarray | None = None,
+    attacks: np.ndarray | None = None,
 ) -> list[ErrorFloor]:
-    """The error floor at each budget, from one pass over the distances."""
+    """The error floor at each budget, from one pass over the distances.
+
+    Args:
+        groups: by row; only rows of one group can meet.
+        attacks: by row, whether it may move. None for all.
+    """
     if norm not in METRICS:
         raise UnsupportedError(f"The error floor needs midpoints, so it covers l2, linf and l1 but not {norm!r}.")
     for eps in budgets:
@@ -60,12 +74,23 @@ def error_floor_curve(
     order = np.argsort(codes, kind="stable")
     codes, pairwise = codes[order], PairwiseDistances(X[order], norm, precise=True)
     limits, positions = np.unique((2 * np.asarray(budgets, np.float64) / pairwise.unit) ** 2, return_inverse=True)
-    first, second, levels = _conflicts(pairwise, codes, limits)
+    groups = np.zeros(len(X), np.int64) if groups is None else groups[order]
+    movers = np.ones(len(X), np.int8) if attacks is None else attacks[order].astype(np.int8)
+    first, second, levels = _gathered(_conflicts(pairwise, codes, limits, groups, movers), len(X))
     counts = [_matched_errors(first[levels <= level], second[levels <= level], len(X)) for level in range(len(limits))]
     return [ErrorFloor(int(count), float(count / len(X))) for count in np.maximum.accumulate(counts)[positions]]
 
 
-def _conflicts(pairwise: PairwiseDistances, codes: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def matched_errors(blocks: Iterable[np.ndarray], n_rows: int) -> int:
+    """The errors that some (2, n) blocks of colliding pairs force."""
+    with_levels = (np.vstack([pairs, np.zeros(pairs.shape[1])]).astype(np.int32) for pairs in blocks)
+    first, second, _ = _gathered(with_levels, n_rows)
+    return _matched_errors(first, second, n_rows)
+
+
+def _conflicts(
+    pairwise: PairwiseDistances, codes: np.ndarray, limits: np.ndarray, groups: np.ndarray, movers: np.ndarray
+) -> Iterable[np.ndarray]:
     """Pairs of different classes, each with the index of the first limit that their squared distance is within."""
     rounding = 4 * (pairwise.rows.shape[1] + 4) * np.finfo(np.float64).eps
 
@@ -74,21 +99,28 @@ def _conflicts(pairwise: PairwiseDistances, codes: np.ndarray, limits: np.ndarra
         squares = pairwise.squares(tile)
         doubt = rounding * (pairwise.norms[rows, None] + pairwise.norms[columns]) if pairwise.by_products else 0.0
         first, second = np.nonzero((squares - doubt <= limits[-1]) & (codes[rows, None] < codes[columns]))
-        levels = np.searchsorted(limits, (squares + doubt)[first, second])
-        unsure = np.flatnonzero(levels != np.searchsorted(limits, (squares - doubt)[first, second]))
+        together = groups[rows][first] == groups[columns][second]
+        first, second = first[together], second[together]
+        stretches = _STRETCHES[movers[rows][first] + movers[columns][second]]
+        levels = np.searchsorted(limits, (squares + doubt)[first, second] * stretches)
+        unsure = np.flatnonzero(levels != np.searchsorted(limits, (squares - doubt)[first, second] * stretches))
         first, second = first + rows.start, second + columns.start
         # Products cannot tell which side of a limit these pairs are on. Differences can, and see copies as 0 apart.
         for pairs in np.array_split(unsure, len(unsure) // 1024 + 1):
             differences = pairwise.rows[first[pairs]] - pairwise.rows[second[pairs]]
-            levels[pairs] = np.searchsorted(limits, np.sum(differences**2, axis=1))
+            levels[pairs] = np.searchsorted(limits, np.sum(differences**2, axis=1) * stretches[pairs])
         return np.array([first, second, levels], np.int32)[:, levels < len(limits)]
 
+    return map_tiles(search, _tiles_across(codes))
+
+
+def _gathered(blocks: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
     found, count = [], 0
-    for pairs in map_tiles(search, _tiles_across(codes)):
+    for pairs in blocks:
         found.append(pairs)
         count += pairs.shape[1]
         if count > _MOST_PAIRS:
-            found = [_thinned(np.hstack(found), len(pairwise))]
+            found = [_thinned(np.hstack(found), n_rows)]
             count = found[0].shape[1]
     return np.hstack(found)
 

@@ -10,14 +10,12 @@ from ironsketch.rbf.checks import checked_codes, checked_rows
 from ironsketch.spectral.bounds import Distances, FeatureBounds
 from ironsketch.spectral.distances import METRICS, PairwiseDistances, squared_distances
 from ironsketch.spectral.eigen import laplacian_spectrum
-from ironsketch.spectral.floor import ErrorFloor, error_floor_curve
 from ironsketch.spectral.graph import neighbour_graph
 from ironsketch.spectral.settings import automatic_scales
 from ironsketch.validation import check_amount, check_choice
 
 _GRAPH_ROWS = 1000
 _BOUND_ROWS = 400
-_FLOOR_ROWS = 2000
 _PAIR_ROWS_A_CLASS = 300
 _MOST_RANKED_CLASSES = 12
 _NEIGHBOURS = 10
@@ -51,8 +49,6 @@ class Geometry:
         eigenvalues: of that graph's normalised Laplacian, from the second on.
         n_graph_components: more than 1 means that the second eigenvector only tells components apart.
         bounds: at rising budgets, for one Gaussian graph with frozen degrees on `bound_rows` rows.
-        floor_budgets, floors: the error floor on `floor_rows` rows; empty without two classes. A sample has fewer
-            close pairs than all the rows, so the floor of the whole set tends to be higher.
         pairs: the most fragile first, among the `ranked_classes` largest classes.
     """
 
@@ -68,9 +64,6 @@ class Geometry:
     n_graph_components: int
     bound_rows: int
     bounds: tuple[FeatureBounds, ...]
-    floor_rows: int
-    floor_budgets: np.ndarray
-    floors: tuple[ErrorFloor, ...]
     ranked_classes: int
     pairs: tuple[PairGeometry, ...]
 
@@ -83,7 +76,7 @@ def measure_geometry(X: np.ndarray, codes: np.ndarray | None, norm: str, eps: fl
     codes = None if codes is None else checked_codes(codes, len(X))
     rng = np.random.default_rng(seed)
     shuffled = rng.permutation(len(X))
-    sample, bound_sample, floor_sample = (np.sort(shuffled[:n]) for n in (_GRAPH_ROWS, _BOUND_ROWS, _FLOOR_ROWS))
+    sample, bound_sample = (np.sort(shuffled[:n]) for n in (_GRAPH_ROWS, _BOUND_ROWS))
     asked = [] if eps is None else [eps]
 
     distances = Distances(X[bound_sample], norm)
@@ -100,10 +93,8 @@ def measure_geometry(X: np.ndarray, codes: np.ndarray | None, norm: str, eps: fl
     features /= np.sqrt(np.mean(features**2, axis=0))
     n_graph_components = int(graph.components().max()) + 1
 
-    floor_budgets, floors, pairs, ranked_classes = np.empty(0), [], [], 0
+    pairs, ranked_classes = [], 0
     if codes is not None and codes.min() < codes.max():
-        floor_budgets = np.union1d(np.linspace(0, 0.5 * np.quantile(distances.matrix, 0.75) or 1.0, 25), asked)
-        floors = error_floor_curve(X[floor_sample], codes[floor_sample], norm, floor_budgets)
         largest = np.argsort(-np.bincount(codes), kind="stable")[: min(_MOST_RANKED_CLASSES, len(np.unique(codes)))]
         members = {int(code): X[shuffled[codes[shuffled] == code][:_PAIR_ROWS_A_CLASS]] for code in np.sort(largest)}
         pairs, ranked_classes = _ranked_pairs(members, norm, rng), len(members)
@@ -121,9 +112,6 @@ def measure_geometry(X: np.ndarray, codes: np.ndarray | None, norm: str, eps: fl
         n_graph_components=n_graph_components,
         bound_rows=len(bound_sample),
         bounds=bounds,
-        floor_rows=len(floor_sample) if floors else 0,
-        floor_budgets=floor_budgets,
-        floors=tuple(floors),
         ranked_classes=ranked_classes,
         pairs=tuple(pairs),
     )

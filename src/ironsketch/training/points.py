@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.featurizer import Featurizer, number_matrix
 from ironsketch.features.fitting import fit_featurizer
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import row_count
@@ -30,6 +30,13 @@ def points(inputs: Inputs, features: Featurizer | None = None) -> tuple[np.ndarr
     if features.strings:
         raise UnsupportedError(f"This needs numeric columns, but the column {features.strings[0]!r} holds strings.")
     return _columns(_encoded(inputs, features), features, Space()), features
+
+
+def numbers_of(inputs: Inputs, features: Featurizer) -> np.ndarray:
+    """A dense matrix of the numeric columns alone."""
+    if features.strings:
+        return number_matrix(features.table(inputs), features.numbers)
+    return points(inputs, features)[0]
 
 
 def place(inputs: Inputs, scale_columns: bool | str = "auto", unlabelled: Inputs | None = None) -> Placed:

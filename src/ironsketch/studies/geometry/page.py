@@ -11,11 +11,14 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ironsketch.report.charts import COLOURS, INK, chart
 from ironsketch.report.page import render
 from ironsketch.spectral.geometry import Geometry
+from ironsketch.studies.geometry.floor import FloorCurve
 
 _CLASS_COLOURS = (*COLOURS, "#000000", "#8C564B", "#B5CF6B", "#6A3D9A")
 
 
-def geometry_page(found: Geometry, classes: tuple[str, ...], summary: dict[str, Any]) -> str:
+def geometry_page(
+    found: Geometry, floor: FloorCurve, classes: tuple[str, ...], attacker: str, summary: dict[str, Any]
+) -> str:
     return render(
         __package__,
         found=found,
@@ -23,8 +26,9 @@ def geometry_page(found: Geometry, classes: tuple[str, ...], summary: dict[str, 
         classes=list(zip(classes, _CLASS_COLOURS, strict=False)),
         graph=_graph(found),
         spectrum=_spectrum(found),
-        bounds=_bounds(found),
-        floor=_floor(found) if found.floors else None,
+        bounds=_bounds(found, summary["scaled"]),
+        attacker=attacker,
+        floor=_floor(floor) if any(each.errors for each in floor.floors.values()) and len(floor.floors) > 1 else None,
     )
 
 
@@ -55,7 +59,7 @@ def _spectrum(found: Geometry) -> Markup:
     return chart(draw, height=2.4)
 
 
-def _bounds(found: Geometry) -> Markup:
+def _bounds(found: Geometry, is_scaled: bool) -> Markup:
     listed, vacuous = [bound for bound in found.bounds if bound.eps > 0], np.sqrt(2)
     budgets = [bound.eps for bound in listed]
     upper, lower = [min(bound.upper.value, vacuous) for bound in listed], [bound.lower.value for bound in listed]
@@ -67,23 +71,25 @@ def _bounds(found: Geometry) -> Markup:
         panel.axhline(vacuous, color=INK, linestyle="--", linewidth=1, label="vacuous")
         panel.set(xscale="log", ylabel="change in a unit feature")
         panel.xaxis.set_major_formatter("{x:g}")
-        _mark_budget(panel, found)
+        _mark_budget(panel, f"{found.norm} budget" + ", in spreads of the columns" * is_scaled, found.eps)
 
     return chart(draw)
 
 
-def _floor(found: Geometry) -> Markup:
+def _floor(curve: FloorCurve) -> Markup:
+    rates = [floor.rate for floor in curve.floors.values()]
+
     def draw(panels: list[Axes]) -> None:
         (panel,) = panels
-        panel.plot(found.floor_budgets, [floor.rate for floor in found.floors], "o-", color=COLOURS[5], markersize=3)
-        panel.set_ylabel("unavoidable errors")
+        panel.plot(list(curve.floors), rates, "o-", color=COLOURS[5], markersize=3)
+        panel.set(ylabel="unavoidable errors", ylim=(0, None))
         panel.yaxis.set_major_formatter(PercentFormatter(1))
-        _mark_budget(panel, found)
+        _mark_budget(panel, f"budget: {curve.unit}", curve.budget)
 
     return chart(draw, height=2.8)
 
 
-def _mark_budget(panel: Axes, found: Geometry) -> None:
-    panel.set_xlabel(f"{found.norm} budget")
-    if found.eps:
-        panel.axvline(found.eps, color="#777777", linestyle=":")
+def _mark_budget(panel: Axes, label: str, budget: float | None) -> None:
+    panel.set_xlabel(label)
+    if budget:
+        panel.axvline(budget, color="#777777", linestyle=":")

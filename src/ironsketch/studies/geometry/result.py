@@ -9,11 +9,16 @@ from typing import Any
 import numpy as np
 
 from ironsketch.atomic import PAGE, write_atomically
-from ironsketch.auditing.error_floor import metric_of
+from ironsketch.auditing.error_floor import collisions_of
+from ironsketch.features.featurizer import Featurizer
+from ironsketch.features.inputs import take_inputs
 from ironsketch.readers.dataset import Dataset
 from ironsketch.spectral.geometry import Geometry, measure_geometry
+from ironsketch.studies.geometry.floor import FloorCurve, floor_curve
+from ironsketch.threats.columns.threat import Columns, Rule
+from ironsketch.threats.norms.threat import L2
 from ironsketch.threats.threat import Threat
-from ironsketch.training.points import points
+from ironsketch.training.points import place
 from ironsketch.training.sample import read_sample, with_fixed_widths
 from ironsketch.validation import draw_seed
 
@@ -23,21 +28,23 @@ _SAMPLE_ROWS = 20_000
 @dataclass(frozen=True, eq=False)
 class GeometryStudy:
     geometry: Geometry
+    floor: FloorCurve
     classes: tuple[str, ...]
     rows: int
+    is_scaled: bool  # all but the floor is measured in spreads of the columns
+    threat: Threat | None
 
     def readings(self) -> dict[str, str]:
-        readings = {"graph": self._graph(), "spectrum": self._spectrum(), "bounds": self._bounds()}
-        if self.geometry.floors:
-            readings |= {"floor": self._floor(), "pairs": self._pairs()}
-        return readings
+        readings = {"floor": self.floor.reading(), "graph": self._graph(), "spectrum": self._spectrum()}
+        return readings | {"bounds": self._bounds(), "pairs": self._pairs()}
 
     def to_dict(self) -> dict[str, Any]:
         found = self.geometry
         return {
             "rows": self.rows,
             "metric": found.norm,
-            "eps": found.eps,
+            "eps": self.floor.budget,
+            "scaled": self.is_scaled,
             "readings": self.readings(),
             "eigenvalues": found.eigenvalues.tolist(),
             "bounds": [
@@ -49,9 +56,9 @@ class GeometryStudy:
                 for bound in found.bounds
             ],
             "error_floor": [
-                {"eps": eps, "rate": floor.rate}
-                for eps, floor in zip(found.floor_budgets.tolist(), found.floors, strict=True)
+                {"eps": eps, "rate": floor.rate, "errors": floor.errors} for eps, floor in self.floor.floors.items()
             ],
+            "floor_rows": self.floor.rows,
             "pairs": [
                 {
                     "classes": [self.classes[pair.first], self.classes[pair.second]],
@@ -65,7 +72,14 @@ class GeometryStudy:
     def to_html(self, path: str | Path) -> None:
         from ironsketch.studies.geometry.page import geometry_page
 
-        write_atomically(path, geometry_page(self.geometry, self.classes, self.to_dict()), PAGE)
+        page = geometry_page(self.geometry, self.floor, self.classes, self._attacker(), self.to_dict())
+        write_atomically(path, page, PAGE)
+
+    def _attacker(self) -> str:
+        if self.threat is None:
+            return ""
+        classes = " or ".join(map(str, self.threat.attackers or ()))
+        return f"{f'A row of class {classes}' if classes else 'Any row'} may {self.threat.describe()}."
 
     def _graph(self) -> str:
         found = self.geometry
@@ -113,30 +127,12 @@ class GeometryStudy:
                 f"The spectral feature provably moves at most {stable[-1].upper.value:.2g} at budget "
                 f"{stable[-1].eps:.4g}; beyond that the bound says nothing."
             )
+        upper = "Budgets here are in spreads of the columns, not the attacker's units. " * self.is_scaled + upper
         if not shaken:
             return f"{upper} The lower bound rules out no robust feature at these budgets."
         return (
             f"{upper} From budget {shaken[0].eps:.4g}, every feature can be moved, by at least "
             f"{shaken[0].lower.value:.2g}."
-        )
-
-    def _floor(self) -> str:
-        found = self.geometry
-        rates = dict(zip(found.floor_budgets.tolist(), (floor.rate for floor in found.floors), strict=True))
-        first = next((eps for eps, rate in rates.items() if rate > 0), None)
-        onset = (
-            "No two classes meet at these budgets." if first is None else f"Classes first meet by budget {first:.4g}."
-        )
-        if found.eps is None:
-            return onset
-        if not rates[found.eps]:
-            return (
-                f"At budget {found.eps:g} no errors are forced: the sampled rows put no ceiling on robust accuracy. "
-                f"{onset}"
-            )
-        return (
-            f"At budget {found.eps:g} no classifier can be right on more than {1 - rates[found.eps]:.1%} of the "
-            f"sampled rows. {onset}"
         )
 
     def _pairs(self) -> str:
@@ -153,9 +149,18 @@ class GeometryStudy:
 
 
 def study_geometry(dataset: Dataset, threat: Threat | None, seed: int | None) -> GeometryStudy:
-    """Measure a sample of the rows, in the threat's metric."""
-    metric, eps = ("l2", None) if threat is None else (metric_of(threat), threat.budget)
-    sample = read_sample(dataset, most_rows=_SAMPLE_ROWS)
-    X, _ = points(with_fixed_widths([sample.inputs])[0])
-    found = measure_geometry(X, sample.codes, metric, eps, draw_seed(seed))
-    return GeometryStudy(found, sample.labels.spellings, sample.total)
+    """Measure a sample of the rows: the graph as the spectral models build it, and the floor in the threat's units."""
+    sample, seed = read_sample(dataset, most_rows=_SAMPLE_ROWS), draw_seed(seed)
+    order = np.random.default_rng(seed).permutation(len(sample.codes))  # so that the first rows are a sample too
+    inputs, codes = take_inputs(with_fixed_widths([sample.inputs])[0], order), sample.codes[order]
+    X, features, space = place(inputs)
+    collisions = collisions_of(inputs, sample.labels, codes, threat or _no_threat(features))
+    floor = floor_curve(collisions, has_threat=threat is not None, has_unit=not space.is_scaled)
+    eps = floor.budget if collisions.is_a_distance and not space.is_scaled else None
+    found = measure_geometry(space.scaled(X), codes, collisions.metric, eps, seed)
+    return GeometryStudy(found, floor, sample.labels.spellings, sample.total, space.is_scaled, threat)
+
+
+def _no_threat(features: Featurizer) -> Threat:
+    """One that changes nothing, and whose larger budgets are Euclidean if there are numbers to move."""
+    return L2(0) if features.number_count else Columns({features.categories[0]: Rule()})
