@@ -15,6 +15,7 @@ from ironsketch.auditing.score_query import ScoreQuery
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import Inputs, restore_kind
 from ironsketch.features.labelled import check_some_known
+from ironsketch.threats.poison.solver import PoisonSolver, Relabelling
 from ironsketch.threats.threat import Threat
 
 
@@ -26,6 +27,8 @@ class Attack:
         X: the rows after the attack, of the same kind as those given.
         success: whether the model gets each row wrong. Rows that it had wrong already count.
         queries: how many predictions the adversary asked for in all.
+        relabellings: under `Poison`, for each row, the training `rows` and the `label` to give them that flip it, or
+            None. Each row has its own, and `X` stays as it was.
 
     Examples:
         >>> int(attack(model, X, y, Linf(1)).success.sum())
@@ -37,6 +40,7 @@ class Attack:
     queries: int
     _problem: AuditProblem
     _moved: Inputs
+    relabellings: list[Relabelling | None] | None = None
 
     @property
     def accuracy(self) -> float:
@@ -75,6 +79,11 @@ def attack(model: Any, X: Any, y: Any, threat: Threat, adversary: Adversary | No
         raise InputError(f"An adversary is an object such as WhiteBox() or LabelQuery(), not {adversary!r}.")
     problem = attack_problem(model, X, y, threat)
     check_some_known(problem.score.labels, problem.unseen, len(problem.codes))
+    if isinstance(problem.solver, PoisonSolver):
+        if not isinstance(adversary, WhiteBox | None):
+            raise InputError("An attacker who poisons is taken to know everything, so give no adversary.")
+        relabellings, predicted = problem.solver.relabellings(problem.attacking)
+        return Attack(X, predicted != problem.codes, 0, problem, problem.inputs, relabellings)
     strategy = (adversary or (ScoreQuery() if problem.no_proof else WhiteBox())).strategy(problem)
     moved, predicted = replay(problem, strategy)
     return Attack(restore_kind(moved, X), predicted != problem.codes, strategy.queries, problem, moved)

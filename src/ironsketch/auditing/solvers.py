@@ -12,6 +12,7 @@ from ironsketch.model.members import EnsembleScore
 from ironsketch.model.opaque import OpaqueScore
 from ironsketch.model.rbf import RBFScore
 from ironsketch.model.score import Score
+from ironsketch.model.voters import VoterScore
 from ironsketch.threats.additive.curve_solver import CurveColumnSolver, CurveNormSolver
 from ironsketch.threats.additive.solver import AdditiveColumnSolver, AdditiveNormSolver
 from ironsketch.threats.columns.solver import ColumnSolver
@@ -20,7 +21,7 @@ from ironsketch.threats.members import MemberSolver
 from ironsketch.threats.norms.rbf_solver import RBFSolver
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf
-from ironsketch.threats.poison.solver import PoisonSolver
+from ironsketch.threats.poison.solver import PoisonSolver, VoterSolver
 from ironsketch.threats.poison.threat import NEEDS_A_VOTE, Poison
 from ironsketch.threats.search.solver import OpaqueSolver
 from ironsketch.threats.solver import Solver
@@ -40,6 +41,7 @@ SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] 
     AdditiveScore: {**dict.fromkeys((Linf, L2, L1, L0), AdditiveNormSolver), Columns: AdditiveColumnSolver},
     CurvedScore: {**dict.fromkeys((Linf, L2, L1, L0), CurveNormSolver), Columns: CurveColumnSolver},
     RBFScore: {L2: RBFSolver, Linf: RBFSolver},
+    VoterScore: {Poison: VoterSolver},
     OpaqueScore: dict.fromkeys((Linf, L2, L1, L0, Columns, Words, Typos), OpaqueSolver),
 }
 SOLVERS[EnsembleScore] = {threat: partial(MemberSolver, solver) for threat, solver in SOLVERS[LinearScore].items()}

@@ -48,7 +48,7 @@ def audit(
     A model that has no proof is only attacked, and passes none of the limits below.
 
     Args:
-        train: The training data, which lets the transfer attacks take part.
+        train: The training data, which lets the transfer attacks take part, or shows what a vote cost.
         report: Write an HTML report to this file.
         min_accuracy: Exit with status 1 if the certified accuracy is below this share, such as 0.9, if an
             attacking class has no certified row, or if the model is useless.
@@ -92,6 +92,8 @@ def _paragraphs(summary: dict[str, Any]) -> list[str]:
     verdict = [summary["headline"], summary["detail"], *(omission["text"] for omission in summary["left_out"])]
     if summary["no_proof"]:
         gap = _wrapped(f"There is no proof. {summary['no_proof']}")
+    elif summary["gap"] is None:
+        gap = "The certificate is a lower bound."
     else:
         gap = f"The certificate is a lower bound. The best attack left {100 * summary['gap']:.1f} points more accuracy."
     command = f"\n  {printable(summary['hardening']['command'])}" if summary["hardening"] else ""
@@ -99,7 +101,7 @@ def _paragraphs(summary: dict[str, Any]) -> list[str]:
         _wrapped(verdict[0]),
         "\n".join(map(_wrapped, verdict[1:])),
         _classes(summary),
-        _attacks(summary),
+        _vote_cost(summary["vote"]["cost"]) if "vote" in summary else _attacks(summary),
         "" if summary["exact"] else gap,
         _disguises(summary),
         _examples(summary),
@@ -131,6 +133,14 @@ def _classes(summary: dict[str, Any]) -> str:
             ("false alarms", f"{alarms['rows']:,}", share(alarms, "rate"), f"{alarms['rate_under_attack']:.1%}")
         )
     return table([*rows, line("accuracy", summary, "accuracy")])
+
+
+def _vote_cost(cost: dict[str, Any] | None) -> str:
+    if cost is None:
+        return "To see what the vote costs in clean recall, give the training data with --train."
+    worst = sorted(cost.items(), key=lambda item: item[1]["vote"] - item[1]["single"])[:_MOST_CLASSES]
+    rows = [(label, f"{each['single']:.1%}", f"{each['vote']:.1%}") for label, each in worst]
+    return table([("clean recall of", "without a vote", "with it"), *rows])
 
 
 def _attacks(summary: dict[str, Any]) -> str:

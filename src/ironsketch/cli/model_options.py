@@ -44,6 +44,7 @@ class ModelOptions:
         n_prototypes: How many prototypes.
         n_components: Eigenvectors in a spectral model.
         n_landmarks: Keep this many means in a spectral model, in place of all rows.
+        n_voters: A spectral model lets this many nearest rows vote, and can be certified against changed labels.
         graph: The graph of a spectral model.
         laplacian: The graph's Laplacian.
         n_neighbors: Neighbours in a knn graph.
@@ -78,7 +79,8 @@ class ModelOptions:
     n_prototypes: int | None = None
     n_components: int | None = None
     n_landmarks: int | None = None
-    graph: Literal["knn", "gaussian", "threshold"] | None = None
+    n_voters: int | None = None
+    graph: Literal["knn", "mutual", "gaussian", "threshold"] | None = None
     laplacian: Literal["normalized", "unnormalized"] | None = None
     n_neighbors: int | None = None
     threshold: float | None = None

@@ -27,9 +27,12 @@ class SpectralClassifier(_RBFClassifier):
     Args:
         n_components: how many eigenvectors. None for 20, or 50 if the columns are scaled.
         n_landmarks: keep this many means of the rows, in place of all rows.
-        graph: "knn", "gaussian" or "threshold".
+        n_voters: predict by a vote of this many labelled rows, the nearest in spectral features, in place of the
+            head. Such a model can be certified against `Poison(labels=n)`, for n up to half of them.
+        graph: "knn", "gaussian", "threshold", or "mutual": as "knn", but an edge counts little unless each of its rows
+            is a neighbour of the other.
         laplacian: "normalized" or "unnormalized".
-        n_neighbors: for "knn"; a row counts as its own first neighbour.
+        n_neighbors: for "knn" and "mutual"; a row counts as its own first neighbour.
         threshold: for "threshold", the largest distance that is joined. None picks one from the data.
         gamma: for "gaussian", whose weights are `exp(-gamma * distance^2)`.
         extension_gamma: the same for the weights that extend the features to new rows.
@@ -50,6 +53,7 @@ class SpectralClassifier(_RBFClassifier):
 
     n_components: int | None = None
     n_landmarks: int | None = None
+    n_voters: int | None = None
     graph: str = "knn"
     laplacian: str = "normalized"
     n_neighbors: int = 10

@@ -26,9 +26,10 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     Args:
         n_components: how many eigenvectors, from the second on. n rows give at most n - 1.
-        graph: "knn", "gaussian" or "threshold".
+        graph: "knn", "gaussian", "threshold", or "mutual": as "knn", but an edge counts little unless each of its rows
+            is a neighbour of the other.
         laplacian: "normalized" or "unnormalized".
-        n_neighbors: for "knn"; a row counts as its own first neighbour.
+        n_neighbors: for "knn" and "mutual"; a row counts as its own first neighbour.
         threshold: for "threshold", the largest distance that is joined. None picks one from the data.
         gamma: for "gaussian", whose weights are `exp(-gamma * distance^2)`.
         extension_gamma: the same for `transform`.

@@ -20,11 +20,13 @@ from ironsketch.model.names import Names
 from ironsketch.model.points import Points
 from ironsketch.model.rbf import RBFScore
 from ironsketch.model.score import Score
+from ironsketch.model.voters import VoterScore
 from ironsketch.model.weights import Quantised
 from ironsketch.rbf.model import RBFModel
 from ironsketch.readers.batch import Layout
 from ironsketch.sgd.learner import Learner, all_finite
 from ironsketch.sizes import format_bytes
+from ironsketch.spectral.voters import Voters
 
 # Each kind of predictor, and the score that is made of it from (features, labels, predictor, names).
 SCORES: dict[type, Callable[..., Score]] = {
@@ -33,6 +35,7 @@ SCORES: dict[type, Callable[..., Score]] = {
     Points: AdditiveScore.of_points,
     RBFModel: RBFScore,
     Members: EnsembleScore,
+    Voters: VoterScore,
 }
 
 

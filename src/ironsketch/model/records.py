@@ -23,6 +23,7 @@ from ironsketch.sgd.loop import SGDConfig, SGDState
 from ironsketch.sgd.scaling import Scaler
 from ironsketch.sgd.sketch import Sketch
 from ironsketch.sgd.vector import Vector
+from ironsketch.spectral.voters import Voters
 
 RECORDS: dict[str, type] = {
     "Model": Model,
@@ -42,6 +43,7 @@ RECORDS: dict[str, type] = {
     "Quantised": Quantised,
     "Points": Points,
     "Members": Members,
+    "Voters": Voters,
     "Calibration": Calibration,
     "KernelMachine": RBFModel,
     "Space": Space,

@@ -9,8 +9,9 @@ from ironsketch.rbf.centres import k_means_by_group, pack, standardised
 from ironsketch.rbf.checks import checked_codes, checked_rows
 from ironsketch.rbf.model import RBFModel, ScaledCentres, weighted_means
 from ironsketch.spectral.distances import PairwiseDistances
-from ironsketch.spectral.embedding import embed
+from ironsketch.spectral.embedding import Embedding, embed
 from ironsketch.spectral.settings import GraphSettings, automatic_scales
+from ironsketch.spectral.voters import voting_features
 from ironsketch.validation import check_count
 
 _HEAD_ROWS = 2000  # plenty for a head of some hundred weights; each costs a pass over all rows
@@ -45,11 +46,7 @@ def fit_spectral(
     rows = X if X_unlabelled is None else np.concatenate([X, checked_rows(X_unlabelled, X.shape[1])])
     rng = np.random.default_rng(seed)
     embedding = embed(rows, graph, n_components, seed, is_table=is_table)
-    pairwise, gamma = embedding.pairwise, embedding.scales.extension_gamma
-    if graph.metric != "l2":
-        pairwise = PairwiseDistances(rows, "l2")
-        if graph.extension_gamma == "auto":
-            gamma = automatic_scales(pairwise, is_table=is_table).extension_gamma
+    pairwise, gamma = _euclidean(rows, graph, embedding, is_table)
 
     shuffled = rng.permutation(len(X))
     firsts = [shuffled[codes[shuffled] == code][:_HEAD_ROWS_A_CLASS] for code in range(n_classes)]
@@ -66,6 +63,28 @@ def fit_spectral(
         rows, votes = means, ScaledCentres(rows.astype(np.float64, order="C"), gamma).average(means, votes)
     stored, scale, offset = pack(rows, gamma)
     return RBFModel(stored, votes.astype(np.float32), gamma, n_classes, scale=scale, offset=offset)
+
+
+@one_blas_thread()
+def fit_extension(rows: np.ndarray, graph: GraphSettings, n_components: int, seed: int, *, is_table: bool) -> RBFModel:
+    """An RBF model whose scores are the features by which `Voters` are chosen. It never sees a label."""
+    embedding = embed(rows := checked_rows(rows), graph, n_components, seed, is_table=is_table)
+    gamma = _euclidean(rows, graph, embedding, is_table)[1]
+    features = voting_features(embedding.features, embedding.eigenvalues).astype(np.float32)
+    stored, scale, offset = pack(rows, gamma)
+    return RBFModel(stored, features, gamma, features.shape[1], scale=scale, offset=offset)
+
+
+def _euclidean(
+    rows: np.ndarray, graph: GraphSettings, embedding: Embedding, is_table: bool
+) -> tuple[PairwiseDistances, float]:
+    """The distances and the gamma by which features extend to new rows."""
+    pairwise, gamma = embedding.pairwise, embedding.scales.extension_gamma
+    if graph.metric != "l2":
+        pairwise = PairwiseDistances(rows, "l2")
+        if graph.extension_gamma == "auto":
+            gamma = automatic_scales(pairwise, is_table=is_table).extension_gamma
+    return pairwise, gamma
 
 
 def _left_out_features(

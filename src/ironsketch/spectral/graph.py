@@ -7,8 +7,9 @@ from scipy.sparse.csgraph import connected_components
 from ironsketch.blas import map_tiles
 from ironsketch.spectral.distances import PairwiseDistances, Tile, upper_tiles
 from ironsketch.spectral.neighbours import nearest_neighbours
-from ironsketch.spectral.settings import GraphSettings, Scales
+from ironsketch.spectral.settings import NEIGHBOUR_GRAPHS, GraphSettings, Scales
 
+_FAINT = 0.02  # a one-sided edge of a mutual graph; with none, remote rows would be cut off
 _PRODUCT_SHARES = 8  # fixed, so that sums round alike on any number of cores
 
 
@@ -92,20 +93,22 @@ class TiledGraph:
 Graph = SparseGraph | TiledGraph
 
 
-def neighbour_graph(pairwise: PairwiseDistances, n_neighbors: int) -> SparseGraph:
-    """Join each row to its nearest others, counting itself among `n_neighbors`. A one-sided edge weighs a half."""
+def neighbour_graph(pairwise: PairwiseDistances, n_neighbors: int, one_sided: float = 0.5) -> SparseGraph:
+    """Join each row to its nearest others, counting itself among `n_neighbors`. Mutual neighbours weigh 1."""
     nearest = nearest_neighbours(pairwise, min(n_neighbors, len(pairwise)) - 1)
     starts = np.arange(0, nearest.size + 1, nearest.shape[1])
     halves = sparse.csr_array((np.full(nearest.size, 0.5), nearest.ravel(), starts), shape=(len(pairwise),) * 2)
-    return SparseGraph((halves + halves.T).tocsr())
+    weights = (halves + halves.T).tocsr()
+    weights.data[weights.data < 1] = one_sided
+    return SparseGraph(weights)
 
 
 def build_graph(
     pairwise: PairwiseDistances, settings: GraphSettings, scales: Scales, *, join_strays: bool = False
 ) -> Graph:
     """Weigh all pairs. With `join_strays`, a row left without neighbours gets a unit edge to its nearest row."""
-    if settings.graph == "knn":
-        return neighbour_graph(pairwise, settings.n_neighbors)
+    if settings.graph in NEIGHBOUR_GRAPHS:
+        return neighbour_graph(pairwise, settings.n_neighbors, _FAINT if settings.graph == "mutual" else 0.5)
 
     def weigh(tile: Tile) -> tuple[Tile, np.ndarray]:
         squares = pairwise.squares(tile)

@@ -12,6 +12,7 @@ from ironsketch.spectral.distances import METRICS, PairwiseDistances
 from ironsketch.validation import check_amount, check_choice, check_count
 
 LAPLACIANS = ("normalized", "unnormalized")
+NEIGHBOUR_GRAPHS = ("knn", "mutual")
 _SCALE_SAMPLE = 128
 _SCALE_RANK = 10
 _TABLE_SMOOTHING = 8  # the classes of a table overlap, so more neighbours should have a say
@@ -30,7 +31,7 @@ class GraphSettings:
     metric: str = "l2"
 
     def __post_init__(self) -> None:
-        check_choice("graph", self.graph, ("knn", "gaussian", "threshold"))
+        check_choice("graph", self.graph, (*NEIGHBOUR_GRAPHS, "gaussian", "threshold"))
         check_choice("laplacian", self.laplacian, LAPLACIANS)
         check_choice("metric", self.metric, METRICS)
         check_count("n_neighbors", self.n_neighbors, 2)
@@ -96,7 +97,7 @@ def memory_limit() -> int:
 def check_graph_fits(n_rows: int, settings: GraphSettings) -> None:
     """Refuse a graph whose weights need over a quarter of memory. Splitting it into components copies them."""
     sparse_bytes = 48 * n_rows * min(settings.n_neighbors, n_rows)
-    needed = sparse_bytes if settings.graph == "knn" else 2 * n_rows**2
+    needed = sparse_bytes if settings.graph in NEIGHBOUR_GRAPHS else 2 * n_rows**2
     if needed > memory_limit() / 4:
         raise InputError(
             f"A {settings.graph} graph on {n_rows:,} rows needs {needed / 2**30:,.1f} GB for its weights,"

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ironsketch.errors import InputError, UnsupportedError
+import numpy as np
+
+from ironsketch.errors import DataWarning, InputError, UnsupportedError
 from ironsketch.features.inputs import Inputs
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.model.model import Model
@@ -13,10 +16,12 @@ from ironsketch.model.names import Names
 from ironsketch.model.privacy import as_saved
 from ironsketch.rbf.model import RBFModel
 from ironsketch.spectral.settings import GraphSettings
+from ironsketch.spectral.voters import Voters
 from ironsketch.threats.norms.threat import L2, Linf, ball_of
 from ironsketch.threats.threat import Threat
 from ironsketch.training.points import Placed, place
 from ironsketch.training.settings import plain_settings
+from ironsketch.validation import check_count
 
 N_PROTOTYPES, PROTOTYPE_EPOCHS = 500, 15
 _COMPONENTS, _TABLE_COMPONENTS = 20, 50
@@ -28,6 +33,7 @@ class SpectralSettings(GraphSettings):
     random_state: int
     n_components: int | None = None
     n_landmarks: int | None = None
+    n_voters: int | None = None
     scale_columns: bool | str = "auto"
     unlabelled: Inputs | None = None  # more rows for the graph
 
@@ -42,7 +48,7 @@ class PrototypeSettings:
 
 
 def fit_spectral_model(settings: SpectralSettings, data: LabelledRows) -> Model:
-    from ironsketch.spectral.classifier import fit_spectral  # SciPy would slow the start of every kind's training
+    from ironsketch.spectral.classifier import fit_extension, fit_spectral  # SciPy would slow every kind's start
 
     graph, seed, count = GraphSettings.of(settings), settings.random_state, len(data.codes)
     placed = place(data.inputs, graph.scaling(settings.scale_columns), settings.unlabelled)
@@ -52,15 +58,31 @@ def fit_spectral_model(settings: SpectralSettings, data: LabelledRows) -> Model:
         "n_components": usual if settings.n_components is None else settings.n_components,
         "n_landmarks": settings.n_landmarks,
     }
+    saved = asdict(graph) | sizes | {"scale_columns": settings.scale_columns, "random_state": seed}
+    if (voters := settings.n_voters) is not None:
+        _check_voters(settings, data)
+        extension = fit_extension(rows, graph, sizes["n_components"], seed, is_table=is_table)
+        codes = data.codes.astype(np.min_scalar_type(len(data.labels)))
+        predictor = Voters(replace(extension, space=placed.space), codes, int(voters))
+        return _model("spectral", placed, data, predictor, saved | {"n_voters": voters})
     X, others = rows[:count], rows[count:] if len(rows) > count else None
     rbf = fit_spectral(
         X, data.codes, len(data.labels), X_unlabelled=others, graph=graph, seed=seed, is_table=is_table, **sizes
     )
-    saved = asdict(graph) | sizes | {"scale_columns": settings.scale_columns, "random_state": seed}
     return _model("spectral", placed, data, replace(rbf, space=placed.space), saved)
 
 
-def _model(kind: str, placed: Placed, data: LabelledRows, rbf: RBFModel, saved: dict[str, Any]) -> Model:
+def _check_voters(settings: SpectralSettings, data: LabelledRows) -> None:
+    voters, counts = settings.n_voters or 0, np.bincount(data.codes)
+    check_count("n_voters", settings.n_voters, 1, len(data.codes))
+    if settings.n_landmarks is not None:
+        raise InputError("n_voters needs every labelled row, so it does not go with n_landmarks.")
+    if counts.min() < voters / 2:
+        rare = f"Only {counts.min():,} rows have the label {data.labels.spellings[counts.argmin()]!r}"
+        warnings.warn(f"{rare}, which is too few for a majority of {voters:,} voters.", DataWarning, stacklevel=2)
+
+
+def _model(kind: str, placed: Placed, data: LabelledRows, rbf: RBFModel | Voters, saved: dict[str, Any]) -> Model:
     names = Names().with_rows(placed.features, data.inputs)
     return as_saved(Model(kind, placed.features, data.labels, rbf, saved, names, training={"rows": len(data.codes)}))
 

@@ -14,6 +14,7 @@ from ironsketch.features.labels import meaning
 from ironsketch.kinds.table import KINDS, Kind, choose_kind
 from ironsketch.model.model import Model
 from ironsketch.sizes import parse_bytes
+from ironsketch.studies.audit.poisoning import vote_advice
 from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.threats.parsing import threat_options
 from ironsketch.threats.text.words import Words
@@ -48,6 +49,8 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
         return Advice("For a guarantee, use a threat for which this model has a proof, or another kind of model.")
     if not found.has_fault and found.is_proved:
         return Advice(f"Audit again with at least {FEWEST_ROWS} rows of each label.")
+    if threat.changes_training:
+        return Advice(vote_advice(found, model, threat))
     attacker = _likely_attacker(found, threat)
     trained_on = threat_from_dict(model.settings.get("threat"))
     kind = KINDS[KINDS[model.kind].hardened_as if model.kind in KINDS else _replacement(found, model)]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.auditing.problem import AuditProblem
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs
 from ironsketch.model.linear import LinearScore
@@ -39,10 +38,9 @@ def lexicon_of(features: Featurizer, inputs: Inputs) -> Lexicon:
     return lexicon
 
 
-def collisions(problem: AuditProblem, made_up: np.ndarray, real: Counter[int]) -> dict[int, Collision]:
+def collisions(score: LinearScore, made_up: np.ndarray, real: Counter[int]) -> dict[int, Collision]:
     """For each made-up id, the most telling of the real words that share a cell with it, if there is one."""
-    score, ids = problem.score, np.array(list(real), np.uint64)
-    assert isinstance(score, LinearScore)
+    ids = np.array(list(real), np.uint64)
     weights = score.weights
     if weights.sketch is not None:
         ids = ids[~np.isin(ids, weights.own_ids)]

@@ -149,7 +149,7 @@ class _Attacked:
         made_up = [key for key in ids.tolist() if _MADE_UP.fullmatch(used.get(key, ""))]
         counts = written.counts + Counter(dict(zip(named.ids.tolist(), named.counts.tolist(), strict=True)))
         unnamed = np.array([key for key in made_up if key not in real], np.uint64)
-        hits = collisions(self.problem, unnamed, counts) if self.problem.score.is_linear else {}
+        hits = collisions(linear.score, unnamed, counts) if (linear := self.problem.solver.as_linear()) else {}
         leans: dict[str, Lean] = {}
         for key, name, share in zip(ids.tolist(), self._names(ids), shares, strict=True):
             word, negated = hits.get(key, (key, False))

@@ -17,7 +17,7 @@ _TRIED_WORDS = 3
 
 
 class Omission(NamedTuple):
-    kind: str  # frozen, additions, removals or disguises
+    kind: str  # frozen, additions, removals, disguises or prediction
     text: str
     columns: tuple[str, ...] = ()
     recall: float | None = None  # what is left when the attacker does this too

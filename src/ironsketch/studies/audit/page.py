@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from ironsketch.model.points_table import ColumnPoints
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
 from ironsketch.report.page import render
-from ironsketch.studies.audit.challenges import RecallCurves
+from ironsketch.studies.audit.challenges import Line, RecallCurves
 from ironsketch.studies.audit.disguises import DESCRIPTIONS
 from ironsketch.studies.audit.evidence import Evidence
 from ironsketch.studies.audit.steps_chart import steps_figure
@@ -41,6 +41,13 @@ def audit_page(
         examples=[(example, _pictures(*example.change.images)) for example in evidence.examples],
         harm_picture=None if harm is None else picture(harm, 0, harm.max(), "magma"),
     )
+
+
+def poisoning_page(summary: dict[str, Any], *, model: str, unit: str, budget: float) -> str:
+    """The same page with no attacks, where the certified curve is that of all rows."""
+    certified = Line(summary["curve"]["budget"], summary["curve"]["certified_recall"])
+    drawn = _recall_chart(summary | {"curve": None}, RecallCurves(unit, budget, certified, {}))
+    return render(__package__, summary=summary, model=model, chart=drawn)
 
 
 def _pictures(before: np.ndarray | None = None, after: np.ndarray | None = None) -> dict[str, str]:

@@ -29,6 +29,7 @@ from ironsketch.studies.audit.challenges import Challenges
 from ironsketch.studies.audit.disguises import Recalls, disguised_recalls
 from ironsketch.studies.audit.evidence import Evidence, evidence_of
 from ironsketch.studies.audit.omissions import Omission, omissions
+from ironsketch.studies.audit.poisoning import NOT_COVERED, vote_figures
 from ironsketch.studies.audit.summary import attack_figures, certified_figures, evidence_figures
 from ironsketch.studies.audit.verdict import detail, headline, listed
 from ironsketch.threats.threat import Threat
@@ -119,6 +120,8 @@ class Audit:
 
     @cached_property
     def _omissions(self) -> list[Omission]:
+        if self.sample.threat.changes_training:
+            return [Omission("prediction", NOT_COVERED)]
         return omissions(self.sample, self.detection.groups[0], self._disguised)
 
     @cached_property
@@ -147,13 +150,18 @@ class Audit:
             "advice": self._advice.text,
             "hardening": self.hardening(),
         }
+        if threat.changes_training:
+            return words | certified_figures(found) | vote_figures(found, self.sample, self.train)
         figures = certified_figures(found) | attack_figures(found, self._challenges)
         return words | figures | {"disguises": self._disguised} | evidence_figures(self._evidence)
 
     @cached_property
     def _page(self) -> str:
-        from ironsketch.studies.audit.page import audit_page
+        from ironsketch.studies.audit.page import audit_page, poisoning_page
 
+        if (threat := self.sample.threat).changes_training:
+            description = self.sample.model.description
+            return poisoning_page(self._summary, model=description, unit=threat.unit, budget=threat.budget)
         model, is_linear = self.sample.model, self.sample.score.is_linear
         return audit_page(
             self._summary,
@@ -187,7 +195,8 @@ def audit(
         y: the labels of rows in memory. Otherwise the name of the label column; None means the one that the model
             remembers, or "label".
         threat: what the attacker may do.
-        train: `(X_train, y_train)`, which lets the transfer adversaries take part.
+        train: `(X_train, y_train)`, which lets the transfer adversaries take part, or under `Poison` shows what
+            the vote cost.
         client: a `dask.distributed.Client` or a scheduler's address, to spread files or partitions over.
 
     Examples:

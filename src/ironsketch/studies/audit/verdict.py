@@ -28,7 +28,8 @@ def detail(found: Detection, threat: Threat) -> str:
     """The threat, and what it does to the attacking classes."""
     tally, names = found.tally, np.array(found.labels.spellings)
     least, most = ("" if tally.exact else "at least ", "up to") if found.is_proved else ("", "at least")
-    who = "" if found.attacking.all() else f" who controls the rows labelled {listed(names[found.attacking])}"
+    verb = "aims at" if threat.changes_training else "controls"
+    who = "" if found.attacking.all() else f" who {verb} the rows labelled {listed(names[found.attacking])}"
     sentences = [f"An attacker{who} may {threat.describe()}."]
     if found.sampled is not None:
         is_sampled = (found.sampled < tally.rows)[found.attacking].any()

@@ -1,0 +1,55 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ironsketch as isk
+
+
+@pytest.fixture
+def rows(tmp_path):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=600)
+    texts = [" ".join(f"w{word}" for word in rng.integers(30, size=8) + 20 * label) for label in y]
+    frame = pd.DataFrame({"text": texts, "label": np.array(["ham", "spam"])[y]})
+    frame[:400].to_csv(tmp_path / "train.csv", index=False)
+    frame[400:].to_csv(tmp_path / "test.csv", index=False)
+    return frame
+
+
+def test_an_ensemble_is_trained_learns_on_and_is_audited(cli, rows, tmp_path):
+    facts = cli(
+        "train", "train.csv", "--members", "9", "--budget", "1KB", "-o", "vote.isk", "--seed", "0", "--json"
+    ).json
+    assert (facts["model"], facts["members"], facts["member"], facts["rows"]) == ("ensemble", 9, "wm", 400)
+    assert cli("train", "test.csv", "--from", "vote.isk", "-o", "later.isk", "--json").json["rows"] == 600
+    later = isk.load(tmp_path / "vote.isk").partial_fit(rows[400:][["text"]], rows.label[400:])
+    assert np.array_equal(*(each.decision_function(rows.text) for each in (later, isk.load(tmp_path / "later.isk"))))
+
+    words = "audit", "vote.isk", "test.csv", "--threat"
+    found = cli(*words, "poison:rows=2", "--train", "train.csv", "--report", "audit.html", "--json").json
+    vote, single = isk.load(tmp_path / "vote.isk"), isk.WMSketch(budget="1KB", random_state=0)
+    proof = isk.certify(vote, rows.text[400:], rows.label[400:], isk.Poison(rows=2))
+    assert (found["status"], found["certified_accuracy"]) == ("holds", proof.accuracy)
+    caught = single.fit(rows.text[:400], rows.label[:400]).predict(rows.text[400:][rows.label == "spam"]) == "spam"
+    assert found["vote"]["cost"]["spam"] == {
+        "rows": len(caught),
+        "single": caught.mean(),
+        "vote": proof.clean_recall["spam"],
+    }
+    assert "What the vote cost" in (tmp_path / "audit.html").read_text()
+    assert "can never be certified against more than 4" in " ".join(cli(*words, "poison:rows=5").out.split())
+    evasion = cli(*words, "words:add=1", "--json").json
+    assert 0 < evasion["certified_accuracy"] <= evasion["attacks"]["white-box"]["accuracy"]
+
+
+def test_what_has_no_guarantee_is_refused(cli, rows):
+    cli("train", "train.csv", "-o", "one.isk")
+    assert "--members 201" in cli("audit", "one.isk", "test.csv", "--threat", "poison:rows=1").err
+    assert "poison:rows=20" in cli("audit", "one.isk", "test.csv", "--threat", "poison:3").err
+    for model in ("auto", "compact", "awm"):
+        assert (
+            "--members" in cli("train", "train.csv", "--model", model, "--threat", "poison:rows=1", "-o", "x.isk").err
+        )
+    cli("train", "train.csv", "--members", "5", "-o", "vote.isk")
+    assert "one pass" in cli("train", "test.csv", "--from", "vote.isk", "--epochs", "2", "-o", "x.isk").err
+    assert "ensemble model" in cli("export", "vote.isk", "-o", "vote.h").err
