@@ -13,7 +13,7 @@ from tests.samples import messages
 THREAT = isk.Typos(2, attackers=["spam"])
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def fewer_steps(monkeypatch):
     monkeypatch.setattr(typos, "_STAGE_STEPS", 15)
     monkeypatch.setattr(typos, "_FINAL_STEPS", 90)
@@ -45,7 +45,7 @@ def test_a_filter_hardened_against_words_lets_long_messages_pass():
 
 
 @pytest.mark.parametrize("attackers", [None, ["spam"]])
-def test_three_classes_and_two_text_columns_beside_others(attackers):
+def test_three_classes_and_two_text_columns_beside_others(attackers, fewer_steps):
     texts, y = messages(200)
     hours = np.random.default_rng(0).normal(size=200)
     y = np.where((y == "ham") & (hours > 0.3), "late", y)
@@ -71,7 +71,7 @@ def test_other_models_gain_from_hardening_too(model):
     assert isk.certify(model, *messages(seed=1), threat).recall["spam"] > 0.7
 
 
-def test_the_command_line_trains_and_audits(cli):
+def test_the_command_line_trains_and_audits(cli, fewer_steps):
     pd.DataFrame(dict(zip(("text", "label"), messages(150), strict=True))).to_csv("m.csv", index=False)
     threat = "--threat", "typos:1", "--attackers", "spam"
     assert cli("train", "m.csv", "-o", "m.isk", "--budget", "512", *threat, "--json").json["char_ngrams"] == ["text"]

@@ -6,6 +6,8 @@ the text, and any long message is flagged, unless training has seen some.
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, cast
+
 import numpy as np
 
 from ironsketch.features.edits import with_strings
@@ -13,6 +15,9 @@ from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import take_inputs
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.threats.threat import Threat
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _ROWS, _MOST_JOINED = 300, 20
 _MOST_CHARACTERS = 2**20
@@ -41,7 +46,7 @@ def joined_rows(
     while count < _ROWS and size < _MOST_CHARACTERS:
         parts = take_inputs(table, rng.choice(by_class[data.codes[firsts[count]]], rng.integers(2, _MOST_JOINED + 1)))
         for column, cells in texts.items():
-            cells[count] = " ".join(filter(None, parts[column].to_pylist()))  # type: ignore[call-overload]
+            cells[count] = " ".join(filter(None, cast("pa.Table", parts)[column].to_pylist()))
             size += len(cells[count])
         count += 1
     inputs = with_strings(features, take_inputs(data.inputs, firsts[:count]), texts)

@@ -34,7 +34,7 @@ _MOST_BLOCKS = 64  # of attacking rows' text, in one stage
 _RATE = 0.03
 _INTERCEPT_RATE = 0.3
 _PENALTY = 3.0  # on the squared weights, against the loss summed over the rows
-_UNTOUCHED = 0.7  # of a sole attacking class's loss is on its rows as they are, which adds recall and costs no proof
+_UNTOUCHED = 0.7  # of a sole attacking class's loss is on its rows as they are, for more recall at equal false alarms
 
 
 class _Occurrences(NamedTuple):

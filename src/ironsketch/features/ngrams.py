@@ -113,7 +113,7 @@ def _scan(
         is_own = start < end
         if not (is_own or length):
             break
-        symbol = np.int64(symbols[np.uint64(point)]) if point < len(symbols) else point
+        symbol: Integer = np.int64(symbols[np.uint64(point)]) if point < len(symbols) else point
         one, two, three, four = (
             absorb(space.basis, symbol),
             absorb(one, symbol),
