@@ -24,6 +24,8 @@ SUITES = {
     "queries-art": "queries.against_art",
     "wide": "wide.main",
     "startup": "startup.main",
+    "tables": "tables.linear",
+    "rbf-tables": "tables.rbf",
     "spectral": "spectral.main",
     "cluster": "cluster.main",
 }

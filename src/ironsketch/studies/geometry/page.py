@@ -82,7 +82,7 @@ def _floor(curve: FloorCurve) -> Markup:
     def draw(panels: list[Axes]) -> None:
         (panel,) = panels
         panel.plot(list(curve.floors), rates, "o-", color=COLOURS[5], markersize=3)
-        panel.set(ylabel="unavoidable errors", ylim=(0, None))
+        panel.set(ylabel="unavoidable errors", ylim=(0, 1.1 * max(rates)))
         panel.yaxis.set_major_formatter(PercentFormatter(1))
         _mark_budget(panel, f"budget: {curve.unit}", curve.budget)
 
