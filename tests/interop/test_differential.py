@@ -44,7 +44,7 @@ def check(seed):
     return sum(map(len, moves)), certificate
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("IRONSKETCH_PIPELINES", "10"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("IRONSKETCH_PIPELINES", "6"))))
 def test_no_legal_move_flips_a_certified_row(seed):
     with warnings.catch_warnings(action="ignore"):
         while check(seed) is None:

@@ -152,6 +152,18 @@ def test_gaps_in_an_array_may_be_filled_and_made(indicator):
     assert_exact(model, X, y, isk.Columns({0: isk.Rule(down=0.1, up=0.1, min=0.5, max=9, blank=True)}), expected)
 
 
+def test_transfer_attacks_run_on_curves_with_gaps():
+    X, y = positive_rows()
+    X[:30:2, 0] = np.nan
+    branches = (make_pipeline(SimpleImputer(), pre.PowerTransformer()), [0]), ("passthrough", [1])
+    model = logistic(make_column_transformer(*branches)).fit(X, y)
+    threat = isk.Columns({0: isk.Rule(down=0.5, blank=True), 1: isk.Rule(down=0.5, up=0.5)})
+    attacked = isk.attack(model, X, y, threat, isk.LearnerTransfer(X, y))
+    assert isk.certify(model, X, y, threat).accuracy <= attacked.accuracy < model.score(X, y)
+    with pytest.raises(isk.InputError, match="cannot have `blank`"):
+        isk.certify(model, X, y, isk.Columns({0: isk.Rule(up=1), 1: isk.Rule(blank=True)}))
+
+
 class Squares(TransformerMixin, BaseEstimator):
     def fit(self, X, y=None):
         return self

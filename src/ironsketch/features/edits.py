@@ -138,7 +138,7 @@ def _numbers_like(old: pa.ChunkedArray, new: np.ndarray, changed: np.ndarray) ->
 
 def gap_value(features: Featurizer, key: int) -> float | None:
     """What an empty cell of a numeric feature is encoded as. None if the model cannot read one."""
-    if features.keeps_gaps:
+    if features.keeps_gaps and not features.has_vocabulary:  # a pipeline's `fills` say where it takes a gap
         return np.nan
     return (
         features.fills.get(features.numbers[key], None if features.has_vocabulary else 0.0) if features.types else None

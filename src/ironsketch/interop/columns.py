@@ -64,7 +64,7 @@ class ColumnReader:
         linear = [column for column in numbers if self._is_linear(column)]
         curved = [column for column in numbers if column in free]
         curved = [] if set(curved) <= set(linear) else curved
-        linear = sorted(set(linear) - set(curved))
+        linear = [] if curved else linear  # curves keep their gaps, so no other number is filled in here
         strings = [column for column in self.columns if column in free and self.types[column] == "string"]
         texts = [column for column in strings if Shape.TEXT in self._shapes(column)]
         frozen = self._frozen({*linear, *curved, *strings}, self._is_narrow() and not set(numbers).isdisjoint(free))
@@ -101,6 +101,7 @@ class ColumnReader:
             tuple(texts),
             {column: float(fill) for column, fill in fills.items()},
             word_counts=_counts_words(vocabularies.values()),
+            keeps_gaps=bool(curved),
             encoders=encoders,
             vocabularies=vocabularies,
             frozen=frozen,
