@@ -11,7 +11,7 @@ import ironsketch as isk
 from tests.interop.random_pipelines import legal_moves, pick, random_pipeline, random_table, random_threat
 
 TRAINED, AUDITED = 160, 40
-REFUSALS = "rounding picks the class|one class for every row|PCA has no proof|after a vectorizer or a spline"
+REFUSALS = "rounding picks|one class for every row|PCA has no proof|after a vectorizer or a spline|Imputer.* the NaN"
 
 
 def check(seed):

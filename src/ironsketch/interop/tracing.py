@@ -106,7 +106,7 @@ class Tracer:
             return _unknown(inputs, step, "an earlier step changes its text", width)
         if reason := _fault(step, given):
             return _unknown(inputs, step, reason, width)
-        if name in (*_GAP_READERS, *_ENCODERS, "SplineTransformer"):
+        if name in (*_GAP_READERS, *_ENCODERS) or getattr(step, "handle_missing", "error") != "error":
             reason = "it reads the NaN that a logarithm or a root makes of a negative number"
             inputs = [_unknown([one], step, reason, 1)[0] if one.can_be_nan else one for one in inputs]
         if name in _GAP_READERS:
