@@ -164,6 +164,15 @@ def test_transfer_attacks_run_on_curves_with_gaps():
         isk.certify(model, X, y, isk.Columns({0: isk.Rule(up=1), 1: isk.Rule(blank=True)}))
 
 
+def test_an_audit_of_curves_draws_no_scorecard(tmp_path):
+    X, y = positive_rows()
+    model = logistic(pre.KBinsDiscretizer(strategy="uniform")).fit(X, y)
+    audit = isk.audit(model, X, y, isk.Linf(0.4, mask=[0]))
+    assert audit.certified_accuracy == isk.certify(model, X, y, isk.Linf(0.4, mask=[0])).accuracy
+    audit.to_html(tmp_path / "audit.html")
+    assert "What each column adds" not in (tmp_path / "audit.html").read_text()
+
+
 class Squares(TransformerMixin, BaseEstimator):
     def fit(self, X, y=None):
         return self

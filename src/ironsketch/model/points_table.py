@@ -43,7 +43,7 @@ class ColumnPoints(NamedTuple):
 
 def column_points(score: Score) -> list[ColumnPoints]:
     """The columns that move the score, by falling effect; none if it is not made of steps."""
-    if not isinstance(score, AdditiveScore):
+    if type(score) is not AdditiveScore:  # a pipeline's holds steps only for the columns under attack
         return []
     columns = [_number(score, place) for place in range(len(score.steps.columns))]
     columns += [_categories(score, column) for column in score.features.categories]

@@ -179,6 +179,8 @@ def _reading(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
 
 def _needs_naming(model: Model, column: str) -> bool:
     """Whether a column of categories could be taken for numbers or identifiers."""
+    if model.features.has_vocabulary and column not in model.names.categories:  # the pipeline alone reads it
+        return False
     values = (value for value in model.names.categories.get(column, ()) if value)
     return column in model.names.unlisted or not any(isinstance(meaning(value), str) for value in values)
 

@@ -26,8 +26,7 @@ class CurveSolver(AdditiveSolver[Any]):
     def columns(self) -> Any:
         if self.score.is_stepped:
             return super().columns
-        rules = self.threat.cell_rules(self.features, self.score.steps.columns)
-        return CurveColumns(self.score, rules, self.norm, self.rows, self.scores)
+        return CurveColumns(self.score, self.rules, self.norm, self.rows, self.scores)
 
     @cached_property
     def slack(self) -> np.ndarray:
