@@ -16,6 +16,7 @@ from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.labels import Labels
 from ironsketch.readers.column_names import listed
+from ironsketch.training.class_weights import ClassWeight
 from ironsketch.training.columns import column_names
 from ironsketch.training.online import online_featurizer
 from ironsketch.training.settings import OnlineSettings
@@ -24,7 +25,8 @@ from ironsketch.validation import check_choice, check_count
 N_MEMBERS, MOST_MEMBERS = 21, 10_001
 MEMBER_KINDS = ("linear", "wm", "awm")
 _DEFAULT_CELLS = 2**14
-_AUTO_STEPS, _MOST_AUTO_EPOCHS = 300, 10
+_AUTO_STEPS, _MOST_AUTO_EPOCHS = 500, 10
+_WORD_RATE = 0.1  # chosen on training rows of reviews and text messages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,19 @@ class EnsembleSettings(OnlineSettings):
             return self
         is_exact = features.width is not None and (self.budget, self.size, self.depth) == (None, None, 1)
         return replace(self, member="awm" if self.active else "linear" if is_exact else "wm")
+
+    def rate_for(self, features: Featurizer) -> float | str:
+        """Words need no scaling. On a few texts a fixed rate does better, as the automatic one slights long rows."""
+        has_only_words = 0 < len(features.texts) == len(features.types) and not (
+            features.characters or self.word_counts
+        )
+        is_open = self.learning_rate == "auto" and self.loss == "logistic" and self.l2 < 1
+        return _WORD_RATE if has_only_words and is_open else self.learning_rate
+
+    @property
+    def effective_class_weight(self) -> ClassWeight:
+        """A vote turns each member's lean towards the common class into a certainty; so classes count alike."""
+        return "balanced" if self.class_weight is None else self.class_weight
 
     def epochs_for(self, rows: int) -> int:
         """`rows` counts one member's own."""

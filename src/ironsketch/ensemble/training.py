@@ -147,7 +147,7 @@ def with_names(model: Model, names: Names) -> Model:
 
 def _untrained(settings: EnsembleSettings, features: Featurizer, labels: Labels) -> tuple[Learner, int | None]:
     """A member before any row, and the bytes that it may spend on its scaler. Setting those aside makes sizes equal."""
-    member, room = settings.of_member(), None
+    member, room = replace(settings.of_member(), learning_rate=settings.rate_for(features)), None
     if member.budget is not None:
         budget, columns = parse_bytes(member.budget), features.number_count
         room = budget // 8 if columns is None else min(budget // 2, _SCALED_COLUMN_BYTES * columns)

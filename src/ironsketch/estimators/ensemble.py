@@ -23,7 +23,8 @@ class Ensemble(Classifier):
 
     Args:
         estimator: an `OnlineLinear`, `WMSketch` or `AWMSketch` whose settings each member takes. It must name the
-            columns of a frame that hold text or categories. None means `WMSketch()`, of 2**14 cells.
+            columns of a frame that hold text or categories. None means `WMSketch()`. Here a sketch has 2**14 cells
+            by default, and `class_weight=None` is "balanced".
         n_members: how many. More withstand more poisoned rows, but each learns from fewer.
         random_state: the seed. None takes the estimator's, or draws a fresh one, kept in `seed_`.
 
