@@ -27,6 +27,9 @@ SUITES = {
     "tables": "tables.linear",
     "rbf-tables": "tables.rbf",
     "spectral": "spectral.main",
+    "poisoning": "poisoning.accuracy",
+    "poisoning-speed": "poisoning.speed",
+    "poisoning-digits": "poisoning.digits",
     "cluster": "cluster.main",
 }
 

@@ -9,13 +9,17 @@ from matplotlib.axes import Axes
 from ironsketch.report.charts import COLOURS, INK, as_shares, chart, picture
 from ironsketch.report.page import render
 from ironsketch.studies.paper.curves import Curves
+from ironsketch.studies.paper.vote import Vote
 
 
-def reproduction_page(results: list[Any], claims: list[Any], illustrations: list[Any], settings: dict[str, Any]) -> str:
+def reproduction_page(
+    results: list[Any], claims: list[Any], illustrations: list[Any], settings: dict[str, Any], vote: Vote | None
+) -> str:
     curves = Curves(results)
     low, high = min(shown.row.min() for shown in illustrations), max(shown.row.max() for shown in illustrations)
     middle = curves.nearest(0.2) if len(curves.deltas) > 1 else 0
     adversaries = list(dict.fromkeys(result.adversary for result in results))
+    by_size = {f"k = {size}": {name: curves.of(size, name) for name in adversaries} for size in curves.sizes}
     return render(
         __package__,
         claims=claims,
@@ -25,7 +29,8 @@ def reproduction_page(results: list[Any], claims: list[Any], illustrations: list
             measure: _by_depth(results, measure, {"white-box": "--", "grey-box": "-"}) for measure in ("accuracy", "f1")
         },
         black={measure: _by_depth(results, measure, {"black-box": "-"}) for measure in ("accuracy", "f1")},
-        stronger=_by_size(curves, adversaries),
+        stronger=_by_adversary(curves.deltas, by_size),
+        vote=vote and _vote_beside(vote, [*by_size.values()][-1], curves.deltas, middle),
         sizes=curves.sizes,
         delta=curves.deltas[middle],
         table={"no attack": curves.at("white-box", 0)} | {name: curves.at(name, middle) for name in adversaries},
@@ -58,20 +63,25 @@ def _by_depth(results: list[Any], measure: str, styles: dict[str, str]) -> Marku
     return chart(draw, panels=len(depths))
 
 
-def _by_size(curves: Curves, adversaries: list[str]) -> Markup:
+def _vote_beside(vote: Vote, single: dict[str, Any], deltas: Any, at: int) -> dict[str, Any]:
+    both = {
+        f"one sketch, k = {vote.members * vote.size}": single,
+        f"{vote.members} sketches, k = {vote.size}": {name: vote.accuracy[name] for name in single},
+    }
+    table = {"no attack": [each["white-box"][0] for each in both.values()]}
+    table |= {name: [each[name][at] for each in both.values()] for name in single}
+    return {"members": vote.members, "titles": list(both), "table": table, "chart": _by_adversary(deltas, both)}
+
+
+def _by_adversary(deltas: Any, accuracies: dict[str, dict[str, Any]]) -> Markup:
+    """A panel for each title, and a line for each adversary."""
+
     def draw(panels: list[Axes]) -> None:
-        for panel, size in zip(panels, curves.sizes, strict=True):
-            for adversary, colour in zip(adversaries, (INK, *COLOURS), strict=False):
+        for panel, (title, lines) in zip(panels, accuracies.items(), strict=True):
+            for (adversary, line), colour in zip(lines.items(), (INK, *COLOURS), strict=False):
                 style = {"white-box": "--", "label-query": ":"}.get(adversary, "-")
-                panel.plot(
-                    curves.deltas,
-                    curves.of(size, adversary),
-                    style,
-                    color=colour,
-                    label=adversary,
-                    linewidth=3 if style == ":" else 1.5,
-                )
-            panel.set(title=f"k = {size}", xlabel="δ")
+                panel.plot(deltas, line, style, color=colour, label=adversary, linewidth=3 if style == ":" else 1.5)
+            panel.set(title=title, xlabel="δ")
         as_shares(panels[0], "accuracy")
 
-    return chart(draw, panels=len(curves.sizes))
+    return chart(draw, panels=len(accuracies))

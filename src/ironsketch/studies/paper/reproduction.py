@@ -12,6 +12,7 @@ import numpy as np
 from ironsketch.atomic import PAGE, RESULTS, write_atomically
 from ironsketch.auditing.adversaries import class_means
 from ironsketch.auditing.label_query import BISECTIONS
+from ironsketch.blas import one_blas_thread
 from ironsketch.datasets import load_mnist_3v7
 from ironsketch.errors import InputError
 from ironsketch.features.inputs import check_inputs
@@ -22,6 +23,7 @@ from ironsketch.studies.paper.blocks import column_blocks
 from ironsketch.studies.paper.claims import Claim, judge_claims
 from ironsketch.studies.paper.curves import Curves
 from ironsketch.studies.paper.grid import ADVERSARIES, Experiment, GridCell, Outcome, paper_weights, run_cell
+from ironsketch.studies.paper.vote import Vote, small_sketches_voting
 from ironsketch.studies.parallel import run_cells
 from ironsketch.threats.norms.threat import Linf
 from ironsketch.training.points import points
@@ -62,6 +64,8 @@ class Reproduction:
         claims: the paper's claims, each tested on them.
         illustrations: attacked rows, for the page.
         settings: what was run.
+        vote: the accuracy of a vote of small sketches that are together as large as the largest. None if the grid has
+            too few of them.
 
     Examples:
         >>> reproduce(train=(X, y), test=(X, y), sizes=[8], depths=[1], n_seeds=2).to_html("grid.html")
@@ -71,10 +75,16 @@ class Reproduction:
     claims: list[Claim] = field(repr=False)
     illustrations: list[Illustration] = field(repr=False)
     settings: dict[str, Any]
+    vote: Vote | None = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         claims, results = [claim._asdict() for claim in self.claims], [result._asdict() for result in self.results]
-        return {"settings": self.settings, "claims": claims, "results": results}
+        return {
+            "settings": self.settings,
+            "claims": claims,
+            "results": results,
+            "vote": self.vote and self.vote._asdict(),
+        }
 
     def to_csv(self, path: str | Path) -> None:
         write_atomically(path, results_csv(GridResult._fields, self.results), RESULTS)
@@ -82,7 +92,8 @@ class Reproduction:
     def to_html(self, path: str | Path) -> None:
         from ironsketch.studies.paper.page import reproduction_page
 
-        write_atomically(path, reproduction_page(self.results, self.claims, self.illustrations, self.settings), PAGE)
+        page = reproduction_page(self.results, self.claims, self.illustrations, self.settings, self.vote)
+        write_atomically(path, page, PAGE)
 
 
 def reproduce(
@@ -144,9 +155,10 @@ def reproduce(
         "illustrated": shown,
         "queries": 2 + BISECTIONS + width,
     }
-    return Reproduction(
-        results, judge_claims(Curves(results)), _illustrations(experiment, outcomes[shown].weights, labels), settings
-    )
+    pictures = _illustrations(experiment, outcomes[shown].weights, labels)
+    with one_blas_thread():
+        vote = small_sketches_voting(experiment, outcomes)
+    return Reproduction(results, judge_claims(Curves(results)), pictures, settings, vote)
 
 
 def _shapes(sizes: Sequence[int], depths: Sequence[int]) -> list[tuple[int, int]]:
