@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _ROWS, _MOST_JOINED = 300, 20
 _MOST_CHARACTERS = 2**20
 # Of the weight of the rows that they are made from. Words have no weight for length, so they pay more to heed them.
-_SHARE, _SHARE_WITH_LENGTH = 0.2, 0.4
+_SHARE, _SHARE_WITH_LENGTH = 0.1, 0.4
 
 
 def joined_rows(
