@@ -26,7 +26,6 @@ N_MEMBERS, MOST_MEMBERS = 21, 10_001
 MEMBER_KINDS = ("linear", "wm", "awm")
 _DEFAULT_CELLS = 2**14
 _AUTO_STEPS, _MOST_AUTO_EPOCHS = 500, 10
-_WORD_RATE = 0.1  # chosen on training rows of reviews and text messages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,13 +60,11 @@ class EnsembleSettings(OnlineSettings):
         is_exact = features.width is not None and (self.budget, self.size, self.depth) == (None, None, 1)
         return replace(self, member="awm" if self.active else "linear" if is_exact else "wm")
 
-    def rate_for(self, features: Featurizer) -> float | str:
-        """Words need no scaling. On a few texts a fixed rate does better, as the automatic one slights long rows."""
-        has_only_words = 0 < len(features.texts) == len(features.types) and not (
-            features.characters or self.word_counts
-        )
+    def damps_words(self, features: Featurizer) -> bool:
+        """Whether "auto" means a fixed rate, with common words scaled down. On a few texts that does far better."""
+        has_only_words = 0 < len(features.texts) == len(features.types) and not features.characters
         is_open = self.learning_rate == "auto" and self.loss == "logistic" and self.l2 < 1
-        return _WORD_RATE if has_only_words and is_open else self.learning_rate
+        return has_only_words and is_open and not self.word_counts
 
     @property
     def effective_class_weight(self) -> ClassWeight:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ironsketch.ensemble.damping import WORD_RATE, damping_scaler
 from ironsketch.ensemble.partition import key_edges, member_of, row_keys
 from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, declared_featurizer
 from ironsketch.errors import DataWarning, InputError
@@ -19,7 +20,7 @@ from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Matrix
 from ironsketch.features.labelled import LabelledRows
 from ironsketch.features.labels import Labels
-from ironsketch.features.matrices import take, to_dense
+from ironsketch.features.matrices import take, to_dense, to_sparse
 from ironsketch.model.members import Members, filled
 from ironsketch.model.model import Model
 from ironsketch.model.names import Names
@@ -28,6 +29,7 @@ from ironsketch.model.usage import Usage
 from ironsketch.readers.rows import Rows, SparseRows
 from ironsketch.sgd.learner import Learner
 from ironsketch.sgd.loop import Examples
+from ironsketch.sgd.scaling import Scaler
 from ironsketch.sizes import parse_bytes
 from ironsketch.training.columns import check_no_new_columns
 from ironsketch.training.naming import names_from
@@ -90,9 +92,8 @@ def train_members(settings: EnsembleSettings, features: Featurizer, labels: Labe
         for part in share.parts:
             if not learner.steps:
                 fills[number] = _medians(part.rows, len(features.numbers))
-            if not learner.steps and learner.config.automatic:
-                first = filled(part.rows, fills[number])
-                learner.scaler = scaler_for(first, features, centre=settings.fit_intercept, nbytes=scaler_room)
+                first = part._replace(rows=filled(part.rows, fills[number]))
+                learner.scaler = _own_scaler(settings, features, first, scaler_room)
             order = visiting_order(settings, len(part.codes), learner.steps)
             prepared = _prepared(part, learner, fills[number], class_weights[number])
             learner.learn(prepared, np.tile(order, epochs), last_step=epochs * share.rows)
@@ -147,10 +148,12 @@ def with_names(model: Model, names: Names) -> Model:
 
 def _untrained(settings: EnsembleSettings, features: Featurizer, labels: Labels) -> tuple[Learner, int | None]:
     """A member before any row, and the bytes that it may spend on its scaler. Setting those aside makes sizes equal."""
-    member, room = replace(settings.of_member(), learning_rate=settings.rate_for(features)), None
+    member, room, damps = settings.of_member(), None, settings.damps_words(features)
+    if damps:
+        member = replace(member, learning_rate=WORD_RATE)
     if member.budget is not None:
         budget, columns = parse_bytes(member.budget), features.number_count
-        room = budget // 8 if columns is None else min(budget // 2, _SCALED_COLUMN_BYTES * columns)
+        room = budget // 8 if columns is None or damps else min(budget // 2, _SCALED_COLUMN_BYTES * columns)
         spare = budget - room - 4 * len(features.numbers) - 8 * len(labels)
         member = replace(member, budget=max(spare, 1))
     try:
@@ -159,6 +162,13 @@ def _untrained(settings: EnsembleSettings, features: Featurizer, labels: Labels)
         if room is None:
             raise
         raise InputError(f"Members do not fit a budget of {settings.budget}. After their scalers: {error}") from None
+
+
+def _own_scaler(settings: EnsembleSettings, features: Featurizer, first: Examples, room: int | None) -> Scaler:
+    if settings.damps_words(features):
+        return damping_scaler(to_sparse(first.rows), first.codes, room)
+    is_automatic = settings.learning_rate == "auto"
+    return scaler_for(first.rows, features, centre=settings.fit_intercept, nbytes=room) if is_automatic else Scaler()
 
 
 def _medians(rows: Rows, columns: int) -> Sequence[float]:
