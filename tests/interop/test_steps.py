@@ -220,3 +220,45 @@ def test_a_refusal_names_the_step_or_setting(model, classes, reason):
     X, y = positive_rows(classes)
     with pytest.raises(isk.UnsupportedError, match=reason):
         isk.certify(model.fit(X, y), X, y, isk.Linf(0.1))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda cells: (cells - cells.mean()) / cells.std(),
+        lambda cells: cells.clip(upper=cells.quantile(0.95), axis=1),
+        lambda cells: cells.fillna(cells.median()),
+        lambda cells: cells.ffill(),
+    ],
+    ids=["standardised", "winsorised", "median", "previous"],
+)
+def test_a_step_that_looks_at_other_rows_for_only_a_few_is_refused(function):
+    X, y = positive_rows()
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    frame.loc[40, "b"], frame.loc[79, "b"] = np.nan, frame.b.median()
+    batched = make_pipeline(pre.FunctionTransformer(function), SimpleImputer(strategy="constant"))
+    model = logistic(make_column_transformer(("passthrough", ["a"]), (batched, ["b"]))).fit(frame, y)
+    with pytest.raises(isk.UnsupportedError, match="comes alone"):
+        isk.certify(model, frame, y, isk.Linf(0.1, mask=["a"]))
+
+
+def test_text_in_an_unknown_step_is_not_frozen_unasked():
+    class Stemmed(TfidfVectorizer):
+        pass
+
+    texts, y = messages()
+    frame = pd.DataFrame({"subject": texts, "body": texts})
+    model = logistic(make_column_transformer((TfidfVectorizer(), "subject"), (Stemmed(), "body"))).fit(frame, y)
+    with pytest.raises(isk.UnsupportedError, match=r"Stemmed.*'body'"):
+        isk.certify(model, frame, y, isk.Words(add=1))
+    assert isk.certify(model, frame, y, isk.Words(add=1, column="subject")).exact
+
+
+@pytest.mark.parametrize("weight", [0, 1e-33])
+def test_a_huge_output_of_little_weight_does_not_end_a_columns_range(weight):
+    X, y = positive_rows()
+    model = logistic(make_column_transformer(("passthrough", [0]), (pre.FunctionTransformer(np.exp), [0]))).fit(X, y)
+    model[-1].coef_[:], model[-1].intercept_[:] = [1, weight], -75
+    row, y = np.array([[60.0, 0]]), model.classes_[:1]
+    assert model.predict(row) == y != model.predict(row + 20)
+    assert [isk.certify(model, row, y, isk.Linf(eps)).accuracy for eps in (12, 20)] == [1, 0]

@@ -145,9 +145,8 @@ class ColumnReader:
     def _free(self, threat: Threat) -> Collection[str]:
         """The columns that the threat may move, at any budget."""
         strings = [column for column, kind in self.types.items() if kind == "string" and self.uses[column]]
-        texts = [column for column in strings if column in self.tracer.vectorized]
-        # With no vectorizer, a string that goes into some other step is what a threat to text must mean.
-        texts = texts or [column for column in strings if column not in self.tracer.encodings]
+        # A step that is not known may be a vectorizer too, so only a string that is encoded is surely not text.
+        texts = [column for column in strings if self._shapes(column) - {Shape.CATEGORY, Shape.GAP}]
         threat = threat if threat.budget >= 1 else threat.with_budget(1)
         free = threat.free_columns(PipelineFeatures(self.types, tuple(texts), {}))
         return dict.fromkeys(self.columns if free is None else free)

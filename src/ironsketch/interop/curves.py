@@ -20,6 +20,7 @@ from ironsketch.model.steps import Steps
 from ironsketch.readers.rows import DenseRows
 
 _LARGEST_OUTPUT = 1e30  # later steps could overflow float32
+_DECIDING_TERM = 1e15  # outweighs the rest of any score
 _FAR = 1e20  # a number from which on the end of a domain need only be known to a factor of two
 _HALVINGS = 5  # for each call of the pipeline
 _SIGN = np.int64(-(2**63))
@@ -156,7 +157,8 @@ class CurveProber:
         try:
             for branch, (places, owners) in zip(self._branches, self._all_owned, strict=True):
                 if np.isin(owners, which).any():
-                    is_bad[owners[~(np.abs(dense_columns(numbers(branch.steps, X), places)[0]) < _LARGEST_OUTPUT)]] = 1
+                    limits = _output_limits(branch.score.weight_sizes[:, places], row[owners])
+                    is_bad[owners[~(np.abs(dense_columns(numbers(branch.steps, X), places)[0]) < limits)]] = 1
         except InputError:
             if len(which) == 1 or np.array_equal(row, self.usual):
                 return np.zeros(len(which), bool)
@@ -211,6 +213,12 @@ class CurveProber:
             owners, low, high = np.repeat(owners, marks.shape[1] - 1), marks[:, :-1].ravel(), marks[:, 1:].ravel()
             below, above = found[:, :-1].ravel(), found[:, 1:].ravel()
         return cuts
+
+
+def _output_limits(weight_sizes: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Where probing stops. The pipeline may still predict there, so it goes on while an output decides nothing."""
+    deciding = _DECIDING_TERM / np.maximum(weight_sizes.max(axis=0), 1e-280)
+    return np.where(np.abs(cells) > _FAR, _LARGEST_OUTPUT, np.maximum(deciding, _LARGEST_OUTPUT))
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

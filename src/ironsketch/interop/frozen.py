@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ironsketch.errors import UnsupportedError
-from ironsketch.features.inputs import Inputs, Matrix, input_count, take_inputs
+from ironsketch.errors import InputError, UnsupportedError
+from ironsketch.features.inputs import Inputs, Matrix, input_count
 from ironsketch.interop.branches import Branch
-from ironsketch.interop.running import Native
+from ironsketch.interop.running import Native, matrix_table
 
-_CHECKED_ROWS = 64
+_CHECKED_ROWS = 256
+_GROUPS = 4
 _ROUNDING = 1e-4  # of the size of a score; more is a jump
 
 
@@ -35,20 +36,40 @@ class Frozen(NamedTuple):
         return bool((jumps > _ROUNDING * (sizes + 1)).any())
 
     def check_row_by_row(self, inputs: Inputs) -> None:
-        """A step that looks at other rows, or draws random numbers, gives one row no fixed score."""
-        last = min(input_count(inputs), _CHECKED_ROWS) - 1
-        among, alone = (self._added(take_inputs(inputs, slice(first, last + 1))) for first in (0, last))
-        if (np.abs(among[0][-1] - alone[0][0]) > _ROUNDING * (alone[1][0] + 1)).any():
-            raise UnsupportedError("The pipeline has no proof: a step gives a row other features when it comes alone.")
+        """A step that looks at other rows, or draws random numbers, gives one row no fixed score.
+
+        Such a step may touch only the extreme rows or those with gaps, so those are tried apart from the others.
+        """
+        gapped = _rows_with_gaps(inputs)
+        rows = np.union1d(np.arange(min(input_count(inputs), _CHECKED_ROWS)), gapped).astype(np.int64)
+        values, sizes = self._by_branch(self.native.given(inputs, rows)).swapaxes(0, 1)
+        order = np.argsort(values.sum(axis=0)[:, -1])
+        alone = np.unique([order[0], order[-1], len(rows) - 1, *np.searchsorted(rows, gapped[:_GROUPS])])
+        for some in (*alone[:, None], *np.array_split(order, min(_GROUPS, len(rows)))):
+            try:
+                apart = self._by_branch(self.native.given(inputs, rows[some]))[:, 0]
+            except InputError:
+                apart = np.full_like(values[:, some], np.nan)
+            if not (np.abs(values[:, some] - apart) <= _ROUNDING * (sizes[:, some] + 1)).all():
+                raise UnsupportedError(
+                    "The pipeline has no proof: a step gives a row other features when it comes alone, or beside "
+                    "other rows."
+                )
 
     def _added(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        added = self._by_branch(inputs)
-        wide = self._by_branch(_widened(inputs)) if self.may_widen else added
+        added = self._by_branch(self.native(inputs))
+        wide = self._by_branch(self.native(_widened(inputs))) if self.may_widen else added
         return added[:, 0].sum(axis=0), added[:, 1].sum(axis=0), np.abs(wide - added)[:, 0].sum(axis=0)
 
-    def _by_branch(self, inputs: Inputs) -> np.ndarray:
-        X = self.native(inputs)
+    def _by_branch(self, X: Any) -> np.ndarray:
         return np.array([branch.adds(X, at) for branch, at in self.places])
+
+
+def _rows_with_gaps(inputs: Inputs) -> np.ndarray:
+    """The first row in which each column is missing."""
+    table = matrix_table(inputs) if isinstance(inputs, Matrix) else inputs
+    firsts = [column.is_null(nan_is_null=True).index(True).as_py() for column in table.columns]
+    return np.setdiff1d(firsts, [-1])
 
 
 def _widened(inputs: Inputs) -> Inputs:

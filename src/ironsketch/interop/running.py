@@ -51,13 +51,13 @@ class Native(NamedTuple):
             return frame
         return frame.select(self.fitted) if isinstance(frame, pa.Table) else frame[self.fitted]
 
-    def given(self, inputs: Inputs, rows: slice = slice(None)) -> Any:
+    def given(self, inputs: Inputs, rows: slice | np.ndarray = slice(None)) -> Any:
         """Rows of `like`, of which `inputs` is the checked form. Arrays and pandas frames keep their own types."""
         if isinstance(self.like, np.ndarray) and self.like.ndim == 2:
             return np.asarray(self.like)[rows]
         if hasattr(self.like, "iloc") and is_frame(self.like):
             return (self.like[self.fitted] if self.fitted else self.like).iloc[rows]
-        return self(inputs if rows == slice(None) else take_inputs(inputs, rows))
+        return self(take_inputs(inputs, rows))
 
 
 def matrix_table(inputs: Matrix) -> pa.Table:
