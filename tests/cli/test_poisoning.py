@@ -53,3 +53,16 @@ def test_what_has_no_guarantee_is_refused(cli, rows):
     cli("train", "train.csv", "--members", "5", "-o", "vote.isk")
     assert "one pass" in cli("train", "test.csv", "--from", "vote.isk", "--epochs", "2", "-o", "x.isk").err
     assert "ensemble model" in cli("export", "vote.isk", "-o", "vote.h").err
+
+
+@pytest.mark.parametrize("cells", [("1,5", "2024-01-02"), ("1.5", "13/01/2024")])
+def test_later_rows_cannot_bring_their_own_notation(cli, tmp_path, cells):
+    first = pd.DataFrame({"amount": np.arange(40) / 4, "day": "2024-01-02", "label": np.arange(40) // 20})
+    later = first.assign(amount=cells[0], day=cells[1])
+    first.to_csv(tmp_path / "first.csv", index=False)
+    later.to_csv(tmp_path / "later.csv", index=False)
+    assert cli("train", "first.csv", "--members", "3", "-o", "vote.isk").status == 0
+    for words in (["later.csv", "--from", "vote.isk"], ["first.csv", "later.csv", "--members", "3"]):
+        assert "as 1234.5" in cli("train", *words, "-o", "x.isk").err
+    with pytest.raises(isk.InputError, match="as 1234"):
+        isk.load(tmp_path / "vote.isk").partial_fit(later[["amount", "day"]], later.label)

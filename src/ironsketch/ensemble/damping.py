@@ -16,7 +16,7 @@ def damping_scaler(rows: SparseRows, codes: np.ndarray, nbytes: int | None) -> S
     for code in np.unique(codes):
         counts = np.bincount(words[np.repeat(codes == code, np.diff(rows.indptr))], minlength=len(ids))
         shares = np.minimum(shares, counts / np.count_nonzero(codes == code))
-    most = min(_MOST_WORDS, np.count_nonzero(shares), len(ids) if nbytes is None else nbytes // _WORD_BYTES)
+    most = min(_MOST_WORDS, int(np.count_nonzero(shares)), len(ids) if nbytes is None else nbytes // _WORD_BYTES)
     common = np.sort(np.argsort(-shares, kind="stable")[:most])
     factors = 1 / (1 + _DAMPING * shares[common])
     return Scaler(1.0, ids[common].astype(np.uint64), np.zeros(most), factors.astype(np.float32))

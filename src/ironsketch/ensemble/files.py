@@ -13,7 +13,7 @@ import numpy as np
 
 from ironsketch.atomic import blamed_on
 from ironsketch.ensemble.partition import key_edges, member_of, row_keys
-from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, declared_featurizer
+from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, check_notation, declared_featurizer
 from ironsketch.ensemble.training import (
     Share,
     learn_later_rows,
@@ -101,6 +101,7 @@ def _windows(
 ) -> Iterator[Window]:
     def batches() -> Iterator[tuple[Inputs, np.ndarray]]:
         for inputs, targets in stream.batches():
+            check_notation(features, inputs)
             finder.see(inputs)
             yield inputs, targets
 

@@ -15,6 +15,7 @@ from ironsketch.errors import DataWarning, InputError
 from ironsketch.features.featurizer import Featurizer, Tabular
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.labels import Labels
+from ironsketch.readers.cells import Notation
 from ironsketch.readers.column_names import listed
 from ironsketch.training.class_weights import ClassWeight
 from ironsketch.training.columns import column_names
@@ -24,6 +25,7 @@ from ironsketch.validation import check_choice, check_count
 
 N_MEMBERS, MOST_MEMBERS = 21, 10_001
 MEMBER_KINDS = ("linear", "wm", "awm")
+_ROWS_DECIDE = "In an ensemble, the rows may not decide how they are read, or one could change every member."
 _DEFAULT_CELLS = 2**14
 _AUTO_STEPS, _MOST_AUTO_EPOCHS = 500, 10
 
@@ -48,7 +50,8 @@ class EnsembleSettings(OnlineSettings):
         self.of_member()
 
     def of_member(self) -> OnlineSettings:
-        given = {field.name: getattr(self, field.name) for field in fields(OnlineSettings)} | {"kind": self.member}
+        given = {field.name: getattr(self, field.name) for field in fields(OnlineSettings)}
+        given["kind"] = self.member
         if self.member == "wm" and self.size is None:
             given["size"] = max(_DEFAULT_CELLS // self.depth, 1) * self.depth
         return OnlineSettings(**given)
@@ -86,9 +89,8 @@ def declared_featurizer(settings: EnsembleSettings, inputs: Inputs) -> Featurize
     if not isinstance(features, Tabular):
         return features
     if cause := _left_to_the_rows(features, {*text, *category}, settings):
-        raise InputError(
-            f"In an ensemble, the rows may not decide how they are read, or one could change every member. {cause}"
-        )
+        raise InputError(f"{_ROWS_DECIDE} {cause}")
+    check_notation(features, inputs)
     return replace(features, fills={}, kept_apart={}, keeps_gaps=bool(features.numbers))
 
 
@@ -102,9 +104,19 @@ def _left_to_the_rows(features: Tabular, named: set[str], settings: EnsembleSett
         return f"Name the columns that hold no numbers: {options} (in Python, give the member {arguments})."
     if features.characters and settings.char_ngrams == "auto":
         return "This text has few spaces: choose --char-ngrams or --no-char-ngrams (in Python, char_ngrams=)."
-    if features.notation[0] == "," or features.notation[1] is not None:
-        return "Write numbers as 1234.5 and dates as 2024-01-31."
     return None
+
+
+def check_notation(features: Featurizer, inputs: Inputs) -> None:
+    """Each file and each later batch may show a decimal mark or an order of dates, which one row could tip."""
+    if isinstance(inputs, Matrix) or not features.numbers:
+        return
+    from ironsketch.readers.frames import file_notation  # Arrow, which LIBSVM files do without
+    from ironsketch.readers.inference import with_date_order
+
+    found = file_notation(inputs) or with_date_order(Notation(*features.notation), inputs, features.types)
+    if found.decimal == "," or found.day_first is not None:
+        raise InputError(f"{_ROWS_DECIDE} Write numbers as 1234.5 and dates as 2024-01-31.")
 
 
 def check_classes_are_common(labels: Labels, counts: np.ndarray, n_members: int) -> None:

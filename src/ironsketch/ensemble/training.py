@@ -13,7 +13,7 @@ import numpy as np
 
 from ironsketch.ensemble.damping import WORD_RATE, damping_scaler
 from ironsketch.ensemble.partition import key_edges, member_of, row_keys
-from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, declared_featurizer
+from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, check_notation, declared_featurizer
 from ironsketch.errors import DataWarning, InputError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
@@ -69,6 +69,7 @@ def continue_ensemble(model: Model, data: LabelledRows) -> Model:
     """A new model that has learned these rows too."""
     if not isinstance(data.inputs, Matrix):
         check_no_new_columns(model, data.inputs.column_names)
+    check_notation(model.features, data.inputs)
     return _named(learn_later_rows(model, _examples(model.features, data)), data)
 
 

@@ -49,7 +49,7 @@ class Members:
 
     def facts(self, settings: dict[str, Any]) -> dict[str, Any]:
         each = self.learners[0].facts(settings)
-        shared = {name: each[name] for name in ("size", "depth") if name in each}
+        shared: dict[str, Any] = {name: each[name] for name in ("size", "depth") if name in each}
         return {"members": len(self.learners), "member": settings["member"], **shared}
 
     @cached_property

@@ -19,7 +19,7 @@ from ironsketch.threats.threat import Threat
 class MemberSolver(Solver[EnsembleScore, Threat]):
     """It lets each member be attacked by itself, so its radii are lower bounds. Attacks aim at the members' mean."""
 
-    def __init__(self, linear_solver: Callable[..., LinearSolver[Any]], *problem: Any) -> None:
+    def __init__(self, linear_solver: Callable[..., Any], *problem: Any) -> None:
         super().__init__(*problem)
         self._linear_solver = linear_solver
         self._of_mean  # noqa: B018  # it refuses what a member's solver would

@@ -57,7 +57,7 @@ def round_limit(negatives: float, rate: float | None = None) -> float:
 
 def shiftable(model: Model) -> Shiftable:
     if not isinstance(model.predictor, Shiftable):
-        raise UnsupportedError(f"A {model.kind} model has no intercept, so its threshold cannot be moved.")
+        raise UnsupportedError(f"This {model.kind} model has no intercept, so its threshold cannot be moved.")
     return model.predictor
 
 

@@ -75,6 +75,8 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
         return Advice(f"The attack costs little, so hardening would not help. {_other_ways(found)}")
     else:
         text = "Train on this threat's worst case, then audit again."
+    if "n_members" in model.settings:
+        text += " That model is no vote, so it has no guarantee against poisoning."
     if limit:
         text += f" The advised command accepts {100 * limit:g}% false alarms; a higher limit catches more."
 

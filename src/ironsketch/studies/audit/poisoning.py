@@ -24,7 +24,7 @@ def vote_figures(found: Detection, sample: AuditProblem, train: tuple[Any, Any] 
     """The keys of any audit, with no attacks; and `vote`, whose cost needs the training rows."""
     cost = None if train is None else _cost(found, sample, train)
     vote = {"voters": _voters(sample.model), "most": _voters(sample.model) // 2, "cost": cost}
-    no_attacks = {"attacks": {}, "gap": None, "disguises": {}, "examples": [], "leans_on": []}
+    no_attacks: dict[str, Any] = {"attacks": {}, "gap": None, "disguises": {}, "examples": [], "leans_on": []}
     return {"sample": {"rows": len(sample.codes)}, "vote": vote} | no_attacks
 
 
