@@ -32,3 +32,10 @@ def test_a_long_file_sorted_by_label_is_judged_on_a_sample(cli, monkeypatch):
     monkeypatch.setattr(choice, "_JUDGED_ROWS", 600)
     write("rows.csv", bent=True)
     assert cli("train", "rows.csv", "-o", "model.isk", "--json").json["model"] == "scorecard"
+
+
+def test_no_scorecard_is_tried_on_many_classes(cli, monkeypatch):
+    monkeypatch.setattr(choice, "_trial", lambda *_: pytest.fail("a trial was run"))
+    X = np.random.default_rng(0).normal(size=(630, 3))
+    pd.DataFrame(X, columns=list("abc")).assign(label=np.arange(630) % 21).to_csv("rows.csv", index=False)
+    assert cli("train", "rows.csv", "-o", "model.isk", "--json").json["model"] == "linear"

@@ -22,6 +22,7 @@ from ironsketch.training.tuning import stratified_folds
 _JUDGED_ROWS, _JUDGED_CELLS = 2**15, 2**22
 _FEWEST_OF_A_CLASS = 50  # among the first rows; else those do not speak for the file
 _FEWEST_ROWS = 500  # with fewer, a fifth of them cannot tell two models apart
+_MOST_CLASSES = 20  # a scorecard's training time grows with their square
 _LEAST_LOSS_GAIN, _LEAST_MERIT_GAIN = 0.002, 0.005
 
 
@@ -33,7 +34,7 @@ def better_kind(linear: Kind, settings_of: Callable[[Kind], Any], dataset: Datas
     scorecard = KINDS["scorecard"]
     aim = settings_of(scorecard)
     data = _judged_rows(dataset, aim.category)
-    if data is None or len(data.codes) < _FEWEST_ROWS:
+    if data is None or len(data.codes) < _FEWEST_ROWS or len(data.labels) > _MOST_CLASSES:
         return linear
     is_held = stratified_folds(data.codes, 0) == 0
     rows, held = data.take(np.flatnonzero(~is_held)), data.take(np.flatnonzero(is_held))
