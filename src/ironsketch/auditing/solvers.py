@@ -50,12 +50,14 @@ SOLVERS[EnsembleScore][Poison] = PoisonSolver
 
 def solver_type(score: Score, threat: Threat) -> Callable[..., Solver[Any, Any]]:
     """The solver listed for the score's class, or for the nearest one that it extends."""
-    by_threat = next(SOLVERS[kind] for kind in type(score).__mro__ if kind in SOLVERS)
+    by_threat = next((SOLVERS[kind] for kind in type(score).__mro__ if kind in SOLVERS), {})
     for kind, solver in by_threat.items():
         if isinstance(threat, kind):
             return solver
     if threat.changes_training:
         raise UnsupportedError(NEEDS_A_VOTE)
+    if not by_threat:
+        raise UnsupportedError("This model cannot be certified: it has a proof for no threat.")
     *others, last = (kind.__name__ for kind in by_threat)
     covered = " and ".join(filter(None, [", ".join(others), last]))
     raise UnsupportedError(
