@@ -6,6 +6,7 @@ import pytest
 
 import ironsketch as isk
 from ironsketch.cli.main import main
+from ironsketch.features import featurizer
 from tests.exporting.compiled import numbers, texts
 
 
@@ -53,3 +54,9 @@ def test_onnx_names_its_extra(tmp_path, model, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(isk.UnsupportedError, match=r"ironsketch\[onnx\]"):
         isk.export(model, tmp_path / "model.onnx")
+
+
+def test_a_reading_that_the_templates_do_not_mirror(tmp_path, monkeypatch):
+    monkeypatch.setattr(featurizer, "Text", type("Stems", (featurizer.Text,), {}))
+    with pytest.raises(isk.UnsupportedError, match="as Python does"):
+        isk.export(isk.WMSketch(size=64, random_state=0).fit(*texts(2)), tmp_path / "model.h")

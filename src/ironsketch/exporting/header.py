@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 
 from ironsketch import __version__
+from ironsketch.errors import UnsupportedError
 from ironsketch.exporting import c_syntax
 from ironsketch.exporting.codes import Codes
 from ironsketch.exporting.convention import Convention
@@ -21,12 +22,14 @@ from ironsketch.exporting.tokenizer import MOST_PARTS
 from ironsketch.features import categories, ngrams, repertoire, words
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.folding import MOST_MARKS
+from ironsketch.features.readings import Category, Characters, Text, TrimmedCategory
 from ironsketch.features.unicode import FOLD_APPEARANCE
 from ironsketch.model.model import Model
 from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.threats.norms.threat import Linf
 
 _MOST_BITMAP_KEYS = 2**14  # past this, a bitmap takes more stack than a set of the text's words
+_MIRRORED = (Category, TrimmedCategory, Text, Characters)  # the readings that the templates repeat in C
 
 
 class Column(NamedTuple):
@@ -44,6 +47,9 @@ class StringColumn(NamedTuple):
 
 def c_header(model: Model, convention: Convention, codes: Codes | None, stem: str) -> tuple[str, Exported]:
     features, name = model.features, c_syntax.prefix_for(stem)
+    for column in () if codes else features.strings:
+        if type(features.readings[column]) not in _MIRRORED:
+            raise UnsupportedError(f"The header cannot read the column {column!r} as Python does.")
     tables = tables_of(model.predictor, bool(features.strings), convention.count)
     tables = tables.with_codes(convention.count, codes.ids) if codes else tables
     in_integers = tables.whole and (convention.whole or not convention.count or tables.steps is not None)
