@@ -262,3 +262,38 @@ def test_a_huge_output_of_little_weight_does_not_end_a_columns_range(weight):
     row, y = np.array([[60.0, 0]]), model.classes_[:1]
     assert model.predict(row) == y != model.predict(row + 20)
     assert [isk.certify(model, row, y, isk.Linf(eps)).accuracy for eps in (12, 20)] == [1, 0]
+
+
+def mixed_array(gap):
+    X, y = positive_rows()
+    rng = np.random.default_rng(0)
+    channels = np.where(rng.random(80) < 0.7, np.where(y == y[0], "web", "shop"), "phone").astype(object)
+    channels[np.flatnonzero(y == y[0])[::4]] = gap
+    return np.column_stack([X.astype(object), channels, rng.integers(3, size=80).astype(object)]), y
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+@pytest.mark.parametrize("step", [pre.StandardScaler(), pre.PowerTransformer()], ids=["affine", "curve"])
+def test_an_array_of_strings_and_numbers(step, gap):
+    X, y = mixed_array(gap)
+    encoder = pre.OneHotEncoder(handle_unknown="ignore")
+    model = logistic(make_column_transformer((step, [0, 1]), (encoder, [2, 3]))).fit(X, y)
+    moved = np.tile(X, (8, 1, 1))
+    for rows, (shift, channel) in zip(
+        moved, itertools.product((-0.5, 0.5), ("web", "shop", "phone", gap)), strict=True
+    ):
+        rows[:, 0], rows[:, 2] = rows[:, 0] + shift, channel
+    threat = isk.Columns({0: isk.Rule(up=0.5, down=0.5), 2: isk.Rule(to="any")})
+    assert_exact(model, X, y, threat, np.all([model.predict(rows) == y for rows in moved], axis=0))
+    assert isk.audit(model, X, y, threat, train=(X, y)).certified_accuracy == isk.certify(model, X, y, threat).accuracy
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_an_array_of_strings_and_numbers_is_attacked_without_a_proof():
+    X, y = mixed_array(np.nan)
+    columns = make_column_transformer((pre.OneHotEncoder(), [2]), remainder="passthrough")
+    model = logistic(columns, pre.PolynomialFeatures()).fit(X, y)
+    attack = isk.attack(model, X, y, isk.Columns({0: isk.Rule(up=2, down=2)}), isk.ScoreQuery(max_queries=20))
+    assert model.score(attack.X, y) == attack.accuracy < model.score(X, y)
+    assert np.abs(attack.X[:, 0] - X[:, 0]).max() <= 2
+    assert attack.X[:, 1:].astype(str).tolist() == X[:, 1:].astype(str).tolist()

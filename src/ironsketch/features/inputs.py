@@ -47,6 +47,17 @@ def is_texts(X: Any) -> bool:
     return is_texts(np.asarray(X[:100]).tolist())
 
 
+def is_mixed(X: Any) -> bool:
+    """Whether X is an array of objects in rows and columns, some of them strings that are not numbers."""
+    if not isinstance(X, np.ndarray) or X.dtype != object or X.ndim != 2:
+        return False
+    try:
+        X.astype(np.float64)
+    except (ValueError, TypeError):
+        return any(isinstance(cell, str) for cell in X.flat)
+    return False
+
+
 def check_inputs(X: Any, *, finite: bool = True, ids: bool = True, gaps: bool = False) -> Inputs:
     """Bring an array, a sparse matrix, a frame, or a sequence of strings or dicts to one of two checked forms.
 
@@ -62,7 +73,7 @@ def check_inputs(X: Any, *, finite: bool = True, ids: bool = True, gaps: bool = 
         raise InputError("X must be a sequence of strings, not one string: pass [text].")
     if isinstance(X, dict) and not is_sparse(X):
         raise InputError("X must be a list of dicts, one a row, not one dict: pass [row].")
-    if is_frame(X) or is_texts(X):
+    if is_frame(X) or is_texts(X) or is_mixed(X):
         from ironsketch.readers.memory import as_table
 
         return as_table(X)

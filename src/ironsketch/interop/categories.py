@@ -26,7 +26,7 @@ _NUMBERS = (int, float, np.number, np.bool_)
 
 class CategoryProber:
     def __init__(self, pipeline: Unwinder, field: pa.Field, cells: Any, has_gaps: bool) -> None:
-        """`cells` is the column as pandas holds it, or None: no other library has two kinds of gap."""
+        """`cells` is the column as pandas or an array of objects holds it, or None: no other has two kinds of gap."""
         self.pipeline, self.column, self.cells = pipeline, field.name, cells
         self.has_gaps = has_gaps
         self.kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
@@ -86,7 +86,7 @@ class CategoryProber:
         """The empty cell is the gap as the rows hold it. pandas has a second kind, which a pipeline may tell apart."""
         is_object = self.cells is not None and self.cells.dtype == object
         holds_strings = declared_type(pa.field("", self.kind)) == "string"
-        held = set(map(_gap_kind, self.cells[self.cells.isna()])) if is_object else set()
+        held = set(map(_gap_kind, filter(is_gap, self.cells))) if is_object else set()
         own = "None" if held == {"None"} or (self.cells is None and holds_strings) else "NaN"
         kinds = ["NaN", "None"] if is_object or (self.cells is not None and holds_strings) else [own]
         ids = {kind: self._ids([self._gap(kind)], first)[0] for kind in kinds}

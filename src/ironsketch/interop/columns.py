@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import number_matrix
-from ironsketch.features.inputs import Inputs, Matrix, input_count
+from ironsketch.features.inputs import Inputs, Matrix, input_count, is_mixed
 from ironsketch.interop.affine import Affine
 from ironsketch.interop.branches import Branch, Unwinder
 from ironsketch.interop.categories import CategoryProber
@@ -177,7 +177,9 @@ class ColumnReader:
 
     def _category_prober(self, column: str) -> CategoryProber:
         at, like = self.columns.index(column), self.native.like
-        cells = like.iloc[:, at] if hasattr(like, "iloc") and like.ndim == 2 else None
+        cells = (
+            getattr(like, "iloc", like)[:, at] if (hasattr(like, "iloc") and like.ndim == 2) or is_mixed(like) else None
+        )
         return CategoryProber(self.pipeline, self._table.field(at), cells, self._table[at].null_count > 0)
 
     def _is_narrow(self) -> bool:

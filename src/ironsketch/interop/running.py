@@ -43,7 +43,8 @@ class Native(NamedTuple):
         if isinstance(inputs, Matrix) and is_frame(like):
             inputs = matrix_table(inputs)
         if isinstance(inputs, Matrix) or not is_frame(like):
-            return restore_kind(inputs, like if isinstance(inputs, Matrix) or isinstance(like, list) else [])
+            is_kept = isinstance(inputs, Matrix) or isinstance(like, list) or getattr(like, "ndim", 1) == 2
+            return restore_kind(inputs, like if is_kept else [])
         if not hasattr(like, "iloc"):
             inputs = inputs.rename_columns(getattr(like, "column_names", like.columns))
         frame = restore_kind(inputs, like)

@@ -12,10 +12,11 @@ from ironsketch.readers.column_names import folded
 
 # Arrow has one kind of gap and pandas two, so an attack that needs the other kind writes one of these strings.
 GAP_CELLS = {"None": "\N{WORD JOINER}(None)", "NaN": "\N{WORD JOINER}(NaN)"}
+_GAPS = {GAP_CELLS["None"]: None, GAP_CELLS["NaN"]: np.nan}
 
 
 def as_table(X: Any) -> pa.Table:
-    """A frame or a list of dicts as a table, or a sequence of strings as a table with one column, "text"."""
+    """A frame, an array of objects or a list of dicts as a table. A sequence of strings is one column, "text"."""
     if isinstance(X, pa.Table):
         return X
     if isinstance(X, str | bytes):
@@ -28,6 +29,8 @@ def as_table(X: Any) -> pa.Table:
 
 def table_like(table: pa.Table, like: Any) -> Any:
     """The table as the kind of object that `like` is."""
+    if isinstance(like, np.ndarray) and like.ndim == 2:
+        return np.column_stack([_objects_like(*pair) for pair in zip(table.columns, like.T, strict=True)])
     if isinstance(like, list | tuple | np.ndarray):
         items = table.to_pylist() if len(like) and isinstance(like[0], Mapping) else table.column(0).to_pylist()
         return np.array(items, object) if isinstance(like, np.ndarray) else items
@@ -70,6 +73,8 @@ def _from_series(series: Any) -> Any:
 
 
 def _from_items(items: Sequence[Any] | np.ndarray) -> pa.Table:
+    if isinstance(items, np.ndarray) and items.ndim == 2:
+        return pa.table({str(at): _from_cells(cells) for at, cells in enumerate(items.T.tolist())})
     items = items.tolist() if isinstance(items, np.ndarray) else items
     if items and isinstance(items[0], Mapping):
         return _from_records(items)
@@ -91,11 +96,15 @@ def _from_records(records: Sequence[Mapping[Any, Any]]) -> pa.Table:
             if any(key in record and cell is not None for record, cell in zip(records, cells, strict=True)):
                 raise InputError(f"a record has the key {key!r} in two spellings; rename one")
             cells = [record.get(key, cell) for record, cell in zip(records, cells, strict=True)]
-        try:
-            columns[str(first)] = pa.array(cells, from_pandas=True)
-        except (pa.ArrowException, UnicodeError, OverflowError):
-            columns[str(first)] = _as_written(cells)
+        columns[str(first)] = _from_cells(cells)
     return pa.table(columns)
+
+
+def _from_cells(cells: Sequence[Any]) -> Any:
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, UnicodeError, OverflowError):
+        return _as_written(cells)
 
 
 def _as_written(cells: Sequence[Any]) -> pa.ChunkedArray:
@@ -128,18 +137,26 @@ def _pandas_like(table: pa.Table, like: Any) -> Any:
         elif given.dtype.name == "boolean" and cells.dtype.kind in "Ob":
             frame.isetitem(at, cells.astype(given.dtype.name))
         elif given.dtype == object and len(given) == len(cells):
-            gap = next(iter(given[given.isna()]), np.nan)
-            pairs = zip(given, table[at].to_pylist(), strict=True)
-            kept = [old if _written(old) == _written(new) != "" else _gap_like(old, new, gap) for old, new in pairs]
-            frame.isetitem(at, type(cells)(kept, dtype=object))
+            frame.isetitem(at, type(cells)(_objects_like(table[at], given.to_numpy()), dtype=object))
         elif given.dtype == object:
             gap = next(iter(given[given.isna()]), np.nan)
             frame.isetitem(at, cells.astype(object).where(cells.notna(), gap))
-        for spelled, kind in zip(GAP_CELLS.values(), (None, np.nan), strict=True):
+        for spelled, kind in _GAPS.items():
             if table[at].type in (pa.string(), pa.large_string()) and table[at].index(spelled).as_py() >= 0:
                 objects = np.where(table[at].to_numpy() == spelled, kind, frame.iloc[:, at].to_numpy(object))
                 frame.isetitem(at, type(cells)(objects, index=cells.index, dtype=object))
     return frame.set_axis(like.index if len(like) == len(frame) else frame.index).set_axis(like.columns, axis=1)
+
+
+def _objects_like(column: pa.ChunkedArray, given: np.ndarray) -> np.ndarray:
+    """A column's cells as `given` holds them. If they are as many, those that have not changed are its own."""
+    gap, cells = next(filter(is_gap, given), np.nan) if column.null_count else np.nan, column.to_pylist()
+    if len(given) == len(cells):
+        pairs = zip(given, cells, strict=True)
+        cells = [old if _written(old) == _written(new) != "" else _gap_like(old, new, gap) for old, new in pairs]
+    else:
+        cells = [gap if cell is None else cell for cell in cells]
+    return np.fromiter((_GAPS.get(cell, cell) if isinstance(cell, str) else cell for cell in cells), object, len(cells))
 
 
 def _gap_like(old: Any, new: Any, usual: Any) -> Any:
