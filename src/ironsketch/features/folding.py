@@ -96,7 +96,7 @@ def _append(point: Integer, table: FoldingTable, points: np.ndarray, count: int)
 
 @inline()
 def decompose(written: Integer, table: FoldingTable, points: np.ndarray, count: int) -> int:
-    point = np.int64(table.stand_ins[written] if len(table.stand_ins) else written)
+    point: Integer = np.int64(table.stand_ins[written] if len(table.stand_ins) else written)
     syllable, run = point - _HANGUL_FIRST, table.run_of[point]
     if 0 <= syllable < _HANGUL_COUNT:
         points[count], points[count + 1] = 0x1100 + syllable // 588, 0x1161 + syllable % 588 // 28
