@@ -88,3 +88,10 @@ def test_geometry_of_a_table_under_rules(cli, tmp_path):
     threat = isk.Columns({"age": Rule(down=3, step=1), "shop": Rule(to="any")}, attackers=[1])
     assert 0 == curve[0] < curve[1] == isk.error_floor(frame, y, threat).errors < curve[2]
     assert f"at least {curve[1]} of 300 rows" in (tmp_path / "g.html").read_text()
+
+
+def test_geometry_leaves_an_identifier_out_of_the_floor_too(cli):
+    rows = pd.DataFrame({"id": [f"T{row}" for row in range(60)], "amount": np.arange(60) // 2, "label": [0, 1] * 30})
+    rows.to_csv("rows.csv", index=False)
+    found = cli("geometry", "rows.csv", "--threat", "linf:0.1", "--json").json
+    assert found["error_floor"][0]["errors"] == 30

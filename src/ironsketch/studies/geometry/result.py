@@ -11,7 +11,7 @@ import numpy as np
 from ironsketch.atomic import PAGE, write_atomically
 from ironsketch.auditing.error_floor import collisions_of
 from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.inputs import take_inputs
+from ironsketch.features.inputs import Matrix, take_inputs
 from ironsketch.readers.dataset import Dataset
 from ironsketch.spectral.geometry import Geometry, measure_geometry
 from ironsketch.studies.geometry.floor import FloorCurve, floor_curve
@@ -154,6 +154,8 @@ def study_geometry(dataset: Dataset, threat: Threat | None, seed: int | None) ->
     order = np.random.default_rng(seed).permutation(len(sample.codes))  # so that the first rows are a sample too
     inputs, codes = take_inputs(with_fixed_widths([sample.inputs])[0], order), sample.codes[order]
     X, features, space = place(inputs)
+    if not isinstance(inputs, Matrix):  # an identifier would keep every two rows apart
+        inputs = inputs.drop_columns(list(features.left_out))
     collisions = collisions_of(inputs, sample.labels, codes, threat or _no_threat(features))
     floor = floor_curve(collisions, has_threat=threat is not None, has_unit=not space.is_scaled)
     eps = floor.budget if collisions.is_a_distance and not space.is_scaled else None
