@@ -20,12 +20,16 @@ from ironsketch.threats.norms.threat import Linf
 
 
 def folded_model(estimator: Any) -> Model:
-    decision, *others = decisions_of(estimator)
+    refusal = UnsupportedError(
+        f"This {type(estimator).__name__} cannot be exported. Of scikit-learn's models, export takes a fitted "
+        "linear classifier of plain numbers, alone or after affine steps."
+    )
+    try:
+        decision, *others = decisions_of(estimator)
+    except UnsupportedError as no_proof:
+        raise refusal from no_proof
     if others or len(decision.parts) > 1 or affine_tail(*decision.parts[0])[0]:
-        raise UnsupportedError(
-            f"This {type(estimator).__name__} cannot be exported. Of scikit-learn's models, export takes a fitted "
-            "linear classifier of plain numbers, alone or after affine steps."
-        )
+        raise refusal
     probes = np.random.default_rng(0).normal(size=(8, affine_tail(*decision.parts[0])[1].weights.shape[1]))
     score = foreign_model(estimator, probes, check_inputs(probes), Linf(0)).score
     assert isinstance(score, LinearScore)
