@@ -170,7 +170,7 @@ class _Attacked:
         old = self._cells(take_inputs(self.problem.inputs, one), before)
         new = self._cells(take_inputs(self.moved, one), after)
         pairs = {name: (old.get(name, 0.0), new.get(name, 0.0)) for name in old | new}
-        if (column := next((name for name in old if old[name] != new[name]), None)) in features.texts:
+        if (column := next((name for name, (was, now) in pairs.items() if was != now), None)) in features.texts:
             text, edited = old[column] or "", new[column] or ""
             # Words are cut from the text as the model sees it, which a vectorizer may have rewritten.
             return text_change(
