@@ -46,6 +46,44 @@ def _score_estimates(count: np.uint64, work: Workspace) -> None:
         work.scores[output] = total
 
 
+@compiled_methods
+class GrowingSet(NamedTuple):
+    """An active set with no sketch and a free slot for every id. Without eviction, its loop compiles far sooner."""
+
+    weights: np.ndarray
+    keys: KeyIndex
+    used: np.ndarray
+
+    def read(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
+        _load_values(rows, start, count, gain, work)
+        for at in range(count):
+            work.slots[at] = self.keys.slot_of(rows.id_at(start, at))
+        for output in range(len(self.weights)):
+            weights, estimates = self.weights[output], work.estimates[output]
+            for at in range(count):
+                estimates[at] = weights[work.slots[at]]
+        _score_estimates(count, work)
+
+    def write(self, rows: Rows, start: np.uint64, count: np.uint64, gain: float, work: Workspace) -> None:
+        for output in range(len(self.weights)):
+            weights, step = self.weights[output], np.float32(work.steps[output])
+            for at in range(count):
+                if work.slots[at] == 0 and step * work.values[at] != 0:
+                    work.slots[at] = self.slot_for(rows.id_at(start, at))
+                weights[work.slots[at]] += step * work.values[at]
+
+    def slot_for(self, key: np.uint64) -> np.uint64:
+        """The id's slot, which is a new one unless the row has repeated it."""
+        slot = self.keys.slot_of(key)
+        if slot == 0:
+            slot = self.used[0] = self.used[0] + _ONE
+            self.keys.assign(slot, key)
+        return slot
+
+    def rescale(self, factor: float) -> None:
+        multiply(self.weights, factor)
+
+
 class _Fields(NamedTuple):
     weights: np.ndarray  # float32, by output and slot; slot 0 stays zero
     keys: KeyIndex
@@ -72,6 +110,16 @@ class ActiveSet(_Fields, Store):
             return self
         nothing = Sketch(np.zeros((len(self.weights), 0), np.float32), np.zeros((0, 2), np.uint32), True)
         return self._replace(sketch=nothing)
+
+    @property
+    def growing(self) -> GrowingSet:
+        return GrowingSet(self.weights, self.keys, self.used)
+
+    @uncompiled
+    def look_up(self, ids: np.ndarray, outputs: int, scale: float) -> np.ndarray:
+        if len(self.predicting.sketch.keys):
+            return Store.look_up(self, ids, outputs, scale)
+        return np.multiply(self.weights.take(find_slots(self.keys, ids), axis=1), scale, dtype=np.float64)
 
     @uncompiled
     def is_consistent(self, outputs: int, width: int | None) -> bool:

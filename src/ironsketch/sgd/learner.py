@@ -108,9 +108,10 @@ class Learner:
         work = self.store.workspace(len(self.state.intercept), int(row_lengths(examples.rows).max(initial=0)))
         predicted, done = np.empty(len(order), np.int32), 0
         for part, visits in self._chunks(examples, order, self._rows_per_call(examples.rows, adversary), width):
+            store, gain = self.store.for_loop(self.scaler.gain)
             if self.grows:
                 self.store = self.store.with_room_for(part.rows, visits, frugal)
-            store, gain = self.store.for_loop(self.scaler.gain)
+                store = self.store.growing
             step, answers = adversary or PlainStep(), predicted[done:]
             if not run_steps(part, visits, store, step, self.config, self.state, gain, last_step, work, answers):
                 raise self._divergence()

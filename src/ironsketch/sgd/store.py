@@ -39,6 +39,11 @@ class Store:
         """The store without any part that only training reads."""
         return self
 
+    @property
+    def growing(self) -> Any:
+        """The store with which the loop steps after `with_room_for`."""
+        return self
+
     def is_consistent(self, outputs: int, width: int | None) -> bool:
         """Whether the arrays fit together, since kernels check no bounds."""
         raise NotImplementedError
