@@ -12,6 +12,7 @@ from typing import Any
 
 _PACKAGE = __name__.partition(".")[0]
 _CHECKSUM_BYTES = 32
+asked_for: set[str] = set()  # every kernel that this process has used, since each is looked for before it is compiled
 
 
 def digest(roots: Iterable[Any]) -> str:
@@ -27,8 +28,19 @@ def folders() -> list[Path]:
     return [Path(__file__).with_name("__pycache__") / "kernels", Path(home) / _PACKAGE]
 
 
+def writable_folder() -> Path | None:
+    """The folder that new kernels go to."""
+    for folder in folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
 def read(name: str) -> bytes | None:
     """The content, unless it is absent or damaged."""
+    asked_for.add(name)
     for folder in folders():
         with suppress(OSError):
             stored = (folder / name).read_bytes()

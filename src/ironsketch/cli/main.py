@@ -31,6 +31,7 @@ COMMANDS = (
     "geometry",
     "reproduce",
     "samples",
+    "warm",
 )
 REFUSED, CRASHED, INTERRUPTED = 2, 3, 130
 _interrupts: list[int] = []  # the signals that have come

@@ -33,7 +33,7 @@ def complain(message: str) -> None:
 
 
 @contextmanager
-def progress(activity: str) -> Iterator[Callable[[int], None]]:
+def progress(activity: str, unit: str = "rows") -> Iterator[Callable[[int], None]]:
     """On a terminal, show the activity and count the rows reported to the function that this yields."""
     if not sys.stderr.isatty():
         yield lambda rows: None
@@ -46,7 +46,7 @@ def progress(activity: str) -> Iterator[Callable[[int], None]]:
         task = display.add_task(activity, total=None, rows="")
 
         def advance(rows: int) -> None:
-            display.update(task, advance=rows, rows=f"{display.tasks[0].completed + rows:,.0f} rows")
+            display.update(task, advance=rows, rows=f"{display.tasks[0].completed + rows:,.0f} {unit}")
 
         yield advance
 
