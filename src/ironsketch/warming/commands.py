@@ -61,7 +61,7 @@ def command_jobs() -> Iterator[CommandJob]:
     for data in INPUTS:
         yield CommandJob(f"studies of {data.file}", data, 2, tuple(_studies(data)), _ROWS_TO_CHOOSE_A_KIND)
     for data in GRAPH_INPUTS:
-        graph = "train TRAIN -o model.isk --seed 0 --model spectral", "predict model.isk TEST"
+        graph = "train TRAIN -o model.isk --seed 0 --model spectral --n-components 2", "predict model.isk TEST"
         yield CommandJob(f"a large graph of {data.file}", data, 2, (graph, ("geometry TRAIN",)), _LARGE_GRAPH_ROWS)
     yield CommandJob("the bundled digits", INPUTS[0], 2, (("reproduce --sizes 4 --depths 1,2 --n-seeds 2",),))
 
