@@ -4,27 +4,38 @@ theme:
   font: false
 nav:
   - Start: index.md
-  - Recipes: recipes.md
-  - Training: training.md
-  - Data files: data-files.md
-  - Evaluating: evaluating.md
-  - Threats and guarantees: threats.md
-  - Audits: audits.md
-  - scikit-learn pipelines: pipelines.md
-  - Hardening: hardening.md
-  - Scorecards: scorecards.md
-  - Text: text.md
-  - Export: export.md
-  - Spectral: spectral.md
-  - Sweeps: sweeps.md
-  - Clusters: cluster.md
-  - The paper's experiment: reproduction.md
-  - How it works: how-it-works.md
-  - Reference: reference.md
-  - Model format: model-format.md
-  - Limits: limits.md
-  - Benchmarks: benchmarks.md
-  - Architecture: architecture.md
+  - Jobs:
+      - Replace a spam filter: spam.md
+      - Build a fraud scorecard: fraud.md
+      - Gate a model in CI: ci.md
+      - Learn from reports: reports.md
+      - Python examples: recipes.md
+  - Models:
+      - Training: training.md
+      - Data files: data-files.md
+      - Evaluating: evaluating.md
+      - Hardening: hardening.md
+      - Scorecards: scorecards.md
+      - Text: text.md
+      - Spectral: spectral.md
+      - Sweeps: sweeps.md
+  - Attacks:
+      - Threats and guarantees: threats.md
+      - Audits: audits.md
+      - scikit-learn pipelines: pipelines.md
+      - Poisoning: poisoning.md
+      - The paper's experiment: reproduction.md
+  - Shipping:
+      - Export: export.md
+      - Clusters: cluster.md
+  - Look-up:
+      - Reference: reference.md
+      - Output fields: outputs.md
+      - Model format: model-format.md
+      - Limits: limits.md
+      - Benchmarks: benchmarks.md
+      - How it works: how-it-works.md
+      - Architecture: architecture.md
 plugins:
   - search
   - mkdocstrings:
