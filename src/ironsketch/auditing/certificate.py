@@ -81,6 +81,10 @@ class Certificate:
 def certify(model: Any, X: Any, y: Any, threat: Threat) -> Certificate:
     """Prove which rows keep their true label whatever the attacker does within the threat.
 
+    A row whose worst-case lead is within the predictor's worst-case rounding error is not certified, even if no attack
+    flips it. That margin is about 10^-12 of the size of the score's terms in float64. For a scikit-learn model that
+    computes in float32 it is 6e-8 for each feature.
+
     Args:
         model: one of ours, or a fitted scikit-learn linear classifier or pipeline.
         X: the rows.

@@ -1,4 +1,11 @@
-"""A tally read as a detector's record: what it catches, what it flags wrongly, and the status that follows."""
+"""A tally read as a detector's record: what it catches, what it flags wrongly, and the status that follows.
+
+If every class attacks, the alarm is the model's `positive` label, or the rarer of two. More than three attacking
+classes are averaged. If the other rows attack too, a gate on false alarms counts their worst case.
+
+A class goes undetected if its recall is under 10%, or under 1.5 times the share of other rows that get the label. Rows
+are too few to tell if there are under ten that should raise an alarm, or under ten that should not.
+"""
 
 from __future__ import annotations
 

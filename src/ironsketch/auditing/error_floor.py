@@ -161,6 +161,18 @@ def error_floor(X: Any, y: Any, threat: Threat) -> ErrorFloor:
     Two rows of different classes that can be made identical cannot both be right; this matches such pairs. Rows that
     differ in a column that the threat cannot change never meet, so leave out the columns that no model would read.
 
+    Two rows that agree in every frozen column can meet under:
+
+    - `Linf`, `L2`, `L1`, with no `step`: they are within 2 eps, or within eps if only one attacks.
+    - `Columns`: in every other column some value is open to both, and neither changes more than `at_most` columns.
+
+    Also:
+
+    - A gap is a value of its own, which only a rule can fill or make. Spellings that our models take for one category
+      are one.
+    - With more than two classes it uses the fractional matching number, a valid but looser bound. Beyond four million
+      colliding pairs it keeps only some of each row's, which can only lower the count.
+
     Args:
         X: the rows, of numbers, categories and gaps.
         y: their true labels.

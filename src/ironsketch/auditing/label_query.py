@@ -35,6 +35,10 @@ class LabelQuery(Adversary):
     Under Linf the signs are enough: one query a feature. Other threats take eleven. Queries stay within the threat's
     bounds, and all rows share them.
 
+    It serves linear models of numeric columns, and any model on an array that has no proof. Finding the boundary takes
+    about 40 queries. With more than two classes it reads one boundary for each class, so it can fall well short of
+    white box.
+
     Args:
         max_queries: the most queries in all. With too few, the attack works from what it has learned.
 

@@ -1,4 +1,27 @@
-"""Training over partitions: in each round several copies of the model learn apart, and are then averaged."""
+"""Training over partitions: in each round several copies of the model learn apart, and are then averaged.
+
+1. The first partition's first rows fix the featurizer.
+2. A pass over all partitions counts the labels and draws a sample. That fixes the classes, the scaler and the names.
+3. In each round, several copies of the model each learn one partition. Their average, weighted by rows, starts the next
+   round.
+
+An average is less noisy than one copy, but has taken no more steps. So the default number of copies grows with the
+steps.
+
+Averaging fails if a copy sees one class only. When any stretch of rows departs from the overall class shares, or
+partitions have under 64 rows, workers write their encoded rows to a scratch folder and each copy reads a block of every
+partition. Only then do rows move.
+
+What bounds the speed of a large cluster:
+
+- Reading: training reads the data once more than it has epochs, and an audit twice. Shared storage must feed all
+  workers.
+- Copies: a round uses one worker a copy, so 100 workers need 100 files and, by default, 6.6 million steps.
+- Rounds: each waits for its slowest partition, then for four levels of averaging and a trip through the client.
+- Mixing: each mixed window takes a read from every stored one, so the reads shrink as the data grows.
+- Cells: a default sweep has at most 60 cells and `reproduce` has 17; further workers idle.
+- Attacks: an audit's attacks run on the client, on a sample of up to 2,500 rows.
+"""
 
 from __future__ import annotations
 

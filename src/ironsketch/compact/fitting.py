@@ -1,4 +1,16 @@
-"""The best model that fits a byte budget: select, train on the worst case, quantise, and set the operating point."""
+"""The best model that fits a byte budget: select, train on the worst case, quantise, and set the operating point.
+
+It tries four settings of loss and penalty on a fifth of the rows, then trains the best on all. For text with no threat
+it tries a fifth (`many_words.py`). The best has the highest certified recall at the limit on false alarms, or without
+one the highest geometric mean of the classes' recalls.
+
+Training is exact for the norms, for `Words` and for numeric rules. From eight classes on, it charges each added word as
+the worst one, which is much faster; removals are still slow there. It treats a mapping of categories as if every
+category could become any of the targets, and ignores `step` except to shorten a budget. Where a ruled column has gaps,
+it also tries doing without that column, as it does under a limit on false alarms for a column with a few huge values. A
+column that can move one way without limit is made monotone: that way never helps an attacker. `L0` without bounds is
+refused, since no linear model resists it.
+"""
 
 from __future__ import annotations
 

@@ -160,6 +160,9 @@ class AdditiveClassifier(Classifier):
         measured from its mean over the training rows. A word, or a number for which 0 is an ordinary value, gives its
         weight times its value. Words and categories are named from the row itself.
 
+        A model saved without names, or in format 1, knows no means and measures from 0. In a sketch, a word that
+        training never saw can have the weight of another that shares its cells.
+
         Args:
             X: the rows.
             n: the longest list. None gives all that are not 0.

@@ -17,6 +17,18 @@ class CompactClassifier(LinearClassifier):
     It trains on the threat's worst case and tunes itself on a fifth of the rows. The weights that predict, and that
     `certify` sees, are the rounded ones.
 
+    From a file it trains on a uniform sample of up to 262,144 rows and 67 million entries. It knows only ASCII and the
+    characters of its training rows, which keeps its C header small. It ignores an accent that it never saw, and does
+    not tell other unseen characters apart.
+
+    The bytes go to:
+
+    - Each feature's weight: 1, or 1 a class beyond two classes.
+    - Its key: 3 for a word or category; else as few as the largest id needs; none if every column is kept.
+    - Its power of two, if columns have unlike scales: 1.
+    - Bias and scale: 4 for each score, and 4.
+    - A value for missing cells: 6 a column; columns that had no gaps in training get one only if room is left.
+
     Args:
         budget: bytes, or a size such as "2KB". It covers keys, weights, scales and bias.
         threat: what to withstand. None gives the most accurate model of that size.

@@ -30,6 +30,14 @@ def fit_distributed(
 
     With a `random_state`, the model is the same on any number of workers.
 
+    For a frame, `label` may be a Dask series: a column of the frame is then left out of the features, but one that the
+    series was computed from stays among them, so drop it first. A frame's partitions are computed again in each pass;
+    call `persist()` first if that is costly.
+
+    A worker holds one window of a file at a time, or one partition of a frame. One thread a worker is enough, since
+    readers start their own. An address that does not answer is an error after 4 seconds; a scheduler without workers,
+    after 30.
+
     Args:
         estimator: the estimator to fit, in place.
         data: files that every worker can read under the same paths, or a Dask data frame.

@@ -15,6 +15,9 @@ def merge(models: Iterable[Classifier], *, weights: Sequence[float] | None = Non
     They need the same columns, classes and loss; sketches also the same size, depth, mode and `random_state`.
     Each should have learned from all classes. Missing cells are filled as the first model fills them.
 
+    They also need the same `fit_intercept`. Sketches are also refused if the automatic rate rescaled their columns
+    differently, which happens on columns of unlike scales.
+
     Args:
         models: the fitted estimators.
         weights: how much each model counts. By default, by the rows that it learned from.

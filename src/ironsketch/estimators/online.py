@@ -1,4 +1,16 @@
-"""The online classifiers."""
+"""The online classifiers.
+
+`nbytes_` counts all that an online model keeps between rows: cells, keys, intercept, counters, the scaler, and the
+values for missing cells. `budget` sizes `wm` and `awm` so that it is never exceeded, whatever the class count. Under a
+tight budget, only the columns whose scales differ most are rescaled, and a missing number whose median has no room
+reads as 0.
+
+The first rows decide the featurizer and the scaler. If `partial_fit` begins with fewer than 100, the estimator keeps
+the rows, outside `nbytes_`, and starts again from them each time that they double, until it has 100. So does `fit` with
+fewer than 20. A file holds no rows, so a model saved that early starts again from its next 100 if they need scaling.
+
+An online model's `progressive_error_` is the share of rows that it got wrong just before it first learned them.
+"""
 
 from __future__ import annotations
 
@@ -244,6 +256,8 @@ class WMSketch(OnlineClassifier):
 @dataclass(kw_only=True, eq=False, repr=False)
 class AWMSketch(OnlineClassifier):
     """The active-set Weight-Median Sketch: the `active` largest weights are exact, and the rest share a sketch.
+
+    Under a threat, a budget goes to the active set alone, as with `size=0`, and each step visits the whole active set.
 
     Args:
         size: the number of cells in the sketch, by default 2,048. 0 keeps the active set alone.

@@ -74,6 +74,9 @@ class SpectralClassifier(_RBFClassifier):
 class PrototypeClassifier(_RBFClassifier):
     """Prototypes of each class, trained so that as many rows as possible are certified.
 
+    A batch is an eighth of the rows, from 64 to 512, and there are at least 200 steps. Centres take a byte a cell
+    unless that is too coarse for `gamma`; the stored model is the one certified.
+
     Args:
         n_prototypes: how many, over all classes. Each takes a byte a column.
         threat: an `L2` or `Linf` threat to withstand. None trains for clean accuracy.

@@ -19,6 +19,23 @@ class Scorecard(AdditiveClassifier):
     It learns the ranges, so a column's scale and outliers do not matter. A gap (NaN or an empty cell) has points of
     its own. It trains on the threat's worst case, and tunes itself on a fifth of the rows.
 
+    A number is rounded to a 32-bit float and then compared, and one that equals an edge is on the step below. If every
+    class attacks, a column that may move without limit goes unused.
+
+    - A file may be any size: it trains on a uniform sample of up to 1,048,576 rows and 67 million cells. Files of
+      arrays, such as `.npz`, cannot hold gaps.
+    - A column has at most 254 edges, and its 4,096 most common categories. Of a sparse matrix it uses the 4,096 columns
+      that occur most, or fewer beyond 32,768 rows.
+    - Training time grows with the square of the number of classes.
+
+    The bytes go to these parts, where k is 1 for two classes and else the number of classes:
+
+    - A numeric column that is used: 3, or 4 among more than 256 columns.
+    - An edge and the points above it: 4 + k.
+    - A gap's own points: k.
+    - A category: 3 + k.
+    - Bias and scale: 4 k + 4.
+
     Args:
         budget: bytes, or a size such as "2KB". It covers edges, keys, points, scale and bias.
         threat: what to withstand. None gives the most accurate scorecard of that size.

@@ -24,6 +24,24 @@ class SpectralFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     `transform` gives a row the mean of the training rows' `embedding_`, weighted by
     `exp(-extension_gamma * distance^2)`. `fit_transform` is `fit` and then `transform`.
 
+    Each graph's weights, automatic scale and memory are:
+
+    - `knn`: 1 for mutual neighbours and 1/2 for one-sided ones, or 1/50 in `mutual`. Memory is linear.
+    - `gaussian`: scaled by the distances to the tenth neighbour, so that remote rows stay attached; 2 n^2 bytes.
+    - `threshold`: 1 within a distance that gives about 95% of rows ten neighbours; 2 n^2 bytes.
+
+    Also:
+
+    - A graph that needs over a quarter of the machine's memory is refused before any work. Sparse input is made dense.
+    - Under an automatic scale, a row with no neighbour is joined to its nearest. Under a given scale it stays alone,
+      and the normalised Laplacian is refused.
+    - Each feature has a mean square of 1 and a positive largest entry. Normalised features are divided by the root of
+      the degree.
+    - Components are solved separately and by block methods, so repeated eigenvalues are all found. A warning says when
+      `n_components` cuts through one.
+    - Iteration stops with subspaces good to about 1e-3 radians. If it stalls, a dense solver takes over up to 6,000
+      rows; beyond that there is a warning.
+
     Args:
         n_components: how many eigenvectors, from the second on. n rows give at most n - 1.
         graph: "knn", "gaussian", "threshold", or "mutual": as "knn", but an edge counts little unless each of its rows

@@ -61,6 +61,21 @@ def sweep(
 ) -> SweepResult:
     """Train and certify every suitable kind of model at each budget, and choose one on validation rows.
 
+    The result has `best` (a fitted estimator), `to_dict()`, `to_csv(path)` and `to_html(path)`. It chooses like this:
+
+    1. A fifth of each class is set aside for validation. Without test data, another fifth is held out.
+    2. Each model gets a merit on the validation rows. With `--max-false-alarms`, linear models are trained to that
+       limit, and the merit is the certified recall of the positive label. Without it, the merit combines the certified
+       recall of all classes (for two, the geometric mean), so a model that predicts one class gets 0. Clean recall
+       counts for 15% of either.
+    3. A model that is useless or over the limit is rejected. If all are, the sweep stops with an error and writes no
+       best model.
+    4. The kind and budget with the highest mean merit wins, and ties go to fewer bytes. Its best seed is the best
+       model. It is not trained again, so the figures reported for it are its own.
+
+    The frontier is also decided on the validation rows: a result is on it if nothing of at most its size does better
+    there. The command reads up to 262,144 rows or 2^26 entries, and beyond that takes a uniform sample.
+
     Args:
         X: the rows.
         y: their labels.

@@ -17,6 +17,17 @@ from ironsketch.evaluation.findings import findings, verdict
 class Evaluation:
     """How a classifier did on labelled rows. As in scikit-learn, a share of no rows is 0.
 
+    Scores in `thresholds` are signed so that higher means positive; a classifier with only probabilities has those as
+    its scores. `to_dict()` and `--json` give the same figures, with those of each label under `classes`, and a
+    `verdict` and `findings` in words.
+
+    A label that training never saw counts as an error, and is listed in `unseen` (`unseen_labels` in JSON). If no label
+    is known, the rows are refused.
+
+    Counts and calibration are always exact, and in Python so is the rest. The command merges neighbouring scores once
+    it holds too many: past 262,144 rows of a label for two classes, and as few as 16,384 rows for many. `exact` is then
+    false. The tests hold `auc` and `average_precision` to within 0.001 of scikit-learn's at the coarsest merging.
+
     Attributes:
         labels: the classifier's classes, and then the labels that it lacks.
         spellings: the same as text.

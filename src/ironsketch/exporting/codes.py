@@ -1,4 +1,8 @@
-"""Categories as small whole numbers, so that exported code needs no tokenizer."""
+"""Categories as small whole numbers, so that exported code needs no tokenizer.
+
+In Python, an unseen category takes another's weight if their hashes are equal, which in a scorecard or compact model of
+100 categories befalls one string in 170,000. `NAME_OTHER` never does.
+"""
 
 from __future__ import annotations
 

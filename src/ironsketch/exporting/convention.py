@@ -1,4 +1,16 @@
-"""How exported code takes its numbers, and what Python sees for the same input."""
+"""How exported code takes its numbers, and what Python sees for the same input.
+
+With `--scale s`, the input `k` stands for `float32(k / s)` if the model was trained on arrays, as in
+`pixels / np.float32(255)`, and for `float64(k / s)` if it was trained on a table. For integer arithmetic, export tries
+to prove that rounding to float32 changes the class of no input. If it can, the code multiplies `k` by the weights
+directly, and also matches `k / s` in float64. If not, the code first rounds each input as float32 does, in int64. The
+header's opening comment says which.
+
+A change of `j` in an input is a change of `j / s` for the model. Rounding to float32, before and after the change, adds
+at most 2^-23 of the value. So a row certified at Linf 0.1 on pixels / 255 withstands 25 grey levels and may fall to 26.
+At 0.2, which is exactly 51 levels, it is sure to withstand 50. For an L1 or L2 budget, allow that rounding in each
+changed input. L0 and word budgets carry over as they are.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,37 @@
-"""A linear model or scorecard as one C99 header."""
+"""A linear model or scorecard as one C99 header.
+
+`NAME_LABELS` initialises an array of the labels. In a name, a run of punctuation becomes `_`, a non-ASCII letter
+becomes its code point (`u00e9`), and a name that is taken gets its position added.
+
+`NAME_score` takes the same input and returns Python's score as a `double`: the one score of two classes, or else the
+predicted class's. `NAME_scores(input, scores)` fills in all `NAME_OUTPUTS` of them. A program that calls neither links
+no code for them. Where the arithmetic is int32 or int64, `NAME_add_up(input, sums)` gives the scores as integers, each
+within `NAME_OUTPUTS` of `score / NAME_UNIT`.
+
+- Categories are trimmed, case-folded and hashed as in Python, so unseen ones behave alike. A byte that is not valid
+  UTF-8 reads as U+FFFD, which splits words.
+- Integer input has no missing value; the header lists what Python would fill in.
+- A tie goes to the earlier class. The result is -1 if a score is infinite or NaN, for an enum value that is no
+  category's, and for a text of 2 GB or more when word counts are summed in integers.
+- Headers of different names can share a program.
+
+The arithmetic is, by model and input:
+
+- scorecard: int32; exact. A `double` is first rounded to a `float`, as in Python, so `--input float` loses nothing.
+- compact, on floats: fixed point of 320 bits or more, in integers; exact.
+- compact, on integers or strings: int32, or int64 if the worst possible input needs it; exact.
+- all others: float64 sums of Python's own weights. They need a 64-bit `double`, and no `-ffast-math`.
+
+Zero weights are left out, unless listing every column is smaller. The tables of a compact model or scorecard fit within
+`nbytes_`, give or take padding. A header that reads strings adds the tokenizer's Unicode table, of which a compact
+model keeps only the part for the characters that it was trained on. The code may hold a few literals besides, such as
+an intercept too wide for 32 bits.
+
+To count each word once, a compact model keeps one bit of stack for each stored word. A sketch, or an exact model of
+over 16,384 words, keeps a set of `NAME_SET_SLOTS` 8-byte slots on the stack: 256, or 4,096 on 64-bit machines. Define
+it as another power of two to change that. A text with more distinct words than three quarters of the slots is read
+several times, about once for each half a set of them, so the time for such texts grows with length times vocabulary.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,15 @@
-"""A linear model or scorecard of numbers and categories as an ONNX graph."""
+"""A linear model or scorecard of numbers and categories as an ONNX graph.
+
+The graph has opset 17. It takes the numbers as `x`, of the input type, and the enum values as `categories`, of type
+int32. Both are by row and column, with the columns in their training order. The file's metadata lists them as JSON,
+under `numbers` and `categories`.
+
+A scorecard sums in int32 and a linear model in float64, with the same units and missing cells as in C. The outputs are:
+
+- `label`: each row's label.
+- `position`: its position in `classes_`.
+- `scores`: `decision_function`, by row and class; one column for two classes.
+"""
 
 from __future__ import annotations
 

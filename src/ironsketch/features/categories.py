@@ -2,6 +2,19 @@
 
 Programs respell cells as they pass them on: pandas reads `02139` as 2139, writes it as `2139.0` once the column has a
 gap, reads `NA` as a gap, and gives a date a time of day if another cell has one. The plain spelling stays the same.
+
+These make no difference:
+
+- Outer spaces, letter case and how an accent is encoded: `Genève`, ` GENÈVE`.
+- How a number is written: `02139`, `2139`, `2139.0`, `2.139e+03`.
+- How a date and time is written: `2024-01-31`, `2024-01-31 00:00:00`, `2024-01-31T00:00:00.000`.
+- How a gap is written: an empty cell, `NA`, `n/a`, `NaN`, `null`, `None`, `#N/A`, `<NA>`.
+
+If training shows two spellings of one number, such as `1.1` and `1.10`, the column's numbers and dates stay as written,
+and frames, Parquet and JSON must hold them as strings. `train` may stop if one first comes after row 8,192. Likewise
+`NA` stays a category of its own if those first rows also have empty cells; read such a file with
+`keep_default_na=False` in pandas. An id too long for the float that holds it is refused. `12E3` is a code, not a
+number.
 """
 
 from __future__ import annotations

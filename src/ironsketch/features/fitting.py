@@ -1,4 +1,10 @@
-"""Deciding from the first rows how a model reads its inputs."""
+"""Deciding from the first rows how a model reads its inputs.
+
+A missing number takes the median of the first 8,192 rows. A missing category is a category of its own.
+
+An identifier is left out: a column of categories in which nearly all of 20 or more rows differ, or such a column of
+whole numbers with a name like `id`, `user_id` or `customerID`. `--category` keeps it.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,16 @@
-"""Whether a scorecard suits a table better than a linear model, for `--model auto`."""
+"""Whether a scorecard suits a table better than a linear model, for `--model auto`.
+
+For a table of at least 500 rows, at most 20 classes and no text, `train` fits a scorecard and the linear model that it
+would otherwise pick to four fifths of the first 32,768 rows. It takes the scorecard if that is clearly better on the
+other fifth: by certified recall under a threat, by recall under a limit on false alarms, and else by log loss. If those
+rows are nearly all of one class, it uses a sample of the whole file. An option that only linear models take, such as
+`--epochs`, skips the comparison.
+
+Failing that, `train` picks `compact` if given `--budget` or `--threat`, and `wm` if given `--size` or `--depth`.
+Otherwise it picks `linear` for fixed columns (LIBSVM ids below 4,096 count as such), and `wm` for text and other ids. A
+sketch takes a megabyte for each class, so with more than two classes and under 65,536 ids in the first rows it picks
+`linear` too.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""From scores to probabilities that match how often each class occurs."""
+"""From scores to probabilities that match how often each class occurs.
+
+Compact models, scorecards and models with a threshold fit a slope and offsets to held-out scores (Platt scaling). So
+does an online model of text under `epochs="auto"`, given 1,000 to 60,000 rows (from a file, within one shuffling
+window): a second model learns four fifths of them to give those scores. Other online models, and any that learn on,
+rely on the logistic loss. With another loss, a threat or a class weight of 0 they have no `predict_proba` until a
+threshold is set. A sample weight of 2 counts as two rows.
+"""
 
 from __future__ import annotations
 

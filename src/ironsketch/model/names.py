@@ -1,4 +1,10 @@
-"""The bounded table of display names for hashed features."""
+"""The bounded table of display names for hashed features.
+
+Names are kept for the heaviest 1,024 sketched and 8,192 exact words found in a sample of the rows, and up to 1,000
+categories a column. A feature with no name is listed as unknown. `inspect` and `top_features` rank features by their
+*effect*: the standard deviation, over that sample, of what each adds to the score. A model saved without names, or in
+format 1, ranks them by weight.
+"""
 
 from __future__ import annotations
 

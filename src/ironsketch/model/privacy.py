@@ -1,4 +1,18 @@
-"""Which names a model file may hold: none that could point to one person or repeat one message."""
+"""Which names a model file may hold: none that could point to one person or repeat one message.
+
+A model names only the words that have a weight, and a compact model does the same for categories. A value is *rare* if
+fewer than five rows held it. These are never saved by name:
+
+- a category that holds an e-mail address, or is rare and holds seven digits or five words;
+- the rare categories of a column that has more than 16, unless the model was hardened with `to="any"` on it;
+- numbers of nine or more digits, such as cards, if a column has more than 16, with the same exception;
+- a word that stands before an `@`, a rare word of five or more characters with a digit, a rare n-gram of three or four
+  characters, and a word long enough to be a sentence written without spaces.
+
+`Rule(to="any")` is refused for a column with a withheld category, so list the categories in the rule. A file with no
+names takes `nbytes_` and a header of one to three kilobytes. For a compact model it still shows which characters
+training saw (ideographs only in blocks of 256).
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Noticing a column that has stopped telling the model anything, as when a feed breaks or changes its codes."""
+"""Noticing a column that has stopped telling the model anything, as when a feed breaks or changes its codes.
+
+Predicting ten or more rows gives a `DataWarning` if a column is empty in all of them, or holds no category that
+training saw.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,17 @@
-"""Certificates for RBF scores: which rows no allowed move can flip, and out to what budget."""
+"""Certificates for RBF scores: which rows no allowed move can flip, and out to what budget.
+
+Both classifiers score class c by the mean of `A[i, c]` over centres i, under weights `exp(-gamma |x - x_i|^2)`. A
+spectral model's A is a logistic head on the centres' features; a prototype has one learned weight, for its own class.
+`proof.py` has the inequality.
+
+- The proof covers `l2` and `linf`, with bounds and frozen columns. Categories are frozen, and other threats are
+  refused.
+- With scaled columns, the move stays in the units of the input, and each column of `x_j - mu` is weighted by its scale.
+- It runs in float64, with an allowance for the rounding of both proof and predictor. Ties are not certified.
+- A row's radius is a lower bound. It gets the full proof at the threat's budget, and the first two stages elsewhere.
+
+The attack is Frank-Wolfe ascent with restarts, and every move is replayed through the predictor.
+"""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,16 @@
-"""How the rows of a table become points between which a distance means something."""
+"""How the rows of a table become points between which a distance means something.
+
+- A number: itself over the column's spread: the root mean square distance from the median, with the largest hundredth
+  cut down.
+- A category: a column of 0s and 1s, for the 512 most frequent that occur twice. Any other is equally far from all of
+  those.
+- A gap: the column's median. An array may hold NaN if the training array did.
+
+Under `scale_columns="auto"`, numbers are scaled if there are categories, or if one column's range is eight times that
+of another that often varies. Pixels are left as they are. So are all columns if you give a `threshold` or a gamma,
+since those are distances. The classes of a table tend to overlap, so scaled models average over more neighbours. Text
+is refused.
+"""
 
 from __future__ import annotations
 

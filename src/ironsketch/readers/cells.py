@@ -1,4 +1,15 @@
-"""Numbers and dates as people write them, and what a column of such cells holds."""
+"""Numbers and dates as people write them, and what a column of such cells holds.
+
+Currency signs are dropped, and a date becomes days since 1970 in UTC.
+
+- An empty cell is missing. Among numbers and dates, so are `NA`, `n/a`, `NaN`, `null`, `none`, `?`, `-` and the like.
+- A few words among numbers are taken for typos and refused, as are units (`12 kg`, `5%`) and infinities. Use
+  `--category` if the column holds categories.
+- `1,234` and `01/02/2024` are refused unless other cells show which notation the file uses. So is `1.234` in a file
+  with semicolons or with commas in its numbers.
+- A frame's strings are read by these rules too, since one blank cell makes strings of a column of numbers. They stay
+  categories if they are plain numbers that repeat, with no blank among them. The `category` dtype always does.
+"""
 
 import math
 import re

@@ -1,4 +1,9 @@
-"""The best scorecard that fits a byte budget, with its calibration and threshold."""
+"""The best scorecard that fits a byte budget, with its calibration and threshold.
+
+Training keeps the steps and categories that the rows give evidence for, and prefers few large steps unless many small
+ones do better on held-out rows. If those exceed the budget, it joins the steps and drops the categories that matter
+least.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""The AWM-Sketch store: the largest weights held exactly, and the rest in a sketch."""
+"""The AWM-Sketch store: the largest weights held exactly, and the rest in a sketch.
+
+The `active` largest weights are exact, and the rest are read from a sketch by median. A sketched feature whose new
+weight exceeds the smallest active one takes its place, and the evicted weight is written back. Under a threat the
+sketch's weights have faced no attack, so they do not predict, and a newcomer enters at the size of the weight that it
+evicts.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,23 @@
-"""The one training loop: gradient descent over any rows, store and loss."""
+"""The one training loop: gradient descent over any rows, store and loss.
+
+Labels are y = -1 or +1. With a numeric rate, step t uses `eta = eta_0 / (1 + eta_0 * l2 * t)` on the loss
+`l(y * score) + l2 / 2 * |w|^2`. The intercept is not penalised. The penalty's decay is one float64 factor on all
+weights, folded into them when it falls below 10^-6. With more than two classes a cell holds one number a class; the
+logistic loss becomes softmax, and the hinges go one against the rest.
+
+- One rate. A rate for each cell would halve the cells that a budget buys. So there is one, divided by the running
+  typical squared length of a row, falling as `1 / sqrt(1 + t / 3000)`, and then linearly to zero once the last step is
+  known.
+- Unlike columns are shifted by their median and scaled by a robust spread, if some column is eight times off the usual
+  scale or far from zero. The scaler is frozen from a sample of the first rows and folded into `coef_`. A mostly empty
+  column has median 0, so sparse rows stay sparse.
+- Outliers shorten the step and never change the input, since prediction must stay linear for certificates to hold. A
+  step is divided by `1 + eta * curvature * |x|^2`, so it cannot overshoot.
+- Heavy tails. So short a step cannot correct a score that is wrong by thousands. A column whose largest values make its
+  spread ten times that of the rest is therefore scaled by them, and its small values then count for little. Up to two
+  wild cells are no tail. Replace a code such as 99999 by a gap, or use a scorecard.
+- Epochs are as many as make 60,000 steps, from 1 to 100.
+"""
 
 import math
 from typing import Any, NamedTuple

@@ -1,4 +1,10 @@
-"""The WM-Sketch store: weights share cells through a count sketch."""
+"""The WM-Sketch store: weights share cells through a count sketch.
+
+`size` cells z lie in `depth` = s rows. Row j sends feature i to cell h_j(i) with sign sigma_j(i), which defines a
+matrix R with entries `sigma / sqrt(s)`. A step is `z <- (1 - eta * l2) z - eta * y * l'(y * score) * R x`. Projection
+mode scores with the weights `R^T z`. Recovery mode scores with the median over the rows of
+`sqrt(s) * sigma_j(i) * z[j, h_j(i)]`.
+"""
 
 import math
 from typing import NamedTuple, Self

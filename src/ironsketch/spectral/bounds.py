@@ -1,6 +1,28 @@
 """How far spectral features can move when every row moves, and how far any feature must.
 
-The questions are those of Garg, Sharan, Zhang and Valiant (NeurIPS 2018). docs/spectral.md states the inequalities.
+The questions are those of Garg, Sharan, Zhang and Valiant (NeurIPS 2018).
+
+A missed eigenvalue would overstate a gap, so the solver is dense and in float64. Each bound has `vacuous` and `covers`.
+
+`upper` bounds the Frobenius distance, up to rotation, between k orthonormal features F before and after. Let L- and L+
+be the Laplacians with every distance lengthened and shortened by 2 eps, with eigenvalues `l-` and `l+`. Any moved
+Laplacian lies between them. The bound is the least of:
+
+- `eigengap`: `2 sqrt(k (l+[k+1] - l-[2]) / (l-[k+2] - l-[2]))`.
+- `trace`: `chord((trace(F' L+ F) - l-[2] - ... - l-[k+1]) / (l-[k+2] - l-[k+1]))`.
+- `residual`: `chord(R^2 / (l-[k+2] - l[k+1])^2)`, where R bounds the norm of `(moved L - L) F` entry by entry.
+
+Here `chord(s)` is `sqrt(2 - 2 sqrt(1 - s))` up to s = 1 and `sqrt(2 s)` beyond. From `sqrt(2k)` on the bound is
+vacuous, as it soon is on images: treat it as a diagnostic. It covers threshold and Gaussian graphs, not the neighbour
+graph. With `laplacian="normalized"` it covers frozen degrees only: the moved graph keeps the clean graph's.
+
+`lower` is a movement that no zero-mean unit feature can avoid, even up to sign, if it ignores the order of the rows.
+Let G(r) join rows within r, with second eigenvalue `l2(r)` and largest degree `d(r)`. Swapping neighbours gives
+`min(sqrt(2 l2(eps) / (d(eps) + 1)), 0.5176)`, and merging them gives `min(sqrt(l2(2 eps) / (2 d(2 eps) + 2)), 0.2611)`.
+It is 0, and vacuous, while G(2 eps) is disconnected.
+
+`recovery`: if any feature moves by at most delta < 0.5176 at `eps`, the second eigenvector of G(2 eps / 3) moves by at
+most `delta * sqrt(2 (d(eps) + 1) / gap)` at `eps / 6`. The gap lies between eigenvalues 2 and 3 of G(eps / 3).
 """
 
 from dataclasses import dataclass

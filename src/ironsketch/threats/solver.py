@@ -1,4 +1,22 @@
-"""The worst that a threat can do to a score. `auditing/solvers.py` says which solver serves which pair."""
+"""The worst that a threat can do to a score. `auditing/solvers.py` says which solver serves which pair.
+
+Every linear model reduces to `w.x + b` in the input's own units. For a row's class and one rival, let the lead be the
+difference of their scores and v that of their weights. Moving feature i the harmful way costs the lead `|v_i|` a unit,
+until the feature reaches its bound. The radius is the smallest budget that costs the whole lead, over all rivals.
+
+For each threat, the worst move and how the radius is found:
+
+- `Linf`: Every feature by t, until its bound. Newton's method on a concave, piecewise linear cost, which ends exactly.
+- `L2`: Every feature by `t * abs(v_i)`, until its bound. The same.
+- `L1`: The largest `abs(v_i)` first. A heap.
+- `L0`: The largest `abs(v_i)` times room first. A heap.
+- `Columns`: Each column to the end of its rule. Bisection on the scale.
+- `Words`: The most harmful absent words in, the most helpful present ones out. Two heaps.
+- `Typos`: Edits where they destroy the most weight, plus a bound on what they make. A dynamic programme over the edits
+  used and the place of the last.
+
+What the absent features of sparse rows offer is summed once, so a row costs only its own entries.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""Training an online model on files and pipes, in flat memory."""
+"""Training an online model on files and pipes, in flat memory.
+
+Rows are shuffled within windows of about 2.5 million entries, so files with the same rows give the same model whatever
+their format or compression. If the mix of labels drifts between windows, or a new label appears, training starts again
+through a shuffle on disk.
+
+With no checkpoint, a resumed run starts from the beginning. A checkpoint of other files or settings is refused.
+"""
 
 from __future__ import annotations
 

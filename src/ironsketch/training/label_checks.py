@@ -1,4 +1,8 @@
-"""Refusing labels that cannot be classes, before any model is sized for them."""
+"""Refusing labels that cannot be classes, before any model is sized for them.
+
+Labels that differ by a stray mark (`low` and `low.`) are refused, and so are measurements: over 20 numbers with
+fractions (over 4 in Python), or over 50 numbers of which more than a tenth have only one or two rows.
+"""
 
 import numpy as np
 

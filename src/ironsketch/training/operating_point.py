@@ -1,4 +1,9 @@
-"""Moving a model's threshold so that false alarms stay under a rate."""
+"""Moving a model's threshold so that false alarms stay under a rate.
+
+The threshold is folded into the intercept, so the new model is certified, saved and exported like any other. A limit is
+for rows as they are, and ignores sample weights. A compact model or scorecard holds out each fifth of the rows in turn,
+as far as needed. An online model holds out a quarter, and a smaller share of a long input.
+"""
 
 from __future__ import annotations
 

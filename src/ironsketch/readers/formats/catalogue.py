@@ -1,6 +1,23 @@
 """The formats that are read: the name of each, how it is recognised, and its reader.
 
 Each reader is imported when it is opened, so that no format pays for another's libraries.
+
+A binary format is known by its first bytes. For text the extension decides; without a known one, the content does.
+
+- CSV that holds only numbers may also be separated by spaces.
+- An ARFF file's label is the attribute `label`, or `class`, or else the last.
+- The documents of a folder come in order of path.
+- Images in NPZ are flattened, and pickled objects are never loaded.
+- A pipe is read once. Binary tables, NPZ and zip from a pipe, or compressed whole, are first copied to a temporary
+  file.
+- A workbook, one stored batch of a Feather file, and an NPZ array in Fortran order are held in memory whole.
+
+When predicting from a pipe, the first record must have every column that the model reads, if only as `null`. A record
+is:
+
+- `text`: all up to a line feed, whatever it holds. A blank line is an empty message.
+- CSV, TSV: a row, even if all its cells are empty. A blank line is one only in a file of one column.
+- JSON Lines: an object. Keys are matched in any letter case.
 """
 
 from collections.abc import Callable, Iterator, Set

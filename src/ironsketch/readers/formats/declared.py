@@ -1,4 +1,7 @@
-"""The columns of a file that stores an Arrow schema, read as those of the frame that it was written from."""
+"""The columns of a file that stores an Arrow schema, read as those of the frame that it was written from.
+
+The index that pandas stores in a Parquet or Feather file is left out, unless an option names it.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator

@@ -1,4 +1,11 @@
-"""CSV and TSV. pyarrow reads the regular blocks; Python's `csv`, which knows line numbers, reads any other."""
+"""CSV and TSV. pyarrow reads the regular blocks; Python's `csv`, which knows line numbers, reads any other.
+
+- Titles above the header, `# comments`, repeated headers and, in training, empty rows are skipped. So is an unnamed
+  column that comes first (row numbers) or is mostly empty.
+- A row of units or totals, a row with too few or too many fields, and an empty label are refused.
+- Quotes follow RFC 4180. In a tab-separated file with stray quotes, all quotes are ordinary characters. Quotes there
+  that may or may not join several whole rows are refused.
+"""
 
 import io
 import re

@@ -1,4 +1,8 @@
-"""JSON Lines: one flat object a line. pyarrow reads the blocks that keep to the first rows' types, Python the rest."""
+"""JSON Lines: one flat object a line. pyarrow reads the blocks that keep to the first rows' types, Python the rest.
+
+In training, a JSON key that first has a value later, or in a later file, is refused with its line: move a row that has
+it to the top, or `--ignore` it.
+"""
 
 import json
 import shlex

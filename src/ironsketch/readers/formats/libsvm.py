@@ -1,4 +1,14 @@
-"""LIBSVM files: `label id:value id:value ...`."""
+"""LIBSVM files: `label id:value id:value ...`.
+
+Ids are kept as written, from 0 to 2^63 - 1, in any order. Values are correctly rounded to float64. Comments (`#`),
+blank lines and `qid:` are skipped. A model whose ids started at 1 refuses rows that use column 0.
+
+- An id repeats in a row: its values are summed.
+- Id 0, or an id past 2^32: a feature of its own; no id is shifted or wrapped.
+- A value too large for float32, such as 1e39: kept. NaN and sizes above 1e300 are refused.
+- A value of 0: the same as no entry.
+- A label alone: a row with no features.
+"""
 
 import math
 import re

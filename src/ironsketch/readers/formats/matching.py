@@ -1,4 +1,10 @@
-"""Which columns of a table file are used: those that the options choose, or those that match an earlier layout."""
+"""Which columns of a table file are used: those that the options choose, or those that match an earlier layout.
+
+If either file has no header, columns are matched by position. Such a file may hold just the columns that the model
+reads, or all those of the training file. If it is unclear which others it holds, the command stops: name them with
+`--label` and `--ignore`. In training, a name given to `--ignore` must occur in the data, so that a typo cannot leave a
+leak in.
+"""
 
 import unicodedata
 from collections.abc import Callable, Sequence

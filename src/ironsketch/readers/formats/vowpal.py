@@ -1,4 +1,14 @@
-"""Vowpal Wabbit's text: `label weight tag|namespace:weight feature:value ... |namespace ...`."""
+"""Vowpal Wabbit's text: `label weight tag|namespace:weight feature:value ... |namespace ...`.
+
+Both weights, the tag, the namespace and the value are optional.
+
+- The label is a number or a word. The importance weight after it says how much the row counts in training; `evaluate`
+  and `audit` count each row once. `predict --tags` ends each line with the row's tag.
+- `inspect` shows `namespace^feature` and the id, for features that recur in the file's first megabyte. `--mask` and
+  rules take the id.
+- To the model a word is a feature of value 1, not text. For `--threat words` or export, keep the text in a table.
+- Costs, shared features, initial predictions and a line with no bar are refused.
+"""
 
 import math
 import re

@@ -1,4 +1,10 @@
-"""What to do about an audit's result."""
+"""What to do about an audit's result.
+
+The advised command trains a compact model on the threat. It keeps the model's way of reading columns and those of its
+settings that a compact model takes. Its budget is the model's own, or else room for 2,048 features within the model's
+size. With one attacking class it sets a limit on false alarms: the gate's, the model's, or a round one that you should
+review. No command is given for a model already trained on the threat.
+"""
 
 from __future__ import annotations
 

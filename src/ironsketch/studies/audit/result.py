@@ -189,6 +189,10 @@ def audit(
 ) -> Audit:
     """Certify every row, and run every adversary that applies. A model with no proof is only attacked.
 
+    The attacks run on a uniform sample of up to 2,500 attacking rows and as many others, or 500 for spectral and
+    prototype models. Where the certificate is a bound and over 1% of the attacking rows are neither certified nor
+    flipped, an audit runs `ScoreQuery` on up to 100 of those.
+
     Args:
         model: one of ours, or any fitted classifier or pipeline: an object with `predict`.
         X: rows in memory, files or a Dask data frame.

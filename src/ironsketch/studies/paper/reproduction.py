@@ -111,6 +111,16 @@ def reproduce(
 ) -> Reproduction:
     """Train every sketch of the paper's grid and the uncompressed learner, and attack each at every delta.
 
+    Training takes one pass in one shuffled order, with logistic loss, rate 0.1, l2 1e-6, no intercept and projection
+    mode. The attack is `x - delta * sign(y * v)` for the attacker's weights v.
+
+    The paper speaks of both accuracy and F1, so both are given, with the larger label as the positive class. The
+    uncompressed learner has depth 0. Spreads are standard deviations over seeds, or for grey box over all pairs of
+    target and surrogate.
+
+    Without clipping, every row's margin falls by the same amount, so no perturbed rows are built; label queries are
+    likewise computed from the linear score. The tests check both against real attacks.
+
     Args:
         train: `(X, y)` of numeric two-class data. By default, the bundled MNIST 3s and 7s.
         test: `(X, y)` to attack; it goes with `train`.

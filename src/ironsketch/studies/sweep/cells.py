@@ -1,4 +1,15 @@
-"""One cell of a sweep: a kind of model at a budget and a seed, trained, certified and kept."""
+"""One cell of a sweep: a kind of model at a budget and a seed, trained, certified and kept.
+
+A cell is found by a SHA-256 digest of the rows, labels, split, threat, limit, kind, budget, seed and ironsketch
+version, so one from other data or settings is never used. A damaged cell is trained again.
+
+A kind is left out at a budget too small for it, and in these cases. The report gives each reason.
+
+- `hardened-awm`: the threat changes categories, or treats open-ended ids unequally.
+- `scorecard`: the data has text.
+- `prototypes`: the data has strings, or the threat is not `L2` or `Linf` without a grid. It takes as many prototypes as
+  fit, up to 500.
+"""
 
 from __future__ import annotations
 

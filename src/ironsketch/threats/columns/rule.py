@@ -18,6 +18,13 @@ from ironsketch.validation import check_amount
 class Rule:
     """What may happen to one column, in its own units (days for a date).
 
+    - `min` and `max` stop a move. A value that is past one already may stay, or move back towards it.
+    - A share is of the cell's size, so it never moves a 0.
+    - A missing cell whose rule allows any move may take any value within `min` and `max`.
+    - `"any"` means every category seen in training, and the keys of a mapping must be among those. If the model does
+      not name them all, a key must have a weight of its own or occur in the audited rows.
+    - A category that spells a known one otherwise, such as `"WEB"` or `"1.0"`, stands for both.
+
     Args:
         down: the most that a number may fall: an amount, or a share of the cell such as "20%". None for no limit.
         up: the most that it may rise, likewise.

@@ -29,6 +29,8 @@ _MOST_DESCRIBED = 8
 class Columns(Threat):
     """Each named column may change under its own rule. Other columns are frozen.
 
+    In a group's rule, `None` (`""` in TOML) stands for all its columns being 0, which `"any"` and `blank` allow too.
+
     Args:
         rules: a `Rule` for each column, by name or position.
         scale: multiplies every `down` and `up`. Changes with no size (categories, blanking, missing cells, moves with

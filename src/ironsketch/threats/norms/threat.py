@@ -1,4 +1,10 @@
-"""Threats that bound the size of a change to numeric features."""
+"""Threats that bound the size of a change to numeric features.
+
+Positions in `bounds` and `mask` follow the model's columns, so a frame in another order must have its columns named. In
+a table, a missing number moves from its filled-in value. A scorecard fills nothing in, so only `L0` can change its
+gaps. In sparse rows the attacker may set absent features too. Under `L1` and `L2`, a scorecard's bound lets the
+attacker buy part of a step.
+"""
 
 from __future__ import annotations
 

@@ -24,6 +24,20 @@ class Words(TextThreat):
     Removing a word removes every occurrence in one column. Radii count the larger of the two budgets, and the other
     grows in proportion.
 
+    What the certificate is depends on the model:
+
+    - `linear`, `compact`, `CountVectorizer`: exact.
+    - A sketch, or `HashingVectorizer(norm=None)`: exact if a search of up to 134 million made-up words finds the
+      strings that hit the worst cells; else a lower bound. Depth 1 nearly always succeeds, and deep, wide sketches do
+      not.
+    - Tf-idf, normalised hashing, a vectorizer's n-grams: a lower bound.
+    - Word pairs: a lower bound: an inserted word breaks one pair and makes three features, and a removed word's
+      neighbours join. With removals, radii stop just past twice the budget.
+    - Character n-grams, custom tokenizers: no proof: one word could change any number of features.
+
+    A certificate is also a lower bound if a word that it needs has no known spelling, or if removals are allowed and
+    two words of one text share a bucket of a `HashingVectorizer` or a key of a compact model.
+
     Args:
         add: the most words that may be added.
         remove: the most that may be taken out.
