@@ -1,8 +1,14 @@
-"""Run benchmark suites and print Markdown tables: python -m benchmarks [SUITE ...]"""
+"""Run benchmark suites, print their tables and record them in RESULTS.md: python -m benchmarks [SUITE ...]"""
 
+import os
+import re
 import sys
 from importlib import import_module
+from pathlib import Path
 
+from benchmarks.harness import TABLES
+
+RESULTS = Path(__file__).with_name("RESULTS.md")
 SUITES = {
     "headline": "headline.main",
     "files": "headline.big_files",
@@ -33,9 +39,24 @@ SUITES = {
     "cluster": "cluster.main",
 }
 
+
+def record(suite: str) -> None:
+    """Put the tables just printed in place of the suite's earlier ones."""
+    preface, *parts = re.split(r"<!-- (.+) -->\n", RESULTS.read_text("utf-8"))
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    sections[suite] = "".join(
+        f"### {title} (`{suite}`)\n\n" + "\n".join(rows) + "\n\n" for title, rows in TABLES.items()
+    )
+    ordered = (f"<!-- {name} -->\n{sections[name]}" for name in SUITES if name in sections)
+    RESULTS.write_text(preface + "".join(ordered), "utf-8")
+
+
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SUITES):
         sys.exit(f"There is no suite {unknown.pop()!r}. The suites are {', '.join(SUITES)}.")
     for suite in sys.argv[1:] or SUITES:
         module, function = SUITES[suite].split(".")
         getattr(import_module(f"benchmarks.{module}"), function)()
+        if "ONLY" not in os.environ:
+            record(suite)
+        TABLES.clear()

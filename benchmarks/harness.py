@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 Pair = tuple[Callable[[], object], Callable[[], object]]  # our job and the peer's
 SCRATCH = tempfile.TemporaryDirectory()
+TABLES: dict[str, list[str]] = {}  # the lines printed so far, by title
 IRONSKETCH = [str(Path(sys.executable).with_name("ironsketch"))]
 # A child's peak counts from its parent's size, so a small process in between starts the command and reports on it.
 _MEASURE = """
@@ -82,10 +83,14 @@ def duration(seconds: float) -> str:
 
 
 def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    line = "| " + " | ".join(map(str, cells)) + " |"
+    print(line, flush=True)
+    if TABLES:
+        TABLES[next(reversed(TABLES))].append(line)
 
 
 def print_header(title: str, columns: Sequence[str]) -> None:
     print(f"\n## {title}\n")
+    TABLES[title] = []
     print_row(*columns)
     print_row(*["---"] * len(columns))

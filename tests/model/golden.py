@@ -22,6 +22,12 @@ def cases():
         "compact": (isk.CompactClassifier(budget=48, threat=isk.Words(add=1)), *text),
         "spectral": (isk.SpectralClassifier(n_components=3, n_landmarks=6), *numbers),
         "prototypes": (isk.PrototypeClassifier(n_prototypes=6), *numbers),
+        "limited": (isk.OnlineLinear(positive="fraud", max_false_alarms=0.3), *payments(200, gaps=True)),
+        "typos": (isk.CompactClassifier(budget=128, threat=isk.Typos(1, attackers=["spam"])), *text),
+        "scorecard": (isk.Scorecard(budget=128), *table),
+        "ensemble": (isk.Ensemble(isk.WMSketch(size=16, random_state=1), n_members=3), *text),
+        "voters": (isk.SpectralClassifier(n_components=3, n_voters=5), *numbers),
+        "table-prototypes": (isk.PrototypeClassifier(n_prototypes=4), *table),
     }
 
 

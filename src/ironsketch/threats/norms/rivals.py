@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.jit import inline, kernel
-from ironsketch.readers.rows import DenseRows
+from ironsketch.readers.rows import Rows
 from ironsketch.threats.moves import L0, L1, LINF, Items
 from ironsketch.threats.norms.tables import NormTables, row_radius
 
@@ -53,7 +53,7 @@ def _aim(tables: NormTables, rivals: Rivals, own: np.ndarray, rival: np.ndarray)
 def fill_nearest(
     tables: NormTables,
     rivals: Rivals,
-    rows: DenseRows,
+    rows: Rows,
     which: np.ndarray,
     codes: np.ndarray,
     items: Items,
@@ -62,7 +62,7 @@ def fill_nearest(
     radii: np.ndarray,
     nearest: np.ndarray,
 ) -> None:
-    """Each row's least radius and the rival that gives it. Most rivals are ruled out by their margin and pace."""
+    """Each dense row's least radius and the rival that gives it. Most are ruled out by their margin and pace."""
     for place in range(len(which)):
         own, best = rivals.weights[codes[place]], np.inf
         nearest[place] = rivals.order[place, 0]

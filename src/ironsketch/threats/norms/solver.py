@@ -104,8 +104,10 @@ class NormSolver(LinearSolver[Norm]):
         def solve(block: slice) -> None:
             tables = norm_tables(self.norm, self.step, weights[0], lower, upper, sparse=False)[0]
             rivals = Rivals(weights, lower, upper, margins[block], np.argsort(margins[block], axis=1, kind="stable"))
-            rows, scratch = (self.movable, which[block], codes[block]), self._scratch(tables, self.movable)
-            fill_nearest(tables, rivals, *rows, *scratch, radii[block], nearest[block])
+            scratch = self._scratch(tables, self.movable)
+            fill_nearest(
+                tables, rivals, self.movable, which[block], codes[block], *scratch, radii[block], nearest[block]
+            )
 
         map_blocks(solve, len(which), 2**20 // max(weights.size, 1))
         return radii, nearest
