@@ -34,7 +34,8 @@ def test_round_trip_keeps_everything(name, tmp_path):
     loaded.save(tmp_path / "b.isk")
     assert (tmp_path / "a.isk").read_bytes() == (tmp_path / "b.isk").read_bytes()
     assert type(loaded) is type(estimator)
-    assert loaded.get_params() == estimator.get_params()
+    member = {"estimator": None}  # estimators compare by identity; its parameters are listed beside it
+    assert loaded.get_params() | member == estimator.get_params() | member
     assert np.array_equal(loaded.decision_function(X), estimator.decision_function(X))
     if hasattr(estimator, "top_features"):
         assert loaded.top_features(5) == estimator.top_features(5)
