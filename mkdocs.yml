@@ -27,6 +27,7 @@ nav:
       - The paper's experiment: reproduction.md
   - Shipping:
       - Export: export.md
+      - Compiling ahead: deploying.md
       - Clusters: cluster.md
   - Look-up:
       - Reference: reference.md
