@@ -24,6 +24,10 @@ class ScoreQuery(Adversary):
     It reads `decision_function` or `predict_proba`; with `predict` alone it searches blindly, and finds less. The
     words that it adds, and the categories that `to="any"` stands for in another library's model, come from `X`.
 
+    It starts from the move that would be best against a linear model, then tries random changes. Scores are taken in
+    the order of `classes_`, or else of the sorted labels. A number moves by any amount, even in a column of integers,
+    unless the threat has a `step`. The model must accept every move that the threat allows, such as a blank.
+
     Args:
         max_queries: the most queries for each row. Those that serve all rows are charged to each in equal parts.
         random_state: decides the moves that it tries.

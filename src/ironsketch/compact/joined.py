@@ -2,6 +2,10 @@
 
 Hardening leaves few weights that favour the ordinary class, since an attacker would use them. The score then grows with
 the text, and any long message is flagged, unless training has seen some.
+
+Under `Typos` or `Words`, a compact model trains on up to 300 long texts, each made of 2 to 20 rows of a class that does
+not attack. A model of n-grams learns a weight against length from them. A model of words gives ordinary words small
+weights, which helps less and costs some certified recall.
 """
 
 from __future__ import annotations

@@ -62,7 +62,10 @@ class Convention:
         return max(math.floor(eps * self.scale - 2 * self.drift), 0)
 
     def describe_row(self, strings: int, *, coded: bool) -> str:
-        others = f"{strings:,} {'categories as enum values' if coded else 'UTF-8 strings'}"
+        one, several = (
+            ("category as an enum value", "categories as enum values") if coded else ("UTF-8 string", "UTF-8 strings")
+        )
+        others = f"{strings:,} {one if strings == 1 else several}"
         return "; ".join([self.describe()] * bool(self.count) + [others] * bool(strings))
 
     def describe(self) -> str:

@@ -1,4 +1,8 @@
-"""How a column's cells become features. Each way of reading a column is one class."""
+"""How a column's cells become features. Each way of reading a column is one class.
+
+Text is never normalised by its length, which is what lets edits be certified. N-grams are the default for Chinese,
+Japanese, Thai, Lao, Khmer, Burmese and Tibetan, and are always counted under `Typos`.
+"""
 
 from __future__ import annotations
 

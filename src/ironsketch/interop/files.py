@@ -1,4 +1,12 @@
-"""Reading labelled files into the form that someone else's classifier was fitted on."""
+"""Reading labelled files into the form that someone else's classifier was fitted on.
+
+For a classifier that was fitted on:
+
+- Texts: the file's one column besides the label, or the one named by `--text`.
+- An array or a sparse matrix: the columns in file order, or a LIBSVM file's ids as they are.
+- A data frame: its columns by name, typed as `pandas.read_csv` would, so dates are strings. Text columns stay text, and
+  a category that an encoder knows as a string stays one, such as `007` or `NA`.
+"""
 
 from __future__ import annotations
 

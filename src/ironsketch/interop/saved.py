@@ -1,4 +1,8 @@
-"""Opening a model file of any kind: ours, skops, or a pickle that the user trusts."""
+"""Opening a model file of any kind: ours, skops, or a pickle that the user trusts.
+
+A skops file is refused if it holds a type that skops does not trust, other than a NumPy dtype or scikit-learn 1.6's
+list of remaining columns. Trees, calibrated models and users' own functions must be trusted by name.
+"""
 
 from __future__ import annotations
 

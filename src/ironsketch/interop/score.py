@@ -1,4 +1,47 @@
-"""The score of a fitted scikit-learn classifier or pipeline, in the terms of the columns that a threat can move."""
+"""The score of a fitted scikit-learn classifier or pipeline, in the terms of the columns that a threat can move.
+
+The values come from running your own steps, and the resulting score is checked against the classifier's on the audited
+rows. Dropped columns may be of any type. `Words` can change every string column that is not encoded as a category,
+unless it names a `column`. Only a rule with `to` or `blank` changes an encoded column, even one of numbers.
+
+The curves include scalers with `clip=True`, and `FunctionTransformer` of NumPy's `log`, `log1p`, `log2`, `log10`,
+`sqrt`, `cbrt`, `exp`, `expm1`, `tanh`, `arcsinh`, `arctan`, `negative`, `float32` or `clip`, or SciPy's `expit`.
+`BernoulliNB` counts as binning.
+
+Certificates are exact, except in these cases:
+
+- Splines, or a number that is read twice beside a curve or bins: a lower bound, which takes each part at its own worst.
+- A calibrated ensemble, as `CalibratedClassifierCV` fits by default: a lower bound: every member must keep the row
+  right. `ensemble=False` is exact.
+- `L1` or `L2`, if a number that moves is binned or has a missing indicator: a lower bound. It is refused if another
+  number that moves is only scaled, or goes through a curve.
+- A step that gives float32 and float64 rows different values, as at a quantile's tie: a lower bound that covers both.
+
+A number on which the pipeline fails, such as 0 before a logarithm, gets no prediction and so is not counted as an
+attack. An imputer after a logarithm or a root would fill such numbers in, and is refused: impute first.
+
+These cases have rules of their own:
+
+- Encoded numbers, booleans or dates: a rule names them by value, as the encoder does: `1`, `1.0` and `True` are one
+  category, and so are `"2020-01-03"` and its midnight. If it knows the strings `"1"` and `"1.0"`, a rule for either
+  covers both.
+- An array of objects with strings and numbers: it is a table, whose columns are named by position from 0.
+- Encoded times, durations or intervals: no rule can name them. Use strings, as from `pd.cut(..., labels=...)`.
+- `None`, NaN or `""` in a rule: `None` and NaN name a missing cell, and `""` a blank one. Naming a blank where the
+  pipeline knows missing cells, or the reverse, is refused.
+- Gaps that the pipeline tells apart: a rule for a missing cell covers both `None` and NaN, and attacks write the worse.
+  Among numbers held as objects they write only one, and the certificate is a bound. A rule for a column that holds both
+  is refused.
+- An encoder given `categories=[...]` that accepts unknown values: it does not record what else training saw, so
+  `to="any"` also allows a value outside the list.
+- A vectorizer that counts words: needs a `dtype` of at least 32 bits, since smaller counts overflow.
+- A capital sigma beside a full stop or apostrophe: Python lower-cases it by the next word. If that can change a
+  feature, the text is not certified against any edit.
+- float16 rows, or a NumPy function of 8-bit integers: refused, since steps then compute in float16. Convert them to
+  float32, also when predicting.
+- Text that is read twice, or a column read as both number and category: refused if the threat can change it.
+- A threshold within a millionth of probability 0 or 1: refused, since rounding then picks the class.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,20 @@
-"""Words as a vectorizer sees them when its counts are weighted, normalised or of n-grams."""
+"""Words as a vectorizer sees them when its counts are weighted, normalised or of n-grams.
+
+Tf-idf divides each text's values by their norm, so one added word shrinks all the others. The certificate allows for
+that, for repeated words, and for every word in the vocabulary. The vectorizer may be a branch of a `ColumnTransformer`.
+
+The certificate under `Words` is, for each kind of steps:
+
+- `TfidfVectorizer`, or `CountVectorizer` and then `TfidfTransformer` or `Normalizer`. Any of `sublinear_tf`, `binary`,
+  `use_idf`, stop words, and an l1 or l2 norm: a lower bound that is nearly always exact.
+- `HashingVectorizer`, alone or before those: the same, but looser where two words of one text share a bucket.
+- Word n-grams: a loose lower bound, which assumes that an edit makes the most harmful n-grams and breaks the most
+  helpful. The attack only appends and removes single words.
+- Character n-grams, your own tokenizer, `norm="max"`, or normalising after a projection: none.
+
+`exact` is true if an attack flips every row that is not certified. Radii are searched up to 256 words, or twice the
+budget if that is more, and a row that holds there gets the next number.
+"""
 
 from __future__ import annotations
 

@@ -39,6 +39,9 @@ from ironsketch.threats.threat import Threat
 class Audit:
     """The certified figures cover every row. The attacks run on a sample, when first asked for.
 
+    With no proof, the `attacked_...` figures count a row as lost if any adversary flips it, and come from a sample of
+    up to 500 attacking rows, shared evenly among the classes.
+
     Attributes:
         status: "holds"; "weak"; "useless" if the model was no good before any attack; or "unproved" if it has no
             proof and the attacks found no weakness.

@@ -1,4 +1,16 @@
-"""Typos applied to a batch of texts: the weight that they destroy, plus a bound on what they make."""
+"""Typos applied to a batch of texts: the weight that they destroy, plus a bound on what they make.
+
+1. What the edits destroy. An edit removes the features that cover its place. A dynamic programme finds the places that
+   together cost the most.
+2. What they make. Each edit is charged for 22 of the n-grams that help the attacker most, or two such words (six
+   features with pairs). It is also charged for the length that one character can add, and for what lies wholly inside a
+   character such as U+2474.
+
+Bounds are looser beside accents and the few Greek and Cyrillic capitals that an edit nearby can make fold differently.
+Past 32 edits, or twice the budget if that is more, a radius is only a lower bound.
+
+The attack edits the places of step 1, and tries a few dozen characters at each.
+"""
 
 from __future__ import annotations
 

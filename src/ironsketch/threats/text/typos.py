@@ -24,6 +24,9 @@ class Typos(TextThreat):
 
     Characters are the code points of the text as it is written, before the model folds it. A swap takes two edits.
 
+    An `AWMSketch` trains on a rough stand-in for this threat: losing its heaviest few features. A model of words
+    withstands typos poorly however it is trained.
+
     Args:
         edits: the most edits in a row, over all its text columns together.
         column: the text column or columns that may change. None for all.
