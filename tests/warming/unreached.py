@@ -23,7 +23,7 @@ FIRST = (
     "TfidfVectorizer and LogisticRegression on text.csv, 2 classes",
     "SplineTransformer and LogisticRegression on float64.npz, 2 classes",
     "a large graph of line.npz",
-    "a large graph of wide-float32.npz",
+    "a graph of wide-float32.npz",
     "the bundled digits",
 )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ironsketch.kinds.table import KINDS, Kind
 from ironsketch.threats.catalogue import NORMS
-from ironsketch.warming.inputs import GRAPH_INPUTS, INPUTS, ROWS, Input, class_codes
+from ironsketch.warming.inputs import INPUTS, LINE, ROWS, WIDE, Input, class_codes
 
 Main = Callable[[list[str]], int]
 
@@ -25,7 +25,7 @@ _TEXT_VARIANTS = {"word_pairs": "--word-pairs", "char_ngrams": "--char-ngrams"}
 _QUICK = {"epochs": "--epochs 2", "n_members": "--members 3", "n_prototypes": "--n-prototypes 4"}
 _TEST_ROWS = 6
 _ROWS_TO_CHOOSE_A_KIND = 600
-_LARGE_GRAPH_ROWS = 1500
+_LINE_ROWS = 800  # too many for the dense eigensolver
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,10 @@ def command_jobs() -> Iterator[CommandJob]:
                 yield CommandJob(f"{kind.name} on {data.file}, {classes} classes", data, classes, groups)
     for data in INPUTS:
         yield CommandJob(f"studies of {data.file}", data, 2, tuple(_studies(data)), _ROWS_TO_CHOOSE_A_KIND)
-    for data in GRAPH_INPUTS:
-        graph = "train TRAIN -o model.isk --seed 0 --model spectral --n-components 2", "predict model.isk TEST"
-        yield CommandJob(f"a large graph of {data.file}", data, 2, (graph, ("geometry TRAIN",)), _LARGE_GRAPH_ROWS)
+    graph = "train TRAIN -o model.isk --seed 0 --model spectral", "predict model.isk TEST"
+    yield CommandJob(f"a large graph of {LINE.file}", LINE, 2, (graph,), _LINE_ROWS)
+    for data in WIDE:
+        yield CommandJob(f"a graph of {data.file}", data, 2, (graph, ("geometry TRAIN",)))
     yield CommandJob("the bundled digits", INPUTS[0], 2, (("reproduce --sizes 4 --depths 1,2 --n-seeds 2",),))
 
 

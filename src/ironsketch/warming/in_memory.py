@@ -13,28 +13,30 @@ import scipy.sparse
 import ironsketch
 from ironsketch.errors import InputError
 from ironsketch.kinds.table import KINDS
+from ironsketch.spectral.eigen import _chebyshev_step
 from ironsketch.warming.commands import CommandJob, Main, threats_on
 from ironsketch.warming.inputs import INPUTS, Input, class_codes, numbers, texts
 
-_LAYOUTS = (np.ascontiguousarray, np.asfortranarray, scipy.sparse.csr_array)
+_LAYOUTS: tuple[Any, ...] = (np.ascontiguousarray, np.asfortranarray, scipy.sparse.csr_array)
 _QUICK = {"epochs": 2, "n_members": 3, "n_prototypes": 4, "random_state": 0}
 
 
 @dataclass(frozen=True)
 class EstimatorJob:
     name: str
-    kind: str
+    estimator: str
     dtype: type
 
     def run(self, main: Main) -> None:
-        kind, threat = KINDS[self.kind], ironsketch.Linf(1)
-        quick = {name: value for name, value in _QUICK.items() if name in kind.takes}
-        hardenings = [{}, {"threat": threat}] if "threat" in kind.takes else [{}]
+        estimator, threat = getattr(ironsketch, self.estimator), ironsketch.Linf(1)
+        takes = estimator().get_params()
+        quick = {name: value for name, value in _QUICK.items() if name in takes}
+        hardenings = [{}, {"threat": threat}] if "threat" in takes else [{}]
         for y in map(class_codes, (2, 3)):
             for X in (layout(numbers(y).astype(self.dtype)) for layout in _LAYOUTS):
                 for hardening in hardenings:
                     with suppress(InputError):
-                        model = getattr(ironsketch, kind.estimator)(**quick, **hardening).fit(X, y)
+                        model = estimator(**quick, **hardening).fit(X, y)
                         model.predict(X)
                         ironsketch.certify(model, X[:12], y[:12], threat)
                         ironsketch.attack(model, X[:12], y[:12], threat)
@@ -56,7 +58,17 @@ class PipelineJob:
         CommandJob(self.name, self.input, self.classes, (commands,)).run(main)
 
 
-def in_memory_jobs() -> Iterator[EstimatorJob | PipelineJob]:
+class EigensolverJob:
+    """No small graph is sure to need the eigensolver's float64 steps, so this takes one directly."""
+
+    name = "the eigensolver in float64"
+
+    def run(self, main: Main) -> None:
+        _chebyshev_step(np.arange(2, dtype=np.int64), np.zeros(1, np.int64), np.ones(1), *np.ones((2, 1, 16)))
+
+
+def in_memory_jobs() -> Iterator[EstimatorJob | PipelineJob | EigensolverJob]:
+    yield EigensolverJob()
     for data in INPUTS:
         if data.file in ("text.csv", "float32.npz", "float64.npz"):
             for number, pipeline in enumerate(_pipelines(data)):
@@ -65,7 +77,7 @@ def in_memory_jobs() -> Iterator[EstimatorJob | PipelineJob]:
                     yield PipelineJob(f"{name} on {data.file}, {classes} classes", data, classes, pipeline)
     for dtype in (np.float32, np.float64):
         for kind in KINDS.values():
-            yield EstimatorJob(f"{kind.estimator} on {dtype.__name__} arrays", kind.name, dtype)
+            yield EstimatorJob(f"{kind.estimator} on {dtype.__name__} arrays", kind.estimator, dtype)
 
 
 def _pipelines(data: Input) -> list[Any]:

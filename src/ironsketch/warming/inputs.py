@@ -60,7 +60,7 @@ def _write_arrays(path: Path, codes: np.ndarray, dtype: type, more_columns: int 
 
 
 def _write_line(path: Path, codes: np.ndarray) -> None:
-    """The graph of points on a line has tiny eigenvalues, for which the eigensolver goes from float32 to float64."""
+    """Points whose graph is in one piece."""
     np.savez(path, X=np.linspace([0, 0], [1, 1], len(codes)), y=codes)
 
 
@@ -81,9 +81,8 @@ INPUTS = (
     Input("float32.npz", functools.partial(_write_arrays, dtype=np.float32), _RULES.format(1, 2)),
     Input("float64.npz", functools.partial(_write_arrays, dtype=np.float64), _RULES.format(1, 2)),
 )
-GRAPH_INPUTS = (
-    Input("line.npz", _write_line),
-    # Among many columns, distances are found in another way.
+LINE = Input("line.npz", _write_line)
+WIDE = (  # among many columns, distances are found in another way
     Input("wide-float32.npz", functools.partial(_write_arrays, dtype=np.float32, more_columns=28)),
     Input("wide-float64.npz", functools.partial(_write_arrays, dtype=np.float64, more_columns=28)),
 )
