@@ -297,3 +297,14 @@ def test_an_array_of_strings_and_numbers_is_attacked_without_a_proof():
     assert model.score(attack.X, y) == attack.accuracy < model.score(X, y)
     assert np.abs(attack.X[:, 0] - X[:, 0]).max() <= 2
     assert attack.X[:, 1:].astype(str).tolist() == X[:, 1:].astype(str).tolist()
+
+
+@pytest.mark.parametrize(("at", "method"), [(None, "predict"), (1, "predict"), (0, "transform")])
+def test_a_replaced_method_has_no_proof(at, method):
+    X, y = positive_rows()
+    model = logistic(pre.StandardScaler()).fit(X, y)
+    owner = model if at is None else model[at]
+    original = getattr(owner, method)
+    setattr(owner, method, lambda rows: original(np.where(rows > 50, 0, rows)))  # as before on the audited rows
+    with pytest.raises(isk.UnsupportedError, match=f"its {method} has been replaced"):
+        isk.certify(model, X, y, isk.Linf(0.1))

@@ -63,8 +63,22 @@ class Affine(NamedTuple):
 
 
 def name_of(step: Any) -> str:
-    """The class name of one of scikit-learn's own estimators. A subclass could behave in any way, so it has none."""
-    return type(step).__name__ if type(step).__module__.startswith("sklearn.") else ""
+    """The class name of one of scikit-learn's own estimators.
+
+    A subclass could behave in any way, so it has none. Nor has an estimator with a replaced method.
+    """
+    return type(step).__name__ if type(step).__module__.startswith("sklearn.") and not replaced_methods(step) else ""
+
+
+def replaced_methods(step: Any) -> list[str]:
+    """Those that were set on the object itself, as by `model.predict = ...`."""
+    return [name for name in getattr(step, "__dict__", ()) if callable(getattr(type(step), name, None))]
+
+
+def why_unknown(step: Any, role: str) -> str:
+    replaced = replaced_methods(step)
+    cause = f"its {replaced[0]} has been replaced" if replaced else f"it is not one of scikit-learn's own {role}"
+    return f"{cause}, so it could behave in any way"
 
 
 def refusal(step: Any, reason: str) -> str:

@@ -14,7 +14,7 @@ from sklearn.preprocessing import Binarizer
 from sklearn.utils.validation import check_is_fitted
 
 from ironsketch.errors import InputError
-from ironsketch.interop.affine import Affine, name_of, refuse
+from ironsketch.interop.affine import Affine, name_of, refuse, replaced_methods, why_unknown
 from ironsketch.interop.running import Steps, flat_steps, run
 
 _LINEAR = {
@@ -90,9 +90,9 @@ def _core(estimator: Any, member: int) -> _Core:
 
 
 def _check_fitted(classifier: Any) -> None:
-    is_ours = type(classifier).__module__.startswith("ironsketch.")
+    is_ours = type(classifier).__module__.startswith("ironsketch.") and not replaced_methods(classifier)
     if not name_of(classifier) and not is_ours:
-        refuse(classifier, "it is not one of scikit-learn's own classifiers, so it could behave in any way")
+        refuse(classifier, why_unknown(classifier, "classifiers"))
     if not hasattr(classifier, "predict"):
         refuse(classifier, "it is not a classifier")
     try:

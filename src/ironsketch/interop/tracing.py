@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.special
 
-from ironsketch.interop.affine import is_selector, name_of, refusal
+from ironsketch.interop.affine import is_selector, name_of, refusal, why_unknown
 from ironsketch.interop.running import HALVES, ROUTERS, Select, Steps, holds_halves, routes, run, width_of
 from ironsketch.interop.tfidf import VECTORIZERS
 from ironsketch.readers.memory import is_gap
@@ -167,7 +167,7 @@ def _fault(step: Any, given: Any) -> str:
     """Why a step cannot be followed one column at a time, if it cannot."""
     name = name_of(step)
     if not name:
-        return "it is not one of scikit-learn's own steps, so it could behave in any way"
+        return why_unknown(step, "steps")
     if name == "FunctionTransformer" and not _is_monotone(step.func, step.kw_args or {}):
         return f"its function {getattr(step.func, '__name__', step.func)} is not one that is known to be monotone"
     if name == "QuantileTransformer" and hasattr(given, "tocsr"):
