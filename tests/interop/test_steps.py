@@ -308,3 +308,16 @@ def test_a_replaced_method_has_no_proof(at, method):
     setattr(owner, method, lambda rows: original(np.where(rows > 50, 0, rows)))  # as before on the audited rows
     with pytest.raises(isk.UnsupportedError, match=f"its {method} has been replaced"):
         isk.certify(model, X, y, isk.Linf(0.1))
+
+
+def test_our_classifier_with_another_predict_has_no_proof():
+    class Cautious(isk.WMSketch):
+        def predict(self, X):
+            return (self.decision_function(X) > 1).astype(int)
+
+    X, y = blobs(80, 2, 2)
+    model = Cautious().fit(X, y)
+    with pytest.raises(isk.UnsupportedError, match="Cautious"):
+        isk.certify(model, X, y, isk.Linf(0.1))
+    attack = isk.attack(model, X, y, isk.Linf(0.5), isk.ScoreQuery(max_queries=10))
+    assert attack.accuracy == np.mean(model.predict(attack.X) == y)

@@ -163,7 +163,10 @@ class ColumnReader:
                 f"The pipeline has no proof: no rule can name {self._table[column].type} values; use strings."
             )
         if faults:
-            raise UnsupportedError(f"{faults[0]} The threat can change {column!r}, which goes through it.")
+            raise UnsupportedError(
+                f"{faults[0]} The threat can change {column!r}, which goes through it. If an attacker cannot, name "
+                "the other columns in the threat."
+            )
 
     def _is_linear(self, column: str) -> bool:
         kinds = {output for _, output in self.uses[column]}

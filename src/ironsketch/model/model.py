@@ -118,7 +118,10 @@ class Model:
 
 
 def own_model(estimator: Any) -> Model | None:
-    """The model in one of our classifiers; None for anyone else's."""
+    """The model in one of our classifiers; None for anyone else's, or one that predicts by someone else's code."""
+    methods = (getattr(estimator, name) for name in ("predict", "decision_function") if hasattr(estimator, name))
+    if not all(str(getattr(method, "__module__", "")).startswith("ironsketch.") for method in methods):
+        return None
     model = getattr(estimator, "model_", estimator)
     if isinstance(model, Model):
         return model
