@@ -37,6 +37,8 @@ def test_a_hardened_filter_is_certified_tightly_and_lets_long_messages_pass(tmp_
     assert not (found.robust & attacked.success).any() and attacked.gap < 0.02
     assert {name for name, weight in model.top_features(1024) if weight < 0} <= set(LENGTHS)
     assert (model.predict(long_messages()) == "spam").mean() < 0.05
+    for blank in " \n\xa0\x01\u2028\u2800":
+        assert (model.predict([text + blank * 2000 for text in X[:60]]) == "spam")[y[:60] == "spam"].mean() > 0.9
 
 
 def test_a_filter_hardened_against_words_lets_long_messages_pass():

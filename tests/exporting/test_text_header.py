@@ -62,6 +62,7 @@ def test_predictions_match_on_disguised_rows(tmp_path, model):
     X, y = texts(2)
     model.set_params(random_state=0).fit(X[:300], y[:300])
     X = [*X[300:400], *(respell(text) for text in X[400:460] for respell in RESPELLINGS.values())]
+    X += [text + filler * 100 for text in X[:10] for filler in "\0 !~\x7f\x9f¡é\u2800"]
     expected = python_predictions(model, X)
     assert len(set(expected)) == 2
     np.testing.assert_array_equal(c_predictions(model, tmp_path, X), expected)

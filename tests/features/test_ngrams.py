@@ -1,5 +1,6 @@
 """Character n-grams against a plain reference, and when a model reads them."""
 
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -13,6 +14,7 @@ from tests.samples import messages
 
 SPACE = words.id_space(1, 63, 5, 2)
 TEXTS = ["", "\r", "a", "ab", "Win £900!\tNow\r\nor never", "aaaaaa", "恭喜您中奖了", "ﬁn\u200bé 😀", "Привет, мир"]
+TEXTS += ["\0 !~\x7f\x9f¡\uffff"]
 CHINESE = ["恭喜您中奖了请点击领取", "今天中午一起吃饭吧"]
 
 
@@ -29,7 +31,8 @@ def reference(text):
     padded = f" {own} "
     spans = [(at, at + size) for size in range(1, 5) for at in range(len(padded) - size + 1)]
     grams = Counter(hashed(padded[start:end]) for start, end in spans if own and end > 1 and start <= len(own))
-    return grams, Counter(2 + min(len(symbol.encode()), 3) - 1 for symbol in own)
+    shown = (symbol for symbol in own if symbol not in " \uffff" and unicodedata.category(symbol) != "Cc")
+    return grams, Counter(2 + min(len(symbol.encode()), 3) - 1 for symbol in shown)
 
 
 @pytest.mark.parametrize("counts", [False, True])

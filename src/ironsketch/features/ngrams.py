@@ -6,6 +6,8 @@ runs of one to four symbols that hold at least one of the text's own.
 
 Where n-grams are counted, so is the length, as three features: symbols of one, two and more bytes. One character may
 fold to 18 Arabic ones, and a single weight for length would give an attacker 18 times as much at each edit.
+Blanks, control characters and those outside a repertoire add no length. A hardened filter weighs length against the
+attacking class, so they would hide a message at no cost to how it looks.
 """
 
 import functools
@@ -15,6 +17,7 @@ import unicodedata
 import numpy as np
 
 from ironsketch.features.folding import character_table, fold
+from ironsketch.features.repertoire import UNKNOWN
 from ironsketch.features.unicode import decode
 from ironsketch.features.words import IdSpace, WordList, absorb, finish, merge_repeats
 from ironsketch.jit import Integer, inline, kernel
@@ -54,7 +57,7 @@ def ngram_rows(text: np.ndarray, offsets: np.ndarray, space: IdSpace, length_id:
 
 
 def list_ngrams(text: np.ndarray, offsets: np.ndarray, space: IdSpace, length_id: int) -> WordList:
-    """Every n-gram, and every symbol's length feature, with its bytes in the folded text."""
+    """Every n-gram, and each length feature, with its bytes in the folded text."""
     text, offsets = fold(text, offsets, space.repertoire)
     most = _most_ids(int(offsets[-1] - offsets[0]), len(offsets))
     indptr, ids, bounds = np.zeros(len(offsets), np.int64), np.empty(most, np.uint64), np.empty((2, most), np.int64)
@@ -83,6 +86,11 @@ def _translation(points: int) -> dict[int, int]:
 
 def _most_ids(size: int, texts: int) -> int:
     return (LONGEST + 1) * (size + 2 * texts)
+
+
+@inline()
+def _has_length(symbol: Integer) -> Integer:
+    return (symbol > _SPACE) & ((symbol < 0x7F) | (symbol > 0x9F)) & (symbol != UNKNOWN)
 
 
 @inline()
@@ -121,13 +129,14 @@ def _scan(
             absorb(three, symbol),
         )
         stop = at if is_own else stop
+        is_counted = _has_length(symbol) & (length_id != NO_LENGTH)
         # Each is written, and kept by moving on: no branch to mispredict.
         for key, begin, is_kept in (
             (finish(one, space), start, is_own),
             (finish(two, space), start_one, length >= 0),
             (finish(three, space), start_two, length >= 1),
             (finish(four, space), start_three, length >= 2),
-            (np.uint64(length_id + (symbol >= 0x80) + (symbol >= 0x800)), start, is_own & (length_id != NO_LENGTH)),
+            (np.uint64(length_id + (symbol >= 0x80) + (symbol >= 0x800)), start, is_counted),
         ):
             ids[found] = key
             if bounds is not None:

@@ -5,7 +5,7 @@ import pandas as pd
 
 import ironsketch as isk
 from ironsketch.studies.audit.changes import text_change
-from ironsketch.threats.text.disguises import RESPELLINGS, pasted
+from ironsketch.threats.text.disguises import RESPELLINGS, padded, pasted
 from tests.samples import messages
 
 TEXTS, LABELS = messages(200)
@@ -16,13 +16,19 @@ def test_each_recall_is_that_of_the_real_predictor(tmp_path):
     model = isk.OnlineLinear(random_state=0).fit(TEXTS, LABELS)
     audit = isk.audit(model, TEXTS, LABELS, isk.Words(add=1, attackers=["spam"]))
     disguised = {name: list(map(respell, SPAM)) for name, respell in RESPELLINGS.items()}
-    disguised |= {"none": SPAM, "pasted ordinary text": pasted(SPAM, HAM)}
+    disguised |= {"none": SPAM, "padding": list(map(padded, SPAM)), "pasted ordinary text": pasted(SPAM, HAM)}
     expected = {name: np.mean(model.predict(texts) == "spam") for name, texts in disguised.items()}
     assert audit.to_dict()["disguises"] == {name: {"spam": recall} for name, recall in expected.items()}
     assert expected["invisible characters"] == expected["none"] > expected["dots"]
     assert f"leaves a recall of {min(expected.values()):.1%} for spam" in audit.verdict()
     audit.to_html(tmp_path / "page.html")
     assert "These are attacks, not proof." in (tmp_path / "page.html").read_text()
+
+
+def test_the_verdict_says_that_padding_beats_a_weight_against_length():
+    threat = isk.Typos(1, attackers=["spam"])
+    model = isk.CompactClassifier(budget=256, threat=threat, random_state=0).fit(TEXTS, LABELS)
+    assert "the worst of those tried, padding, leaves" in isk.audit(model, TEXTS, LABELS, threat).verdict()
 
 
 def test_only_text_is_disguised_and_only_where_the_threat_reaches():

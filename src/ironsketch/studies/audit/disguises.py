@@ -9,12 +9,13 @@ import numpy as np
 from ironsketch.auditing.detection import Group
 from ironsketch.auditing.problem import AuditProblem
 from ironsketch.features.edits import with_strings
-from ironsketch.threats.text.disguises import PASTED_TEXTS, RESPELLINGS, pasted
+from ironsketch.threats.text.disguises import PADDING, PASTED_TEXTS, RESPELLINGS, padded, pasted
 
-UNTOUCHED, PASTED = "none", "pasted ordinary text"
+UNTOUCHED, PADDED, PASTED = "none", "padding", "pasted ordinary text"
 DESCRIPTIONS = {
     UNTOUCHED: "",
     **{name: respell.__doc__ for name, respell in RESPELLINGS.items()},
+    PADDED: f"{PADDING:,} dots after the text.",
     PASTED: f"{PASTED_TEXTS} texts of another class, after the text.",
 }
 Recalls = dict[str, dict[str, float | None]]  # by disguise and group
@@ -38,15 +39,15 @@ def _disguised(sample: AuditProblem) -> Iterator[tuple[str, _Cells]]:
     free, table = sample.threat.free_columns(features) or (), features.table(sample.inputs)
     columns = [column for column in features.texts if column in free] or features.texts
     texts = {column: [cell or "" for cell in table[column].to_pylist()] for column in columns}
-    for name, respell in RESPELLINGS.items():
-        yield name, {column: {row: respell(texts[column][row]) for row in rows} for column in columns}
-    if any((padded := {column: _padded(sample, texts[column]) for column in columns}).values()):
-        yield PASTED, padded
+    for name, disguise in (*RESPELLINGS.items(), (PADDED, padded)):
+        yield name, {column: {row: disguise(texts[column][row]) for row in rows} for column in columns}
+    if any((longer := {column: _with_pasted(sample, texts[column]) for column in columns}).values()):
+        yield PASTED, longer
 
 
-def _padded(sample: AuditProblem, texts: list[str]) -> dict[int, str]:
+def _with_pasted(sample: AuditProblem, texts: list[str]) -> dict[int, str]:
     """Ordinary texts are those of the rows that do not attack or, if all do, of the other classes."""
-    padded: dict[int, str] = {}
+    changed: dict[int, str] = {}
     for code in np.unique(sample.codes[sample.attacking]):
         is_own = sample.codes == code
         rows, ordinary = (
@@ -55,5 +56,5 @@ def _padded(sample: AuditProblem, texts: list[str]) -> dict[int, str]:
         )
         if len(ordinary):
             longer = pasted([texts[row] for row in rows], [texts[row] for row in ordinary])
-            padded |= zip(rows.tolist(), longer, strict=True)
-    return padded
+            changed |= zip(rows.tolist(), longer, strict=True)
+    return changed

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from string import ascii_letters, digits
 
-PASTED_TEXTS = 3
+PASTED_TEXTS, PADDING = 3, 1000
 _LETTERS = re.compile(r"[^\W\d_]+")
 _LEET = str.maketrans("aeioAEIO", "43104310")
 _CYRILLIC = str.maketrans(
@@ -55,6 +55,11 @@ def pasted(texts: Sequence[str], ordinary: Sequence[str]) -> list[str]:
         " ".join([text, *(ordinary[(row * PASTED_TEXTS + at) % len(ordinary)] for at in range(PASTED_TEXTS))])
         for row, text in enumerate(texts)
     ]
+
+
+def padded(text: str) -> str:
+    """The text and a long row of dots, which works on a model that weighs length."""
+    return f"{text} {'.' * PADDING}"
 
 
 def _inside_words(text: str, filler: str) -> str:
