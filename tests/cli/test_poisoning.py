@@ -27,7 +27,7 @@ def test_an_ensemble_is_trained_learns_on_and_is_audited(cli, rows, tmp_path):
 
     words = "audit", "vote.isk", "test.csv", "--threat"
     found = cli(*words, "poison:rows=2", "--train", "train.csv", "--report", "audit.html", "--json").json
-    vote, single = isk.load(tmp_path / "vote.isk"), isk.WMSketch(budget="1KB", random_state=0)
+    vote, single = isk.load(tmp_path / "vote.isk"), isk.WMSketch(budget="1KB", class_weight="balanced", random_state=0)
     proof = isk.certify(vote, rows.text[400:], rows.label[400:], isk.Poison(rows=2))
     assert (found["status"], found["certified_accuracy"]) == ("holds", proof.accuracy)
     caught = single.fit(rows.text[:400], rows.label[:400]).predict(rows.text[400:][rows.label == "spam"]) == "spam"
@@ -40,6 +40,19 @@ def test_an_ensemble_is_trained_learns_on_and_is_audited(cli, rows, tmp_path):
     assert "can never be certified against more than 4" in " ".join(cli(*words, "poison:rows=5").out.split())
     evasion = cli(*words, "words:add=1", "--json").json
     assert 0 < evasion["certified_accuracy"] <= evasion["attacks"]["white-box"]["accuracy"]
+
+
+def test_the_cost_of_a_vote_is_measured_against_a_model_that_weighs_the_classes_as_it_does():
+    rng = np.random.default_rng(0)
+    y = (rng.random(800) < 0.1).astype(int)
+    X = rng.normal(size=(800, 2)) + y[:, None]
+    vote = isk.Ensemble(isk.OnlineLinear(), n_members=3, random_state=0).fit(X, y)
+    cost = isk.audit(vote, X, y, isk.Poison(rows=1), train=(X, y)).to_dict()["vote"]["cost"]["1"]
+    plain, balanced = (
+        isk.OnlineLinear(class_weight=weight, random_state=0).fit(X, y).predict(X[y == 1]).mean()
+        for weight in (None, "balanced")
+    )
+    assert cost["single"] == balanced > plain + 0.2
 
 
 def test_what_has_no_guarantee_is_refused(cli, rows):

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ironsketch.atomic import blamed_on
+from ironsketch.ensemble.file_checks import FileColumns, check_one_spelling
 from ironsketch.ensemble.partition import key_edges, member_of, row_keys
 from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, check_notation, declared_featurizer
 from ironsketch.ensemble.training import (
@@ -54,14 +55,14 @@ def fit_ensemble_files(
     on_rows: Callable[[int], None] = lambda rows: None,
 ) -> Model:
     """Read the rows once into a temporary file, from which each member reads its own. No checkpoint is kept."""
-    stream = Stream(dataset)
-    features = declared_featurizer(settings, stream.first_rows())
+    stream, columns = Stream(dataset), FileColumns(dataset)
+    features = declared_featurizer(settings, columns.in_fixed_order(stream.first_rows()))
     finder = NameFinder(Names(), features, holds_words=False)
     folder = Path(checkpoints.path.parent if checkpoints else tempfile.gettempdir())
     edges, counts = key_edges(settings.n_members), []  # each window's rows, by member
 
     def sorted_windows() -> Iterator[Window]:
-        for window in _windows(stream, features, finder, on_rows):
+        for window in _windows(stream, features, (finder.see, columns.see), on_rows):
             targets = np.zeros(len(window.targets), _KEYED)
             targets["key"], targets["size"] = row_keys(window.rows, settings.random_state), row_lengths(window.rows)
             targets["arrival"], targets["weight"] = window.arrivals, window.weights
@@ -71,11 +72,13 @@ def fit_ensemble_files(
 
     with blamed_on(f"a temporary file in {folder.absolute()}"), tempfile.TemporaryFile(dir=folder) as file:
         spill = Spill(file, sorted_windows(), None)
+        columns.check_are_common(features, settings.n_members)
         labels = Labels.of_spellings(classes) if classes else stream.labels()
         stored = _Stored(spill, file, labels.codes_of(stream.spellings), len(labels))
         stops = np.cumsum(counts, axis=1).T
         firsts = stops - np.transpose(counts)
         if not classes:
+            check_one_spelling(stream.all_spellings)
             by_class = sum(
                 np.bincount(codes, minlength=len(labels)) for codes, _ in stored.targets(firsts[0], stops[-1])
             )
@@ -90,19 +93,20 @@ def continue_ensemble_files(
     if given:
         raise InputError(f"An ensemble learns on in one pass, under its own settings, so {min(given)} cannot be given.")
     stream, model, finder = Stream(dataset), base, NameFinder(base.names, base.features, holds_words=False)
-    for window in _windows(stream, base.features, finder, on_rows):
+    for window in _windows(stream, base.features, (finder.see,), on_rows):
         codes = base.labels.codes_of(list(stream.spellings))[window.arrivals]
         model = learn_later_rows(model, Examples(window.rows, codes, window.weights))
     return as_saved(with_names(model, finder.names(members_of(model).mean)))
 
 
 def _windows(
-    stream: Stream, features: Featurizer, finder: NameFinder, on_rows: Callable[[int], None]
+    stream: Stream, features: Featurizer, watchers: Sequence[Callable[[Inputs], None]], on_rows: Callable[[int], None]
 ) -> Iterator[Window]:
     def batches() -> Iterator[tuple[Inputs, np.ndarray]]:
         for inputs, targets in stream.batches():
             check_notation(features, inputs)
-            finder.see(inputs)
+            for see in watchers:
+                see(inputs)
             yield inputs, targets
 
     for window in read_ahead(windows(batches(), features.encode)):

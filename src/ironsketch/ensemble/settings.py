@@ -25,7 +25,7 @@ from ironsketch.validation import check_choice, check_count
 
 N_MEMBERS, MOST_MEMBERS = 21, 10_001
 MEMBER_KINDS = ("linear", "wm", "awm")
-_ROWS_DECIDE = "In an ensemble, the rows may not decide how they are read, or one could change every member."
+ROWS_DECIDE = "In an ensemble, the rows may not decide how they are read, or one could change every member."
 _DEFAULT_CELLS = 2**14
 _AUTO_STEPS, _MOST_AUTO_EPOCHS = 500, 10
 
@@ -89,7 +89,7 @@ def declared_featurizer(settings: EnsembleSettings, inputs: Inputs) -> Featurize
     if not isinstance(features, Tabular):
         return features
     if cause := _left_to_the_rows(features, {*text, *category}, settings):
-        raise InputError(f"{_ROWS_DECIDE} {cause}")
+        raise InputError(f"{ROWS_DECIDE} {cause}")
     check_notation(features, inputs)
     return replace(features, fills={}, kept_apart={}, keeps_gaps=bool(features.numbers))
 
@@ -116,7 +116,7 @@ def check_notation(features: Featurizer, inputs: Inputs) -> None:
 
     found = file_notation(inputs) or with_date_order(Notation(*features.notation), inputs, features.types)
     if found.decimal == "," or found.day_first is not None:
-        raise InputError(f"{_ROWS_DECIDE} Write numbers as 1234.5 and dates as 2024-01-31.")
+        raise InputError(f"{ROWS_DECIDE} Write numbers as 1234.5 and dates as 2024-01-31.")
 
 
 def check_classes_are_common(labels: Labels, counts: np.ndarray, n_members: int) -> None:

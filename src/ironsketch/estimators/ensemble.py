@@ -52,7 +52,11 @@ class Ensemble(Classifier):
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Learn later rows, once each and in order. They keep the guarantee. A first call is the same as `fit`."""
+        """Learn later rows, once each and in order. They keep the guarantee. A first call is the same as `fit`.
+
+        A row that poison pushes into or out of the first call counts as poisoned too. So end that call's rows at a
+        date, and not after a number of rows. Where later calls end does not matter.
+        """
         with lock_of(self):
             if not hasattr(self, "model_"):
                 return self.fit(X, y, sample_weight, classes)

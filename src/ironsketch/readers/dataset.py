@@ -26,6 +26,8 @@ class Dataset:
         rereadable: whether `batches` may be called more than once, which pipes do not allow.
         layout: the columns of a table, or None for other formats.
         text_columns: the names of the columns in `options.text`.
+        has_keys: whether each row names its own columns, as in JSON. The first rows then set them, and their order.
+        unnamed: the columns that are read although the header gives them no name.
     """
 
     def __init__(self, paths: Sequence[str | Path], options: ReadOptions = ReadOptions()) -> None:  # noqa: B008
@@ -44,6 +46,7 @@ class Dataset:
         if self._open_pipe is None:
             source.close()
         self.layout, self.text_columns = first.layout, first.text_columns
+        self.has_keys, self.unnamed = bool(first.keys_met), first.unnamed
         self._options = replace(options, layout=first.layout, text=())
         # An ignored JSON key may first appear in any row, but one that never does is a typo that leaves a leak in.
         self._awaited = first.layout.ignored if first.layout and first.keys_met and not options.layout else []

@@ -50,7 +50,8 @@ class Stream:
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self.spellings: list[str] = []
+        self.spellings: list[str] = []  # the first of each label
+        self.all_spellings: set[str] = set()
         self._arrivals: dict[Any, int] = {}
         self._begun: Iterator[tuple[Inputs, np.ndarray]] | None = None
 
@@ -82,6 +83,7 @@ class Stream:
 
     def checked(self, batch: Batch) -> tuple[Inputs, np.ndarray]:
         assert isinstance(batch.labels, LabelColumn)
+        self.all_spellings.update(batch.labels.spellings)
         for spelling in batch.labels.spellings:
             if self._arrivals.setdefault(meaning(spelling), len(self.spellings)) == len(self.spellings):
                 self.spellings.append(spelling)

@@ -48,6 +48,7 @@ class Reader(NamedTuple):
     path_count: int = 1  # IDX images may be followed by their labels
     keys_met: Set[str] = frozenset()  # in JSON Lines; it grows as rows are read
     names: Callable[[np.ndarray], dict[int, str]] = lambda ids: {}  # of features that the reader hashes
+    unnamed: tuple[str, ...] = ()  # columns that a header does not name, and are read because enough rows fill them
 
 
 class Format(NamedTuple):
@@ -88,7 +89,8 @@ def _vowpal(source: Source, options: ReadOptions) -> Reader:
 def _delimited(source: Source, options: ReadOptions) -> Reader:
     from ironsketch.readers.formats.delimited import DelimitedFile
 
-    return _table(DelimitedFile(source, options))
+    file = DelimitedFile(source, options)
+    return _table(file)._replace(unnamed=file.unnamed)
 
 
 def _sheet(source: Source, options: ReadOptions) -> Reader:

@@ -56,6 +56,8 @@ class DelimitedFile:
             source, names, lambda at: column_type(sample[at]), options, bool(self._header), sample
         )
         self._types = self.columns.types()
+        blanks = {at for at, name in enumerate(self._header) if _UNNAMED.fullmatch(name.strip())}
+        self.unnamed = tuple(name for name, at in self.columns.inputs.items() if at in blanks)
         # Only the unnamed columns that a trailing separator makes may be left off a row.
         self._least_width = 1 + max([*self._types, *(position for position, name in enumerate(names) if name)])
         usual_decimal = None if self._dialect.separator == ";" else "."  # semicolons go with decimal commas

@@ -62,5 +62,8 @@ def _without_vote(model: Model, train: tuple[Any, Any]) -> Model:
     kind = KINDS[model.settings.get("member", model.kind)]
     inputs = check_inputs(train[0], gaps=model.features.keeps_gaps)
     rows = LabelledRows(inputs, model.labels, model.labels.codes(train[1]))
+    given = model.settings | {"n_voters": None}
+    if "member" in given:  # with the members' class weights, or their gain in recall would hide the vote's cost
+        given["class_weight"] = KINDS[model.kind].settings(model.settings).effective_class_weight
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        return kind.fit(kind.settings(model.settings | {"n_voters": None}), rows)
+        return kind.fit(kind.settings(given), rows)
