@@ -109,6 +109,16 @@ def attack_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
         if threat.changes_training:  # no query can show what other training data would do
             raise
         no_proof = str(refusal)
+    try:
+        problem = _queried_problem(model, X, y, threat, no_proof)
+        problem.solver  # noqa: B018
+        return problem
+    except UnsupportedError as refusal:  # the first reason is the one that says how to get a proof
+        also = "" if str(refusal) == no_proof else f" Nor can it be attacked by queries. {refusal}"
+        raise UnsupportedError(no_proof + also) from None
+
+
+def _queried_problem(model: Any, X: Any, y: Any, threat: Threat, no_proof: str) -> AuditProblem:
     inputs = check_inputs(X, gaps=True)
     if ours := own_model(model):
         return audit_problem(OpaqueModel.hiding(ours, no_proof), inputs, y, threat)
