@@ -23,7 +23,7 @@ from benchmarks.headline import compare
 from benchmarks.peers import one_pass_sgd
 from ironsketch.features.inputs import check_inputs
 from ironsketch.features.unicode import FOLD_CASE
-from ironsketch.threats.text.disguises import RESPELLINGS, pasted
+from ironsketch.threats.text.disguises import RESPELLINGS, padded, pasted
 
 TYPOS = isk.Typos(5, attackers=["spam"])
 _FASTTEXT = """
@@ -59,6 +59,7 @@ def typos() -> None:
         "Spam caught": spam,
         **{f"With {name}": list(map(disguise, spam)) for name, disguise in RESPELLINGS.items()},
         "With ordinary text pasted": pasted(spam, ham),
+        "With 1,000 dots after it": list(map(padded, spam)),
     }
     columns = [fits(spam_filter(threat), data) for threat in (TYPOS, isk.Words(add=10, attackers=["spam"]))]
     print_header("SMS filters of 4KB with a limit of 1% false alarms", ["%", "`typos:5`", "`words:add=10`"])
