@@ -201,6 +201,27 @@ def test_no_attack_at_prediction_time_flips_a_certified_row(make, member, threat
     assert not proof.exact
 
 
+@pytest.mark.parametrize("threat", [isk.Linf(0.05), isk.L2(0.2), isk.Linf(0.2, mask=["rate"])])
+def test_a_gap_that_members_fill_differently_gives_no_false_certificate(threat):
+    (X, y), (tested, truth) = table(), table(300, seed=1)
+    X, tested = (pd.DataFrame({"amount": each.amount / 1e4, "rate": each.rate.clip(-9, 9)}) for each in (X, tested))
+    tested.loc[:200, "amount"] = np.nan
+    model = fitted(isk.OnlineLinear(), X, y)
+    proof = isk.certify(model, tested, truth, threat)
+    assert not isk.attack(model, tested, truth, threat).success[proof.robust].any()
+    assert proof.robust[201:].mean() > 0.4
+    assert proof.robust[:201].any() == (threat.mask is not None)
+
+
+def test_the_keys_of_one_dict_change_one_member():
+    X, y = table()
+    records, member = X.to_dict("records"), CASES["table"][1]
+    poison = {"shop": "s1", "rate": 1.0, "amount": 2.0}
+    assert changed(fitted(member, records, y), fitted(member, [poison, *records], np.r_[1, y])) == 1
+    with pytest.raises(isk.InputError, match="made that key up"):
+        fitted(member, [*records, poison | {"extra": 1}], np.r_[y, 1])
+
+
 @pytest.mark.parametrize("members", [4, 5])
 def test_the_radius_at_prediction_time_is_the_true_one_on_a_line(members):
     rng = np.random.default_rng(0)

@@ -35,7 +35,7 @@ def train(
         output: The model file to write.
         model: auto picks scorecard for a table on which that validates better. Otherwise it picks compact if given a
             budget or threat, else linear or wm, as suits the columns and classes.
-        base: A linear, wm or awm model that learns on from these rows, in one pass unless --epochs says otherwise.
+        base: A linear, wm, awm or ensemble model that learns on from these rows, by default in one pass.
         names: Whether the file names the words and categories that predict, as by default.
     """
     from ironsketch.kinds.facts import describe, training_warnings

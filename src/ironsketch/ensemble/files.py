@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ironsketch.atomic import blamed_on
-from ironsketch.ensemble.file_checks import FileColumns, check_one_spelling
+from ironsketch.ensemble.naming_checks import RecordKeys, check_named, check_one_spelling
 from ironsketch.ensemble.partition import key_edges, member_of, row_keys
 from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, check_notation, declared_featurizer
 from ironsketch.ensemble.training import (
@@ -55,7 +55,8 @@ def fit_ensemble_files(
     on_rows: Callable[[int], None] = lambda rows: None,
 ) -> Model:
     """Read the rows once into a temporary file, from which each member reads its own. No checkpoint is kept."""
-    stream, columns = Stream(dataset), FileColumns(dataset)
+    check_named(dataset)
+    stream, columns = Stream(dataset), RecordKeys(dataset.layout.inputs if dataset.layout and dataset.has_keys else ())
     features = declared_featurizer(settings, columns.in_fixed_order(stream.first_rows()))
     finder = NameFinder(Names(), features, holds_words=False)
     folder = Path(checkpoints.path.parent if checkpoints else tempfile.gettempdir())

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.ensemble.damping import WORD_RATE, damping_scaler
+from ironsketch.ensemble.naming_checks import RecordKeys
 from ironsketch.ensemble.partition import key_edges, member_of, row_keys
 from ironsketch.ensemble.settings import EnsembleSettings, check_classes_are_common, check_notation, declared_featurizer
 from ironsketch.errors import DataWarning, InputError
@@ -49,8 +50,14 @@ class Share(NamedTuple):
     parts: Iterable[Examples]  # in the order of `sorted_by_content`; none is empty
 
 
-def fit_ensemble(settings: EnsembleSettings, data: LabelledRows, *, classes_given: bool = False) -> Model:
-    features, labels = declared_featurizer(settings, data.inputs), data.labels
+def fit_ensemble(
+    settings: EnsembleSettings, data: LabelledRows, *, classes_given: bool = False, has_keys: bool = False
+) -> Model:
+    """`has_keys` says that the rows came as dicts."""
+    columns = RecordKeys(data.inputs.column_names if has_keys and not isinstance(data.inputs, Matrix) else ())
+    features, labels = declared_featurizer(settings, columns.in_fixed_order(data.inputs)), data.labels
+    columns.see(data.inputs)
+    columns.check_are_common(features, settings.n_members)
     if not classes_given:
         check_classes_are_common(labels, np.bincount(data.codes, minlength=len(labels)), settings.n_members)
     examples = _examples(features, data)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from ironsketch.ensemble.training import continue_ensemble, fit_ensemble
 from ironsketch.errors import InputError
 from ironsketch.estimators.base import Classifier, check_training
 from ironsketch.estimators.online import AWMSketch, OnlineClassifier, OnlineLinear, WMSketch, lock_of
+from ironsketch.features.inputs import is_texts
 from ironsketch.features.labels import Labels, distinct_labels
 from ironsketch.kinds.table import KINDS
 from ironsketch.training.settings import plain_settings
@@ -48,7 +50,8 @@ class Ensemble(Classifier):
         """Train from scratch. `classes` lists all labels; without it, each needs over `n_members / 2` rows."""
         labels = None if classes is None else Labels.of_values(distinct_labels(classes)[0])
         settings, data = self._settings(self.random_state), check_training(X, y, labels, sample_weight)
-        self.model_ = fit_ensemble(settings, data, classes_given=labels is not None)
+        has_keys = is_texts(X) and isinstance(next(iter(X), None), Mapping)
+        self.model_ = fit_ensemble(settings, data, classes_given=labels is not None, has_keys=has_keys)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:

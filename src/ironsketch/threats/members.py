@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs
+from ironsketch.features.matrices import to_dense
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.members import EnsembleScore, filled
 from ironsketch.model.score import decide
@@ -32,7 +34,14 @@ class MemberSolver(Solver[EnsembleScore, Threat]):
         count, codes = self.score.voter_count, self.codes[chosen]
         radii = np.sort([self._member_radii(number, chosen) for number in range(count)], axis=0)[::-1]
         needed = count // 2 + 1 - ((count % 2 == 0) & (codes == 0))  # the first class wins a tie
-        return radii[needed - 1, np.arange(len(codes))]
+        return np.where(self._moves_from_a_fill()[chosen], 0.0, radii[needed - 1, np.arange(len(codes))])
+
+    def _moves_from_a_fill(self) -> np.ndarray:
+        """Such a row has no proof: each member fills its gap differently, so no number is near all their fills."""
+        if not (self.threat.moves_from_fills and self.features.keeps_gaps):
+            return np.zeros(len(self.codes), bool)
+        ids = self.features.number_ids(list(self.threat.free_columns(self.features) or ()))
+        return np.isnan(to_dense(select_features(self.rows, ids), len(ids))).any(axis=1)
 
     def _member_radii(self, number: int, chosen: np.ndarray) -> np.ndarray:
         solver = self._solver_of(self.score.member(number), self.score.members.fills[number])

@@ -83,6 +83,11 @@ class Threat(ABC):
         raise UnsupportedError(f"{type(self).__name__} changes no numbers.")
 
     @property
+    def moves_from_fills(self) -> bool:
+        """Whether a missing number's reach is measured from the value that a model fills in."""
+        return False
+
+    @property
     def uses_positions(self) -> bool:
         """Whether it picks columns by their order."""
         return False

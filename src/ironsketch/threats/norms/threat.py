@@ -2,8 +2,9 @@
 
 Positions in `bounds` and `mask` follow the model's columns, so a frame in another order must have its columns named. In
 a table, a missing number moves from its filled-in value. A scorecard fills nothing in, so only `L0` can change its
-gaps. In sparse rows the attacker may set absent features too. Under `L1` and `L2`, a scorecard's bound lets the
-attacker buy part of a step.
+gaps. An ensemble's members each fill in their own value, so only `L0` has a proof for a gap that may change. In sparse
+rows the attacker may set absent features too. Under `L1` and `L2`, a scorecard's bound lets the attacker buy part of a
+step.
 """
 
 from __future__ import annotations
@@ -86,6 +87,10 @@ class Norm(Threat):
         if ids is None:
             return features.numbers if features.types else None
         return list(map(features.feature_name, ids.tolist()))
+
+    @property
+    def moves_from_fills(self) -> bool:
+        return self.code != moves.L0
 
     def region(self, score: LinearScore) -> Region:
         """The features that may move, and their bounds."""

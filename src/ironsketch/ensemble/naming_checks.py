@@ -1,4 +1,4 @@
-"""What the rows of a file would decide for all members: which columns there are, and how the labels are spelled."""
+"""What rows would decide for all members: which columns there are, and how the labels are spelled."""
 
 from __future__ import annotations
 
@@ -16,13 +16,11 @@ from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.faults import quoted
 
 
-class FileColumns:
-    """A header fixes the columns. In JSON, one row could add a key or reorder the keys, and so move every id."""
+class RecordKeys:
+    """In JSON or dicts, one row could add a key or reorder the keys, and so move every id. Other rows have no keys."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        if dataset.unnamed:
-            raise InputError(f"{ROWS_DECIDE} Give the column {quoted(dataset.unnamed[0])} a name in the header.")
-        self._keys = sorted(dataset.layout.inputs, key=folded) if dataset.layout and dataset.has_keys else []
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._keys = sorted(keys, key=folded)
         self._filled = Counter[str]()
         if pair := _two_alike(self._keys, folded):
             raise InputError(f"{ROWS_DECIDE} The keys {pair} differ only in spelling; rename one.")
@@ -40,8 +38,13 @@ class FileColumns:
             if key in features.numbers and self._filled[key] <= n_members // 2:
                 raise InputError(
                     f"Only {self._filled[key]:,} of the rows have a value for {quoted(key)}, so poisoned rows could "
-                    f"have made that key up, which would change every member. Pass --ignore {shlex.quote(key)}."
+                    f"have made that key up, which would change every member. Drop it (--ignore {shlex.quote(key)})."
                 )
+
+
+def check_named(dataset: Dataset) -> None:
+    if dataset.unnamed:
+        raise InputError(f"{ROWS_DECIDE} Give the column {quoted(dataset.unnamed[0])} a name in the header.")
 
 
 def check_one_spelling(labels: Iterable[str]) -> None:
