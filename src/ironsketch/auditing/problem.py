@@ -19,7 +19,7 @@ from ironsketch.model.score import Score
 from ironsketch.readers.rows import Rows
 from ironsketch.threats.poison.threat import NEEDS_A_VOTE
 from ironsketch.threats.solver import LinearSolver, Solver
-from ironsketch.threats.threat import Threat
+from ironsketch.threats.threat import Threat, check_threat
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +89,7 @@ def audit_problem(model: Model, inputs: Inputs, y: Any, threat: Threat) -> Audit
 
 def user_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
     """The problem for the arguments of `certify`. A pair of model and threat that has no proof is refused."""
+    check_threat(threat)
     if ours := own_model(model):
         return audit_problem(ours, check_inputs(X, gaps=ours.features.keeps_gaps), y, threat)
     if threat.changes_training:

@@ -52,6 +52,7 @@ class ModelOptions:
         gamma: How fast a gaussian graph's weights fall.
         extension_gamma: The same for new rows.
         metric: The graph's metric; by default the threat's.
+        scale_columns: Whether a spectral or prototype model scales its columns. By default, if they are unlike.
         unlabelled: More rows for a spectral model's graph.
         resume: Go on from the checkpoint of a run that was stopped.
         copies: How many copies learn at once on a cluster.
@@ -87,6 +88,7 @@ class ModelOptions:
     gamma: float | None = None
     extension_gamma: float | None = None
     metric: Literal["l2", "linf", "l1"] | None = None
+    scale_columns: Annotated[bool | None, Parameter(negative="--no-scale-columns")] = None
     unlabelled: Path | None = None
     resume: bool | None = None
     copies: int | None = None

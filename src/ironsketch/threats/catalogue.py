@@ -5,21 +5,20 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from ironsketch.errors import InputError
 from ironsketch.threats.columns.threat import Columns, Rule
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf, Norm
 from ironsketch.threats.poison.threat import Poison
 from ironsketch.threats.text.typos import Typos
 from ironsketch.threats.text.words import Words
-from ironsketch.threats.threat import Threat
+from ironsketch.threats.threat import Threat, check_threat
 
 NORMS: dict[str, type[Norm]] = {"linf": Linf, "l2": L2, "l1": L1, "l0": L0}
 THREATS: dict[str, type[Threat]] = {**NORMS, "words": Words, "typos": Typos, "columns": Columns, "poison": Poison}
 
 
 def threat_to_dict(threat: Threat | None) -> dict[str, Any] | None:
-    if threat is not None and not isinstance(threat, Threat):
-        raise InputError(f"A threat is an object such as Linf(0.1) or Words(add=10), not {threat!r}.")
+    if threat is not None:
+        check_threat(threat)
     return None if threat is None else {"kind": type(threat).__name__.lower()} | dataclasses.asdict(threat)
 
 

@@ -105,3 +105,8 @@ class Threat(ABC):
 
 def whole_budgets(budget: float, steps: int) -> np.ndarray:
     return np.unique(np.round(max(budget, 1) * np.arange(steps + 1) / (steps // 2)))
+
+
+def check_threat(threat: object) -> None:
+    if not isinstance(threat, Threat):
+        raise InputError(f"A threat is an object such as Linf(0.1) or Words(add=10), not {threat!r}.")

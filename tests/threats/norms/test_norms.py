@@ -175,7 +175,7 @@ def test_only_the_attackers_move():
         (lambda: isk.Linf(np.nan), "at least 0"),
         (lambda: isk.L0(1.5), "whole number"),
         (lambda: isk.Words(add=1), "reads none"),
-        (lambda: "linf:0.1", "it has a proof for Linf"),
+        (lambda: "linf:0.1", "A threat is an object"),
     ],
 )
 def test_refusals(make, message):
