@@ -288,9 +288,17 @@ def test_a_misspelt_ignored_key_is_refused_from_a_pipe(cli, leaky, monkeypatch):
 
 
 def test_model_options_have_their_names_in_python():
-    estimators = isk.WMSketch, isk.AWMSketch, isk.CompactClassifier, isk.SpectralClassifier, isk.PrototypeClassifier
+    estimators = (
+        isk.WMSketch,
+        isk.AWMSketch,
+        isk.CompactClassifier,
+        isk.SpectralClassifier,
+        isk.PrototypeClassifier,
+        isk.Ensemble,
+    )
     in_python = {name for estimator in estimators for name in estimator().get_params()}
-    assert in_python - set(vars(NO_SETTINGS)) == {"random_state", "text", "category", "threat"}  # in other groups
+    elsewhere = {"random_state", "text", "category", "threat", "estimator"}  # in other groups, or --model
+    assert in_python - set(vars(NO_SETTINGS)) == elsewhere
     assert set(vars(NO_SETTINGS)) - in_python == {"classes", "copies", "resume", "unlabelled"}  # of the methods
 
 
