@@ -68,7 +68,7 @@ class Kind:
         if self.why_not_learn_on:
             able = _listed([name for name, kind in KINDS.items() if not kind.why_not_learn_on])
             raise InputError(
-                f"A {self.name} model only predicts and cannot learn on: {self.why_not_learn_on}. "
+                f"This {self.name} model only predicts and cannot learn on: {self.why_not_learn_on}. "
                 f"Train a new one on the old and new rows together. The kinds {able} can learn on."
             )
 

@@ -49,7 +49,10 @@ def name_sample(features: Featurizer, *, holds_words: bool) -> Reservoir | None:
 
 def _usage_sample(features: Featurizer) -> Reservoir:
     """Enough rows to tell how much each feature varies. An array may be very wide, and has no rare categories."""
-    return Reservoir(_USAGE_ROWS if features.types else _USAGE_ROWS // 4, 2**17)
+    if features.types:
+        return Reservoir(_USAGE_ROWS, 2**17)
+    # Rows this wide are sparse, and counting their ids would take as long as a pass.
+    return Reservoir(_USAGE_ROWS // 16 if (features.width or 0) > 2**16 else _USAGE_ROWS // 4, 2**17)
 
 
 def names_from(names: Names, features: Featurizer, weights: Weights, inputs: Inputs) -> Names:
