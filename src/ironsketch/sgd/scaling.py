@@ -58,7 +58,7 @@ class Scaler:
             _scale_dense(rows.values, *self.of_ids(np.arange(dense.shape[1])), dense)
             return DenseRows(dense)
         centred = np.flatnonzero(self.offsets) + 1
-        room = len(rows.ids) + len(centred) * row_count(rows)
+        room = len(rows.ids) + len(centred) * row_count(rows) + 1
         scaled = SparseRows(np.zeros_like(rows.indptr), np.empty(room, np.uint64), np.empty(room))
         offsets, factors = np.r_[0.0, self.offsets], np.r_[1.0, self.factors]
         _scale_sparse(rows, build_index(self.ids), offsets, factors, centred, np.zeros(len(offsets)), scaled)
@@ -201,18 +201,19 @@ def _scale_sparse(
     gathered: np.ndarray,
     scaled: SparseRows,
 ) -> None:
-    end = 0
+    end = np.uint64(0)
     for row in range(len(rows.indptr) - 1):
         start, count = rows.span(row)
         for at in range(count):
-            slot = index.slot_of(rows.id_at(start, at))
+            key, value = rows.id_at(start, at), rows.value_at(start, at)
+            slot = index.slot_of(key)
+            scaled.ids[end], scaled.values[end] = key, value * factors[slot]
             if offsets[slot] != 0:
-                gathered[slot] += rows.value_at(start, at)
+                gathered[slot] += value
             else:
-                scaled.ids[end], scaled.values[end] = rows.id_at(start, at), rows.value_at(start, at) * factors[slot]
-                end += 1
+                end += np.uint64(1)
         for slot in centred:  # these are present after the shift, whether or not they were before
             scaled.ids[end], scaled.values[end] = index.ids[slot], (gathered[slot] - offsets[slot]) * factors[slot]
             gathered[slot] = 0
-            end += 1
+            end += np.uint64(1)
         scaled.indptr[row + 1] = end

@@ -197,9 +197,9 @@ def merge_entries(indptr: np.ndarray, ids: np.ndarray, values: np.ndarray, slots
             zeros += uint64(values[entry] == 0)
         if zeros or kept != start:
             for entry in range(start, end):
-                if values[entry] != 0:
-                    ids[kept], values[kept] = ids[entry], values[entry]
-                    kept += _1
+                value = values[entry]
+                ids[kept], values[kept] = ids[entry], value
+                kept += uint64(value != 0)
         else:
             kept = end
         start, indptr[row] = end, kept
@@ -210,14 +210,13 @@ def _sum_repeats(ids: np.ndarray, values: np.ndarray, start: uint64, end: uint64
     last_slot = uint64(len(slots) - 1)
     shift = leading_zeros(last_slot)
     for entry in range(start, end):
-        slot = ids[entry] * uint64(0x9E3779B97F4A7C15) >> shift
-        if slots[slot] <= start:  # apart from the loop below, so that the address of this store is known early
-            slots[slot] = entry + _1
-            continue
-        while slots[slot] > start and ids[slots[slot] - _1] != ids[entry]:
+        key, value = ids[entry], values[entry]
+        slot = key * uint64(0x9E3779B97F4A7C15) >> shift
+        while True:  # a new id and a repeat share one path, since in text either is a coin toss
+            held = uint64(slots[slot])
+            first = entry + ((held - _1 - entry) & (_0 - uint64(held > start)))
+            if ids[first] == key:
+                break
             slot = (slot + _1) & last_slot
-        if slots[slot] > start:
-            values[slots[slot] - _1] += values[entry]
-            values[entry] = 0.0
-        else:
-            slots[slot] = entry + _1
+        slots[slot], values[entry] = first + _1, 0.0
+        values[first] += value
