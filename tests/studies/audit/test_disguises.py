@@ -31,6 +31,15 @@ def test_the_verdict_says_that_padding_beats_a_weight_against_length():
     assert "the worst of those tried, padding, leaves" in isk.audit(model, TEXTS, LABELS, threat).verdict()
 
 
+def test_the_headline_of_a_model_that_holds_says_that_a_disguise_beats_it():
+    threat = isk.Words(add=1, attackers=["spam"])
+    model = isk.CompactClassifier(budget=256, threat=threat, random_state=0).fit(TEXTS, LABELS)
+    summary = isk.audit(model, TEXTS, LABELS, threat).to_dict()
+    worst = min(by["spam"] for by in summary["disguises"].values())
+    assert summary["status"] == "holds"
+    assert summary["headline"].endswith(f"But a disguise outside this threat leaves it only {worst:.1%} of spam.")
+
+
 def test_only_text_is_disguised_and_only_where_the_threat_reaches():
     frame = pd.DataFrame({"size": np.arange(200) % 7, "note": "see you soon", "text": TEXTS})
     model = isk.OnlineLinear(text=["note", "text"], random_state=0).fit(frame, LABELS)

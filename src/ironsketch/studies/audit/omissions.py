@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ironsketch.auditing.certificate import flipping_budgets
-from ironsketch.auditing.detection import KEPT_SHARE, Group
+from ironsketch.auditing.detection import KEPT_SHARE, Detection, Group
 from ironsketch.auditing.problem import AuditProblem
 from ironsketch.studies.audit.disguises import UNTOUCHED, Recalls
 from ironsketch.studies.audit.verdict import listed
@@ -14,6 +14,7 @@ from ironsketch.threats.text.disguises import RESPELLINGS
 from ironsketch.threats.text.words import Words
 
 _TRIED_WORDS = 3
+_DEFEATED_BELOW = 0.5  # of the clean recall
 
 
 class Omission(NamedTuple):
@@ -29,6 +30,16 @@ def omissions(sample: AuditProblem, group: Group, disguised: Recalls) -> list[Om
     if isinstance(sample.threat, Words):
         found += _other_edits(sample, sample.threat, group)
     return [*found, _disguises(sample, disguised, group)] if disguised else found
+
+
+def defeat(left_out: list[Omission], found: Detection) -> str:
+    """A warning for the headline, if a disguise beats a model that withstands the threat itself."""
+    group = found.groups[0]
+    clean = group.recall(found.tally.correct, found.tally.rows)
+    for omission in left_out:
+        if omission.kind == "disguises" and omission.recall is not None and omission.recall < _DEFEATED_BELOW * clean:
+            return f"But a disguise outside this threat leaves it only {omission.recall:.1%} of {group.name}."
+    return ""
 
 
 def _frozen(sample: AuditProblem) -> list[Omission]:

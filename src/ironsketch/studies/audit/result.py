@@ -28,7 +28,7 @@ from ironsketch.studies.audit.advice import Advice, Invocation, advise
 from ironsketch.studies.audit.challenges import Challenges
 from ironsketch.studies.audit.disguises import Recalls, disguised_recalls
 from ironsketch.studies.audit.evidence import Evidence, evidence_of
-from ironsketch.studies.audit.omissions import Omission, omissions
+from ironsketch.studies.audit.omissions import Omission, defeat, omissions
 from ironsketch.studies.audit.poisoning import NOT_COVERED, vote_figures
 from ironsketch.studies.audit.summary import attack_figures, certified_figures, evidence_figures
 from ironsketch.studies.audit.verdict import detail, headline, listed
@@ -102,7 +102,7 @@ class Audit:
         """The result in words, with what the threat leaves out."""
         left_out = [omission.text for omission in self._omissions]
         why = [f"There is no proof. {self.no_proof}"] * bool(self.no_proof)
-        return " ".join([headline(self.detection), detail(self.detection, self.sample.threat), *why, *left_out])
+        return " ".join([self._headline, detail(self.detection, self.sample.threat), *why, *left_out])
 
     def hardening(self) -> dict[str, str]:
         """The `command` and the `python` that train a better model; empty if training again would not help."""
@@ -116,6 +116,11 @@ class Audit:
     def to_html(self, path: str | Path) -> None:
         """Write the report: one file that needs no network."""
         write_atomically(path, self._page, PAGE)
+
+    @cached_property
+    def _headline(self) -> str:
+        caveat = defeat(self._omissions, self.detection) if self.status == "holds" else ""
+        return f"{headline(self.detection)} {caveat}".strip()
 
     @cached_property
     def _advice(self) -> Advice:
@@ -145,7 +150,7 @@ class Audit:
         words = {
             "status": self.status,
             "verdict": self.verdict(),
-            "headline": headline(found),
+            "headline": self._headline,
             "detail": detail(found, threat),
             "no_proof": self.no_proof,
             "threat": threat.describe(),
