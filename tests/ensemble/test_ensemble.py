@@ -213,6 +213,19 @@ def test_a_gap_that_members_fill_differently_gives_no_false_certificate(threat):
     assert proof.robust[:201].any() == (threat.mask is not None)
 
 
+@pytest.mark.filterwarnings("ignore::ironsketch.DataWarning")
+def test_a_gap_in_an_array_may_take_any_value_that_its_rule_allows():
+    X, y = table()
+    X = pd.DataFrame({"amount": X.amount / 1e4, "rate": X.rate.clip(-9, 9)})
+    model, tested = fitted(isk.OnlineLinear(), X, y), X.to_numpy()[:100].copy()
+    tested[:, 0] = np.nan
+    predicted = model.predict(tested)
+    proof = isk.certify(model, tested, predicted, isk.Columns({"amount": isk.Rule(down=0.01, up=0.01, min=5, max=6)}))
+    for amount in (5, 6):
+        tested[:, 0] = amount
+        assert (model.predict(tested) == predicted)[proof.robust].all()
+
+
 def test_the_keys_of_one_dict_change_one_member():
     X, y = table()
     records, member = X.to_dict("records"), CASES["table"][1]

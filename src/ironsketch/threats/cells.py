@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.features.index import build_index, find_slots
+from ironsketch.features.featurizer import Featurizer, number_matrix
+from ironsketch.features.index import build_index, find_slots, select_features
+from ironsketch.features.inputs import Inputs, Matrix
+from ironsketch.features.matrices import to_dense
 from ironsketch.jit import inline, kernel
 from ironsketch.threats.moves import GRID_TOLERANCE, ROOM_TOLERANCE, build_heap, on_grid, pop_largest
 
@@ -54,6 +57,13 @@ class CellRules(NamedTuple):
         low, high = np.empty(values.shape), np.empty(values.shape)
         _fill_intervals(self, np.ascontiguousarray(values, np.float64), low, high)
         return Intervals(low, high, self.can_blank & (self.scale >= 1))
+
+
+def given_numbers(features: Featurizer, inputs: Inputs, ids: np.ndarray) -> np.ndarray:
+    """Some numeric features by row, with NaN in the gaps, whatever the model fills in."""
+    if features.types and (features.has_vocabulary or not isinstance(inputs, Matrix)):
+        return number_matrix(features.table(inputs), [features.numbers[key] for key in ids.tolist()])
+    return to_dense(select_features(features.encode(inputs), ids), len(ids)).astype(np.float64)
 
 
 @inline()

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.features.edits import gap_value
-from ironsketch.features.featurizer import number_matrix
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import take, to_dense
@@ -16,7 +15,17 @@ from ironsketch.jit import inline, kernel
 from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import Rows
 from ironsketch.threads import map_blocks
-from ironsketch.threats.cells import DOWN, UP, CellRules, among_largest, reach_of, room_of, scaled_reach, sum_of_largest
+from ironsketch.threats.cells import (
+    DOWN,
+    UP,
+    CellRules,
+    among_largest,
+    given_numbers,
+    reach_of,
+    room_of,
+    scaled_reach,
+    sum_of_largest,
+)
 from ironsketch.threats.columns.swapping import Swapper
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.solver import LinearSolver, Plan
@@ -48,9 +57,7 @@ class ColumnSolver(LinearSolver[Columns]):
         self.swapper = Swapper.of(threat, score, inputs, rows)
         features, rules = score.features, threat.cell_rules(score.features)
         values = to_dense(select_features(rows, rules.ids), len(rules.ids)).astype(np.float64)
-        missing, blanks = np.isnan(values), np.full(len(rules.ids), np.nan)
-        if features.types and (features.has_vocabulary or not isinstance(inputs, Matrix)):
-            missing = np.isnan(number_matrix(features.table(inputs), [features.numbers[key] for key in rules.ids]))
+        missing, blanks = np.isnan(given_numbers(features, inputs, rules.ids)), np.full(len(rules.ids), np.nan)
         blanks[rules.can_blank] = [gap_value(features, key) for key in rules.ids[rules.can_blank].tolist()]
         self.numbers = Numbers(rules, values, missing, blanks)
 

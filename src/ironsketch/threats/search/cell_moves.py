@@ -7,14 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.featurizer import Featurizer, number_matrix
+from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
-from ironsketch.features.inputs import Inputs, Matrix, take_inputs
+from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.features.matrices import take, to_dense
 from ironsketch.jit import kernel
 from ironsketch.model.names import Names
 from ironsketch.readers.rows import Rows
-from ironsketch.threats.cells import among_largest
+from ironsketch.threats.cells import among_largest, given_numbers
 from ironsketch.threats.columns.swapping import Swapper
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.moves import GRID_TOLERANCE, L1, L2, LINF, Items, empty_items, fill_worst_amounts
@@ -55,9 +55,7 @@ class CellMoves(Moves):
                 "or use a mask."
             )
         self.rows = select_features(rows, np.arange(len(features.numbers), dtype=np.uint64)) if features.texts else rows
-        values = to_dense(select_features(rows, ids), len(ids)).astype(np.float64)
-        if features.types and not isinstance(inputs, Matrix):  # a gap is a gap, whatever the model fills in
-            values = number_matrix(features.table(inputs), [features.numbers[key] for key in ids.tolist()])
+        values = given_numbers(features, inputs, ids)
         self._set_intervals(values)
         self._set_targets(Swapper(features, inputs, rows, self.swaps, self.groups))
         self.start = np.c_[values, np.full(self.first_target.shape, _UNCHANGED)]
