@@ -13,13 +13,14 @@ from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import Inputs, Matrix, check_inputs, input_count
 from ironsketch.features.labelled import check_label_count, true_codes
 from ironsketch.features.labels import Labels
+from ironsketch.model.linear import LinearScore
 from ironsketch.model.model import Model, own_model
 from ironsketch.model.opaque import OpaqueModel
 from ironsketch.model.score import Score
 from ironsketch.readers.rows import Rows
-from ironsketch.threats.poison.threat import NEEDS_A_VOTE
+from ironsketch.threats.search.solver import MOVES
 from ironsketch.threats.solver import LinearSolver, Solver
-from ironsketch.threats.threat import Threat, check_threat
+from ironsketch.threats.threat import Threat, check_threat, listed_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ class AuditProblem:
         return self.solver.as_linear() or self._solver_of(self.solver.stand_in(self.model.names))
 
     def _solver_of(self, score: Score) -> Any:
-        return solver_type(score, self.threat)(score, self.threat, self.inputs, self.rows, self.codes)
+        return solver_type(type(score), self.threat)(score, self.threat, self.inputs, self.rows, self.codes)
 
     @cached_property
     def attacking(self) -> np.ndarray:
@@ -71,7 +72,7 @@ def attacking_rows(threat: Threat, labels: Labels, codes: np.ndarray) -> np.ndar
 
 
 def audit_problem(model: Model, inputs: Inputs, y: Any, threat: Threat) -> AuditProblem:
-    solver_type(model.score, threat)  # a pair with no proof is refused before any work
+    solver_type(type(model.score), threat)  # a pair with no proof is refused before any work
     features = model.features
     if threat.uses_positions and not isinstance(inputs, Matrix):
         given = [name.strip().casefold() for name in inputs.column_names[: len(features.types)]]
@@ -92,8 +93,7 @@ def user_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
     check_threat(threat)
     if ours := own_model(model):
         return audit_problem(ours, check_inputs(X, gaps=ours.features.keeps_gaps), y, threat)
-    if threat.changes_training:
-        raise UnsupportedError(NEEDS_A_VOTE)
+    solver_type(LinearScore, threat)  # no pipeline has a proof that a linear model lacks
     inputs = check_inputs(X, gaps=True)
     from ironsketch.interop.score import foreign_model  # it imports scikit-learn, which the command line never needs
 
@@ -107,7 +107,7 @@ def attack_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:
         problem.solver  # noqa: B018  # it may refuse too
         return problem
     except UnsupportedError as refusal:
-        if threat.changes_training:  # no query can show what other training data would do
+        if listed_for(threat, MOVES) is None:  # no query can show what other training data would do
             raise
         no_proof = str(refusal)
     try:

@@ -22,14 +22,14 @@ from ironsketch.threats.norms.rbf_solver import RBFSolver
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf
 from ironsketch.threats.poison.solver import PoisonSolver, VoterSolver
-from ironsketch.threats.poison.threat import NEEDS_A_VOTE, Poison
-from ironsketch.threats.search.solver import OpaqueSolver
+from ironsketch.threats.poison.threat import Poison
+from ironsketch.threats.search.solver import MOVES, OpaqueSolver
 from ironsketch.threats.solver import Solver
 from ironsketch.threats.text.typo_solver import TypoSolver
 from ironsketch.threats.text.typos import Typos
 from ironsketch.threats.text.weighted_solver import word_solver
 from ironsketch.threats.text.words import Words
-from ironsketch.threats.threat import Threat
+from ironsketch.threats.threat import Threat, listed_for
 
 SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] = {
     LinearScore: {
@@ -42,20 +42,19 @@ SOLVERS: dict[type[Score], dict[type[Threat], Callable[..., Solver[Any, Any]]]] 
     CurvedScore: {**dict.fromkeys((Linf, L2, L1, L0), CurveNormSolver), Columns: CurveColumnSolver},
     RBFScore: {L2: RBFSolver, Linf: RBFSolver},
     VoterScore: {Poison: VoterSolver},
-    OpaqueScore: dict.fromkeys((Linf, L2, L1, L0, Columns, Words, Typos), OpaqueSolver),
+    OpaqueScore: dict.fromkeys(MOVES, OpaqueSolver),
 }
 SOLVERS[EnsembleScore] = {threat: partial(MemberSolver, solver) for threat, solver in SOLVERS[LinearScore].items()}
 SOLVERS[EnsembleScore][Poison] = PoisonSolver
 
 
-def solver_type(score: Score, threat: Threat) -> Callable[..., Solver[Any, Any]]:
-    """The solver listed for the score's class, or for the nearest one that it extends."""
-    by_threat = next((SOLVERS[kind] for kind in type(score).__mro__ if kind in SOLVERS), {})
-    for kind, solver in by_threat.items():
-        if isinstance(threat, kind):
-            return solver
-    if threat.changes_training:
-        raise UnsupportedError(NEEDS_A_VOTE)
+def solver_type(score: type[Score], threat: Threat) -> Callable[..., Solver[Any, Any]]:
+    """The solver listed for this class of score, or for the nearest one that it extends."""
+    by_threat = next((SOLVERS[kind] for kind in score.__mro__ if kind in SOLVERS), {})
+    if solver := listed_for(threat, by_threat):
+        return solver
+    if threat.refusal:
+        raise UnsupportedError(threat.refusal)
     if not by_threat:
         raise UnsupportedError("This model cannot be certified: it has a proof for no threat.")
     *others, last = (kind.__name__ for kind in by_threat)

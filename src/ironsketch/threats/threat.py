@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.labels import Labels
 from ironsketch.threats.cells import CellRules
+
+Entry = TypeVar("Entry")
 
 
 class Limits(NamedTuple):
@@ -50,6 +52,7 @@ class Threat(ABC):
     changes_text: ClassVar[bool] = False
     changes_characters: ClassVar[bool] = False  # and so is best met by reading text as character n-grams
     changes_training: ClassVar[bool] = False  # and leaves the predicted rows as they are
+    refusal: ClassVar[str | None] = None  # what to tell the user of a model that has no proof, if it is always the same
 
     def __post_init__(self) -> None:
         if self.attackers is not None:
@@ -105,6 +108,11 @@ class Threat(ABC):
 
 def whole_budgets(budget: float, steps: int) -> np.ndarray:
     return np.unique(np.round(max(budget, 1) * np.arange(steps + 1) / (steps // 2)))
+
+
+def listed_for(threat: Threat, table: Mapping[type[Threat], Entry]) -> Entry | None:
+    """The entry of the threat's class, or of the nearest one that it extends."""
+    return next((table[kind] for kind in type(threat).__mro__ if kind in table), None)
 
 
 def check_threat(threat: object) -> None:

@@ -35,7 +35,7 @@ class Poison(Threat):
 
     rows: int | None = None
     labels: int | None = None
-    changes_training = True
+    changes_training, refusal = True, NEEDS_A_VOTE
 
     def __post_init__(self) -> None:
         super().__post_init__()

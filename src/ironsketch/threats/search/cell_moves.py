@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from ironsketch.features.matrices import take, to_dense
 from ironsketch.jit import kernel
 from ironsketch.model.names import Names
 from ironsketch.readers.rows import Rows
-from ironsketch.threats.cells import among_largest, given_numbers
+from ironsketch.threats.cells import CellRules, among_largest, given_numbers
+from ironsketch.threats.columns.categories import Dummies, Swaps
 from ironsketch.threats.columns.swapping import Swapper
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.moves import GRID_TOLERANCE, L1, L2, LINF, Items, empty_items, fill_worst_amounts
 from ironsketch.threats.norms.threat import Norm
 from ironsketch.threats.search.moves import Moves, Oracle
+from ironsketch.threats.solver import Solver
 
 MOST_CELLS = 2**25  # that may change, in all the rows together
 _FAR = 1e6  # times a column's range: where a move with no limit stops
@@ -39,16 +42,12 @@ class CellMoves(Moves):
     restarts = 12
 
     def __init__(
-        self, threat: Norm | Columns, features: Featurizer, names: Names, inputs: Inputs, rows: Rows, codes: np.ndarray
+        self, solver: Solver, rules: CellRules, norm: int, swaps: Sequence[Swaps] = (), groups: Sequence[Dummies] = ()
     ) -> None:
+        features, inputs, rows, codes = solver.features, solver.inputs, solver.rows, solver.codes
         self.features, self.inputs, self.codes = features, inputs, codes
-        if isinstance(threat, Columns):
-            self.rules, self.norm = threat.cell_rules(features), LINF
-            self.swaps, self.groups = threat.swaps(features, names), threat.dummies(features)
-        else:
-            self.rules, self.norm = threat.cell_rules(features, movable_ids(threat, features)), threat.code
-            self.swaps, self.groups = [], []
-        ids, self.budget, self.numbers = self.rules.ids, threat.budget, len(self.rules.ids)
+        self.rules, self.norm, self.swaps, self.groups = rules, norm, swaps, groups
+        ids, self.budget, self.numbers = rules.ids, solver.threat.budget, len(rules.ids)
         if len(ids) * len(codes) > MOST_CELLS:
             raise UnsupportedError(
                 f"A search over {len(ids):,} features in each of {len(codes):,} rows is too large. Attack fewer rows, "
@@ -207,6 +206,19 @@ class CellMoves(Moves):
     def _filled(self, encoded: Rows) -> np.ndarray:
         """The numbers as the model reads them. A gap that is given this value is left as it was."""
         return to_dense(select_features(encoded, self.rules.ids), self.numbers)
+
+
+class NormMoves(CellMoves):
+    def __init__(self, solver: Solver[Any, Norm], names: Names) -> None:
+        threat, features = solver.threat, solver.features
+        super().__init__(solver, threat.cell_rules(features, movable_ids(threat, features)), threat.code)
+
+
+class ColumnMoves(CellMoves):
+    def __init__(self, solver: Solver[Any, Columns], names: Names) -> None:
+        threat, features = solver.threat, solver.features
+        rules = threat.cell_rules(features)
+        super().__init__(solver, rules, LINF, threat.swaps(features, names), threat.dummies(features))
 
 
 @kernel()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,30 +16,31 @@ from ironsketch.model.opaque import OpaqueScore
 from ironsketch.readers.rows import Rows
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.norms.solver import NormSolver
-from ironsketch.threats.norms.threat import Norm
-from ironsketch.threats.search.cell_moves import MOST_CELLS, CellMoves, movable_ids
+from ironsketch.threats.norms.threat import L0, L1, L2, Linf, Norm
+from ironsketch.threats.search.cell_moves import MOST_CELLS, ColumnMoves, NormMoves, movable_ids
 from ironsketch.threats.search.moves import Moves
 from ironsketch.threats.search.typo_moves import TypoMoves
 from ironsketch.threats.search.word_moves import WordMoves
 from ironsketch.threats.solver import Solver
 from ironsketch.threats.text.typos import Typos
 from ironsketch.threats.text.words import Words
-from ironsketch.threats.threat import Threat
+from ironsketch.threats.threat import Threat, listed_for
 
 _FEWEST_ROWS, _MOST_ROWS = 100, 500  # of an audit's sample
 _SAMPLE_ENTRIES = 2**14
+MOVES: dict[type[Threat], Callable[[Solver[Any, Any], Names], Moves]] = {
+    **dict.fromkeys((Linf, L2, L1, L0), NormMoves),
+    Columns: ColumnMoves,
+    Words: WordMoves,
+    Typos: TypoMoves,
+}
 
 
 def moves_of(solver: Solver, names: Names) -> Moves:
     """The legal moves of any solver's rows."""
-    threat, features = solver.threat, solver.features
-    if isinstance(threat, Norm | Columns):
-        return CellMoves(threat, features, names, solver.inputs, solver.rows, solver.codes)
-    if isinstance(threat, Words):
-        return WordMoves(threat, features, solver.inputs, solver.codes)
-    if isinstance(threat, Typos):
-        return TypoMoves(threat, features, solver.inputs, solver.codes)
-    raise UnsupportedError(f"There is no search for the moves of {type(threat).__name__}.")
+    if (moves := listed_for(solver.threat, MOVES)) is None:
+        raise UnsupportedError(f"There is no search for the moves of {type(solver.threat).__name__}.")
+    return moves(solver, names)
 
 
 class OpaqueSolver(Solver[OpaqueScore, Threat]):

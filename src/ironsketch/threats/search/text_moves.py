@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.features.edits import with_strings
-from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.threats.search.moves import Moves, Oracle, margins_of
-from ironsketch.threats.text.threat import TextThreat
+from ironsketch.threats.solver import Solver
 
 NO_EDIT = -1
 _PROBE_ROWS = 2**15
@@ -38,9 +37,10 @@ class Split(NamedTuple):
 class TextMoves(Moves):
     """Learns what each word does to the scores when it is a whole text."""
 
-    def __init__(self, threat: TextThreat, features: Featurizer, inputs: Inputs, codes: np.ndarray, slots: int) -> None:
+    def __init__(self, solver: Solver, slots: int) -> None:
+        features, inputs, codes = solver.features, solver.inputs, solver.codes
         self.features, self.inputs, self.codes = features, inputs, codes
-        self.columns, table = threat.free_columns(features), features.table(inputs)
+        self.columns, table = solver.threat.free_columns(features), features.table(inputs)
         self.cells = [[cell or "" for cell in table[column].to_pylist()] for column in self.columns]
         self.start, self.slot_turns = (
             np.full((len(codes), slots), float(NO_EDIT)),

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.inputs import Inputs
+from ironsketch.model.names import Names
 from ironsketch.threats.search.moves import Oracle
 from ironsketch.threats.search.text_moves import NO_EDIT, Rankings, Span, TextMoves, padded
+from ironsketch.threats.solver import Solver
 from ironsketch.threats.text.typos import Typos
 
 # What to write, and how many characters it takes the place of. The first few are tried all over the telling words.
@@ -23,9 +23,9 @@ _LONGEST_WORD = 24
 class TypoMoves(TextMoves):
     restarts = 1
 
-    def __init__(self, threat: Typos, features: Featurizer, inputs: Inputs, codes: np.ndarray) -> None:
-        super().__init__(threat, features, inputs, codes, threat.edits)
-        self.edits = threat.edits
+    def __init__(self, solver: Solver[Any, Typos], names: Names) -> None:
+        self.edits = solver.threat.edits
+        super().__init__(solver, self.edits)
 
     def learn_edits(self, oracle: Oracle, hosts: np.ndarray, allowed: int) -> None:
         """Rank each row's words, and find what misspelling the most telling ones does."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.inputs import Inputs
+from ironsketch.model.names import Names
 from ironsketch.threats.search.moves import Oracle, margins_of
 from ironsketch.threats.search.text_moves import NO_EDIT, Rankings, TextMoves, padded
+from ironsketch.threats.solver import Solver
 from ironsketch.threats.text.words import Words
 
 _SHORTLIST = 128  # words to add, for each class, beyond the budget
@@ -19,9 +20,9 @@ _HOSTS = 8
 class WordMoves(TextMoves):
     restarts = 0
 
-    def __init__(self, threat: Words, features: Featurizer, inputs: Inputs, codes: np.ndarray) -> None:
-        super().__init__(threat, features, inputs, codes, threat.add + threat.remove)
-        self.add, self.remove = threat.add, threat.remove
+    def __init__(self, solver: Solver[Any, Words], names: Names) -> None:
+        self.add, self.remove = solver.threat.add, solver.threat.remove
+        super().__init__(solver, self.add + self.remove)
 
     def learn_edits(self, oracle: Oracle, hosts: np.ndarray, allowed: int) -> None:
         """Rank each row's words, and try the best words to add again in real texts, where they may weigh otherwise."""
