@@ -70,6 +70,39 @@ class Plan(NamedTuple):
     pair: ClassPair
 
 
+class Contest(NamedTuple):
+    """Rows of one class, against all the other classes."""
+
+    score: LinearScore
+    own: int
+    rivals: np.ndarray
+    rows: np.ndarray
+    margins: np.ndarray  # by row and rival
+
+    def weights(self, ids: np.ndarray) -> np.ndarray:
+        """What each feature adds to the margin, by rival and id."""
+        return np.subtract(*_by_class(self.score.weights.weights(ids).T, self.own, self.rivals)).T
+
+
+class Nearest(NamedTuple):
+    """For each row of a contest, the rival of least radius; among equals, of least margin; and then the first."""
+
+    contest: Contest
+    radii: np.ndarray
+    places: np.ndarray  # among the contest's rivals
+
+    @classmethod
+    def unknown(cls, contest: Contest) -> Nearest:
+        return cls(contest, np.full(len(contest.rows), np.inf), contest.margins.argmin(axis=1))
+
+    def would_lose(self, at: np.ndarray, places: np.ndarray | int, radii: np.ndarray) -> np.ndarray:
+        """Whether, for the rows `at`, rivals with these radii would be nearer than those found so far."""
+        held = self.places[at]
+        margins, least = self.contest.margins[at, places], self.contest.margins[at, held]
+        wins_tie = (margins < least) | ((margins == least) & (places < held))
+        return (radii < self.radii[at]) | ((radii == self.radii[at]) & wins_tie)
+
+
 class Solver(ABC, Generic[AnyScore, AnyThreat]):
     """One score under one threat, on one batch of labelled rows. `chosen` marks the rows that attack."""
 
@@ -114,9 +147,11 @@ class Solver(ABC, Generic[AnyScore, AnyThreat]):
 
     def every_pair(self, score: LinearScore, chosen: np.ndarray) -> Iterator[Plan]:
         """Each class's chosen rows against each rival."""
-        for own in np.unique(self.codes[chosen]).tolist():
-            rows = np.flatnonzero(chosen & (self.codes == own))
+        for own, rows in self._rows_by_class(chosen):
             yield from (Plan(rows, ClassPair(score, own, rival)) for rival in range(len(score.labels)) if rival != own)
+
+    def _rows_by_class(self, chosen: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        return ((own, np.flatnonzero(chosen & (self.codes == own))) for own in np.unique(self.codes[chosen]).tolist())
 
     @property
     def sample_rows(self) -> int:
@@ -139,20 +174,31 @@ class LinearSolver(Solver[LinearScore, AnyThreat]):
     def attacked(self, plans: Sequence[Plan]) -> Inputs:
         """All the rows, with those in the plans moved as far against their pair as the threat allows."""
 
+    def nearest(self, contest: Contest) -> Nearest:
+        """For rows whose margins are all positive. This solves every pair; a solver may know how to rule some out."""
+        found = Nearest.unknown(contest)
+        for place in range(len(contest.rivals)):
+            self.try_rival(found, np.arange(len(contest.rows)), place)
+        return found
+
+    def try_rival(self, found: Nearest, at: np.ndarray, place: int) -> None:
+        """Solve the rows `at` these places of a contest against one rival, and keep it where it is the nearest."""
+        score, own, rivals, rows, margins = found.contest
+        radii = self.pair_radii(Plan(rows[at], ClassPair(score, own, int(rivals[place]))), margins[at, place])
+        nearer = found.would_lose(at, place, radii)
+        found.radii[at[nearer]], found.places[at[nearer]] = radii[nearer], place
+
     def as_linear(self) -> LinearSolver[Any]:
         return self
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:
-        radius = np.full(len(chosen), np.inf)
+        radius = np.empty(len(chosen))
         sizes, share = self.score.rounding(self.rows)
-        for plan in self.every_pair(self.score, chosen):
-            margin = plan.pair.margin(self.scores[plan.rows])
+        for contest in self._contests(self.score, self.scores, chosen):
+            own, rivals = _by_class(sizes[contest.rows], contest.own, contest.rivals)
             # Rounding, ours or the predictor's, may use up this much of a margin. So a tie is never certified.
-            slack = share * (sizes[plan.rows] @ np.abs(plan.pair.mixture) + np.abs(margin))
-            safe, radii = margin > slack, np.zeros(len(margin))
-            if safe.any():
-                radii[safe] = self.pair_radii(Plan(plan.rows[safe], plan.pair), (margin - slack)[safe])
-            radius[plan.rows] = np.minimum(radius[plan.rows], radii)
+            slack = share * (own + rivals + np.abs(contest.margins))
+            radius[contest.rows] = self._settled(contest._replace(margins=contest.margins - slack)).radii
         return radius[chosen]
 
     def worst_case(self, chosen: np.ndarray) -> Inputs:
@@ -161,16 +207,31 @@ class LinearSolver(Solver[LinearScore, AnyThreat]):
     def plans(self, chosen: np.ndarray, belief: LinearScore | None = None) -> list[Plan]:
         """Send each row towards the rival that the score, or the attacker's `belief`, puts within the least budget."""
         belief = belief or self.score
-        plans = list(self.every_pair(belief, chosen))
         if len(belief.labels) == 2:
-            return plans
-        values, rivals = belief.values(self.rows), np.zeros(len(chosen), int)
-        nearest, least = np.full(len(rivals), np.inf), np.full(len(rivals), np.inf)
-        for plan in plans:
-            margins = plan.pair.margin(values[plan.rows])
-            radii = np.where(margins > 0, self.pair_radii(plan, np.maximum(margins, 1e-300)), 0)
-            better = (radii < nearest[plan.rows]) | ((radii == nearest[plan.rows]) & (margins < least[plan.rows]))
-            rows = plan.rows[better]
-            nearest[rows], least[rows], rivals[rows] = radii[better], margins[better], plan.pair.rival
-        aimed = (Plan(plan.rows[rivals[plan.rows] == plan.pair.rival], plan.pair) for plan in plans)
-        return [plan for plan in aimed if len(plan.rows)]
+            return list(self.every_pair(belief, chosen))
+        plans = []
+        for contest in self._contests(belief, belief.values(self.rows), chosen):
+            rivals = contest.rivals[self._settled(contest).places]
+            for rival in np.unique(rivals).tolist():
+                plans.append(Plan(contest.rows[rivals == rival], ClassPair(belief, contest.own, rival)))
+        return plans
+
+    def _contests(self, score: LinearScore, values: np.ndarray, chosen: np.ndarray) -> Iterator[Contest]:
+        for own, rows in self._rows_by_class(chosen):
+            rivals = np.delete(np.arange(len(score.labels)), own)
+            yield Contest(score, own, rivals, rows, np.subtract(*_by_class(values[rows], own, rivals)))
+
+    def _settled(self, contest: Contest) -> Nearest:
+        """As `nearest`, for any rows. One that does not lead has a radius of 0."""
+        found = Nearest(contest, np.zeros(len(contest.rows)), contest.margins.argmin(axis=1))
+        if (leads := (contest.margins > 0).all(axis=1)).any():
+            leading = contest._replace(rows=contest.rows[leads], margins=contest.margins[leads])
+            _, found.radii[leads], found.places[leads] = self.nearest(leading)
+        return found
+
+
+def _by_class(by_output: np.ndarray, own: int, rivals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The column of one class, and those of its rivals. Of two classes that share an output, the first has 0."""
+    if by_output.shape[1] == 1:
+        return (by_output, np.zeros((1, 1))) if own else (np.zeros((1, 1)), by_output)
+    return by_output[:, own, None], by_output[:, rivals]

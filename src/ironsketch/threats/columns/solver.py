@@ -28,7 +28,9 @@ from ironsketch.threats.cells import (
 )
 from ironsketch.threats.columns.swapping import Swapper
 from ironsketch.threats.columns.threat import Columns
-from ironsketch.threats.solver import LinearSolver, Plan
+from ironsketch.threats.solver import Contest, LinearSolver, Nearest, Plan
+
+_ANY_SCALE = 1e30
 
 
 class Numbers(NamedTuple):
@@ -38,6 +40,15 @@ class Numbers(NamedTuple):
     values: np.ndarray  # by row and column, as the model reads them
     missing: np.ndarray
     blanks: np.ndarray  # by column, what a blanked cell reads as; NaN if it cannot be blanked
+
+
+class Rivals(NamedTuple):
+    """Those of one class, for some of its rows."""
+
+    weights: np.ndarray  # by rival and number
+    swaps: np.ndarray  # by rival, row and column, the loss from a change of category
+    margins: np.ndarray  # by row and rival
+    order: np.ndarray  # by row: the rivals from the least margin up
 
 
 class Options(NamedTuple):
@@ -66,17 +77,22 @@ class ColumnSolver(LinearSolver[Columns]):
         return self.swapper.exact
 
     def pair_radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
-        weights, radii = plan.pair.weights(self.numbers.rules.ids), np.empty(len(margins))
-        swaps = self.swapper.best(plan.rows, plan.pair.weights).losses
+        score, own, rival = plan.pair
+        return self.nearest(Contest(score, own, np.array([rival]), plan.rows, margins[:, None])).radii
+
+    def nearest(self, contest: Contest) -> Nearest:
+        weights, found = np.ascontiguousarray(contest.weights(self.numbers.rules.ids)), Nearest.unknown(contest)
 
         def solve(block: slice) -> None:
-            size = len(weights) + swaps.shape[1]
-            reaches, rooms, jumps, losses = np.zeros((4, size))
-            options = Options(np.abs(weights), reaches, rooms, jumps, losses, np.zeros(size, np.uint32))
-            _fill_radii(self.numbers, weights, plan.rows[block], swaps[block], margins[block], options, radii[block])
+            rows, margins = contest.rows[block], np.ascontiguousarray(contest.margins[block])
+            swaps, order = self.swapper.best(rows, contest.weights).losses, margins.argsort(axis=1, kind="stable")
+            size = weights.shape[1] + swaps.shape[2]
+            options = Options(np.zeros(weights.shape[1]), *np.zeros((4, size)), np.zeros(size, np.uint32))
+            rivals = Rivals(weights, swaps, margins, order)
+            _fill_nearest(self.numbers, rivals, rows, options, found.radii[block], found.places[block])
 
-        map_blocks(solve, len(margins), 2**13)
-        return radii
+        map_blocks(solve, len(contest.rows), min(2**13, 2**17 // len(contest.rivals)))
+        return found
 
     def attacked(self, plans: Sequence[Plan]) -> Inputs:
         rules, values, targets = self.numbers.rules, self.numbers.values.copy(), self.swapper.unchanged()
@@ -118,6 +134,7 @@ def _find_options(numbers: Numbers, weights: np.ndarray, row: int, options: Opti
         elif weight != 0:
             reach, room = reach_of(rules, column, way, value), room_of(rules, column, way, value)
             jump = weight * (value - numbers.blanks[column])
+        options.gains[column] = abs(weight)
         options.reaches[column], options.rooms[column], options.jumps[column] = reach, room, jump if jump > 0 else 0.0
 
 
@@ -131,29 +148,31 @@ def _loss(rules: CellRules, options: Options, scale: float) -> float:
     return sum_of_largest(options.losses, len(options.jumps), rules.at_most, options.heap)
 
 
-@kernel()
-def _fill_radii(
-    numbers: Numbers,
-    weights: np.ndarray,
-    rows: np.ndarray,
-    swaps: np.ndarray,
-    margins: np.ndarray,
-    options: Options,
-    radii: np.ndarray,
-) -> None:
+@inline()
+def _radius(rules: CellRules, options: Options, margin: float) -> float:
     """Bisect the loss, a rising staircase of the scale. Powers of two bracket it, so scale 1 is decided exactly."""
-    rules = numbers.rules
+    safe, flips = 0.0, 1.0
+    while _loss(rules, options, flips) < margin:
+        safe, flips = flips, 2 * flips
+    for _ in range(40):
+        middle = (safe + flips) / 2
+        safe, flips = (middle, flips) if _loss(rules, options, middle) < margin else (safe, middle)
+    return np.nextafter(safe, np.inf)
+
+
+@kernel()
+def _fill_nearest(
+    numbers: Numbers, rivals: Rivals, rows: np.ndarray, options: Options, radii: np.ndarray, places: np.ndarray
+) -> None:
+    """Lower each radius. One loss rules out a rival that is no nearer than the best so far."""
     for at in range(len(rows)):
-        _find_options(numbers, weights, rows[at], options)
-        for column in range(swaps.shape[1]):
-            options.jumps[len(weights) + column] = swaps[at, column]
-        if _loss(rules, options, 1e30) < margins[at]:
-            radii[at] = np.inf
-            continue
-        safe, flips = 0.0, 1.0
-        while _loss(rules, options, flips) < margins[at]:
-            safe, flips = flips, 2 * flips
-        for _ in range(40):
-            middle = (safe + flips) / 2
-            safe, flips = (middle, flips) if _loss(rules, options, middle) < margins[at] else (safe, middle)
-        radii[at] = np.nextafter(safe, np.inf)
+        for place in rivals.order[at]:
+            weights, margin = rivals.weights[place], rivals.margins[at, place]
+            _find_options(numbers, weights, rows[at], options)
+            for column in range(rivals.swaps.shape[2]):
+                options.jumps[len(weights) + column] = rivals.swaps[place, at, column]
+            if _loss(numbers.rules, options, min(radii[at], _ANY_SCALE)) < margin:
+                continue
+            radius = _radius(numbers.rules, options, margin)
+            if radius < radii[at]:
+                radii[at], places[at] = radius, place

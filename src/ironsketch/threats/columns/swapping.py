@@ -18,11 +18,11 @@ from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threats.columns.categories import Dummies, Swaps
 from ironsketch.threats.columns.threat import Columns
 
-Worth = Callable[[np.ndarray], np.ndarray]  # what each of some features adds to a margin by being 1 and not 0
+Worth = Callable[[np.ndarray], np.ndarray]  # what some features add to a margin by being 1 and not 0, by [rival and] id
 
 
 class BestSwaps(NamedTuple):
-    """By row and column, with the categories before the groups."""
+    """By rival if `Worth` is, and by row and column, with the categories before the groups."""
 
     losses: np.ndarray  # of margin
     targets: np.ndarray  # a place in `Swapper.spellings`, or a group's state
@@ -62,14 +62,15 @@ class Swapper:
 
     def best(self, rows: np.ndarray, worth: Worth, *, written: bool = False) -> BestSwaps:
         """For the rows at these positions. With `written`, only among the values that an attack can write."""
-        shape = len(rows), len(self.current)
+        shape = *worth(np.zeros(0, np.uint64)).shape[:-1], len(rows), len(self.current)
         best = BestSwaps(np.zeros(shape), np.zeros(shape, np.int64))
         for column, current in enumerate(self.current):
             current = current[rows]
             held, choices = self._choices(column, current, worth, written)
             for source, least, target in choices:  # a source's own choices take in those of all, and come later
                 chosen = slice(None) if source is None else current == source
-                best.losses[chosen, column], best.targets[chosen, column] = np.maximum(held[chosen] - least, 0), target
+                best.losses[..., chosen, column] = np.maximum(held[..., chosen] - least[..., None], 0)
+                best.targets[..., chosen, column] = target[..., None]
         return best
 
     def written(self, ids: np.ndarray, values: np.ndarray, targets: np.ndarray) -> Inputs:
@@ -87,17 +88,17 @@ class Swapper:
 
     def _choices(
         self, column: int, current: np.ndarray, worth: Worth, written: bool
-    ) -> tuple[np.ndarray, list[tuple[int | None, float, int]]]:
+    ) -> tuple[np.ndarray, list[tuple[int | None, np.ndarray, np.ndarray]]]:
         """The worth of each row's present value; and for each source, the least worth that it can reach and how."""
         if column >= len(self.swaps):
             group = self.groups[column - len(self.swaps)]
-            by_state = np.append(worth(group.ids), 0)
-            least = {old: int(new[by_state[new].argmin()]) for old, new in group.choices.items()}
-            return by_state[current], [(old, by_state[new], new) for old, new in least.items()]
+            by_state = np.insert(worth(group.ids), len(group.ids), 0, axis=-1)
+            reached = ((old, new, by_state[..., new]) for old, new in group.choices.items())
+            return by_state[..., current], [(old, each.min(-1), new[each.argmin(-1)]) for old, new, each in reached]
         found, first = [], 0
         for source, (names, ids) in self.swaps[column].choices.items():
             worths = worth(ids)
-            place = int(worths[: len(names)].argmin())
-            found.append((source, worths[place] if written else worths.min(), first + place))
+            named = worths[..., : len(names)]
+            found.append((source, (named if written else worths).min(-1), first + named.argmin(-1)))
             first += len(names)
         return worth(current), found

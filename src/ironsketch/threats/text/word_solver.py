@@ -16,10 +16,11 @@ from ironsketch.features.spans import Word, without_words
 from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import Rows, SparseRows
 from ironsketch.threads import map_blocks
-from ironsketch.threats.solver import ClassPair, LinearSolver, Plan
+from ironsketch.threats.solver import ClassPair, Contest, LinearSolver, Nearest, Plan
 from ironsketch.threats.text.candidates import MOST_TRIES, TOLERANCE, Addition, candidates_for
 from ironsketch.threats.text.pair_attack import edited_rows
 from ironsketch.threats.text.pair_losses import Occurrences
+from ironsketch.threats.text.rivals import WordFloors
 from ironsketch.threats.text.word_radii import amounts_of, fill_radii
 from ironsketch.threats.text.words import Words, made_by_a_word
 
@@ -45,6 +46,7 @@ class WordSolver(LinearSolver[Words]):
         self._most_removed = 2 * self.remove  # that the bound for pairs allows for: enough for an audit's curve
         self._unsettled = np.concatenate([text.unsettled_rows(table[column]) for column, text in self.texts.items()])
         self._demands: list[tuple[ClassPair, int, int]] = []
+        self._floors: dict[LinearScore, WordFloors] = {}
 
     @property
     def exact(self) -> bool:
@@ -71,6 +73,24 @@ class WordSolver(LinearSolver[Words]):
         if self.features.word_pairs and self.remove:  # the first budget with more removals than were allowed for
             radii = np.minimum(radii, np.ceil((self._most_removed + 1) * self.threat.budget / self.remove))
         return np.where(np.isin(plan.rows, self._unsettled), np.minimum(radii, 1), radii)  # one edit may flip these
+
+    def nearest(self, contest: Contest) -> Nearest:
+        """Try the rival with the lowest floor first, and then only those whose floors leave them a chance."""
+        if len(contest.rivals) == 1 or (self.features.word_pairs and self.remove):
+            return super().nearest(contest)
+        if contest.score not in self._floors:
+            self._floors[contest.score] = WordFloors(contest.score, self.threat, self.columns)
+        floors = self._floors[contest.score].under(contest, self._all_words)
+        floors[np.isin(contest.rows, self._unsettled)] = 1
+        found, rows, places = Nearest.unknown(contest), np.arange(len(floors)), np.arange(len(contest.rivals))
+        likeliest = np.where(floors == floors.min(axis=1, keepdims=True), contest.margins, np.inf).argmin(axis=1)
+        for place in np.unique(likeliest).tolist():
+            self.try_rival(found, np.flatnonzero(likeliest == place), place)
+        is_open = found.would_lose(rows[:, None], places, floors) & (places != likeliest[:, None])
+        for place in np.flatnonzero(is_open.any(axis=0)).tolist():
+            if len(at := np.flatnonzero(is_open[:, place] & found.would_lose(rows, place, floors[:, place]))):
+                self.try_rival(found, at, place)
+        return found
 
     def attacked(self, plans: Sequence[Plan]) -> Inputs:
         texts = {column: self.table[column].to_pylist() for column in self.columns}
