@@ -87,7 +87,8 @@ class ColumnSolver(LinearSolver[Columns]):
             rows, margins = contest.rows[block], np.ascontiguousarray(contest.margins[block])
             swaps, order = self.swapper.best(rows, contest.weights).losses, margins.argsort(axis=1, kind="stable")
             size = weights.shape[1] + swaps.shape[2]
-            options = Options(np.zeros(weights.shape[1]), *np.zeros((4, size)), np.zeros(size, np.uint32))
+            reaches, rooms, jumps, losses = np.zeros((4, size))
+            options = Options(np.zeros(weights.shape[1]), reaches, rooms, jumps, losses, np.zeros(size, np.uint32))
             rivals = Rivals(weights, swaps, margins, order)
             _fill_nearest(self.numbers, rivals, rows, options, found.radii[block], found.places[block])
 
