@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.feature_selection import SelectKBest, VarianceThreshold, chi2
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, GaussianNB, MultinomialNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVC, LinearSVC
 
 import ironsketch as isk
@@ -321,3 +321,49 @@ def test_our_classifier_with_another_predict_has_no_proof():
         isk.certify(model, X, y, isk.Linf(0.1))
     attack = isk.attack(model, X, y, isk.Linf(0.5), isk.ScoreQuery(max_queries=10))
     assert attack.accuracy == np.mean(model.predict(attack.X) == y)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value encountered in log")
+def test_a_logarithm_that_a_selector_drops_does_not_end_a_columns_range():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(10, 20, (80, 1))
+    y = X[:, 0] + rng.normal(size=80) > 15
+    branches = make_union(pre.FunctionTransformer(np.log), pre.FunctionTransformer(np.negative))
+    model = logistic(branches, VarianceThreshold(1)).fit(X, ~y)
+    model[-1].intercept_ -= 16 * model[-1].coef_[0]  # so that only numbers below 0 get the other class
+    assert model[1].get_support().tolist() == [False, True]
+    y, moved = model.predict(X), model.predict(X - 16)
+    assert_exact(model, X, y, isk.Columns({0: isk.Rule(down=16)}), moved == y)
+
+
+@pytest.mark.parametrize("kind", ["int8", "uint8"])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_bytes_beside_float32_are_binned_in_float32(kind, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"count": rng.integers(0, 7, 300).astype(kind), "noise": rng.normal(size=300).astype("f4")})
+    model = logistic(pre.StandardScaler(), pre.KBinsDiscretizer(2)).fit(X, X["count"] >= 3)
+    below = X[X["count"] == 2]
+    assert model.predict(below.assign(count=below["count"] + 1)).all()
+    certificate = isk.certify(model, below, [False] * len(below), isk.Columns({"count": isk.Rule(up=1, step=1)}))
+    assert (certificate.clean_accuracy, certificate.accuracy) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("step", "cells", "rule"),
+    [
+        (pre.FunctionTransformer(np.log), [1.0, 2.0, 3.0], isk.Rule(down=5)),
+        (pre.OrdinalEncoder().set_output(transform="pandas"), ["a", "b", np.nan], isk.Rule(to="any")),
+    ],
+)
+def test_our_classifier_of_frames_fills_in_the_nan_that_a_step_makes(step, cells, rule):
+    X, y = pd.DataFrame({"x": cells * 20}), np.arange(60) % 3 == 0
+    model = make_pipeline(step, isk.OnlineLinear(epochs=1)).fit(X, y)
+    with pytest.raises(isk.UnsupportedError, match=r"OnlineLinear has no proof: it .* the NaN"):
+        isk.certify(model, X[:2], y[:2], isk.Columns({"x": rule}))
+
+
+def test_bins_that_become_nan_are_refused():
+    X, bins = np.array([[0.0], [10.0]] * 10), pre.KBinsDiscretizer(5, encode="ordinal", strategy="uniform")
+    encoder = pre.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan)
+    with pytest.raises(isk.UnsupportedError, match="some bins between others"):
+        isk.certify(logistic(bins, encoder).fit(X, X[:, 0] > 5), X, X[:, 0] > 5, isk.Linf(10))

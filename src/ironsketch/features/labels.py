@@ -27,6 +27,12 @@ def value_of(cell: object) -> int | float | str:
     return int(text) if text.lstrip("+-").isdecimal() else int(number) if number.is_integer() else number
 
 
+def as_number(cell: object) -> float | str:
+    """The same, with true and false as 1 and 0."""
+    value = value_of(cell)
+    return int(value == "true") if value in ("true", "false") else value
+
+
 def meaning(label: object) -> int | float | str:
     """What tells classes apart: "+1", "1.0" and "1" are one, as are "Spam" and "spam"; "1.1" and "1.10" are two."""
     text = str(label).strip()

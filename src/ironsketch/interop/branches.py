@@ -13,9 +13,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from ironsketch.errors import InputError
 from ironsketch.interop.affine import Affine, name_of, pull_back
+from ironsketch.interop.decisions import Decision
 from ironsketch.interop.running import ROUTERS, Select, Steps, numbers, routes, run
 from ironsketch.interop.tfidf import text_steps
-from ironsketch.interop.tracing import Output, Shape, Tracer
+from ironsketch.interop.tracing import Output, Shape, Tracer, read_with_gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +61,10 @@ def affine_tail(steps: Steps, score: Affine) -> tuple[Steps, Affine]:
 class Unwinder:
     """Takes a pipeline apart from its end."""
 
-    def __init__(self, parts: list[tuple[Steps, Affine]], tracer: Tracer) -> None:
-        self.tracer, self.branches = tracer, list[Branch]()
-        self.constant = parts[0][1].part(slice(0))  # the bias, and what bounds rounding
-        for steps, score in parts:
+    def __init__(self, decision: Decision, tracer: Tracer) -> None:
+        self.decision, self.tracer, self.branches = decision, tracer, list[Branch]()
+        self.constant = decision.parts[0][1].part(slice(0))  # the bias, and what bounds rounding
+        for steps, score in decision.parts:
             self.branches += self._branches(steps, score)
 
     def _branches(self, steps: Steps, score: Affine) -> Iterator[Branch]:
@@ -88,6 +89,8 @@ class Unwinder:
         if not is_text and any(output.shape is Shape.TEXT for output in set(outputs)):
             fault = "The text has no proof: its vectorizer is not the first step that reads it."
             outputs = [one._replace(fault=fault) if one.shape is Shape.TEXT else one for one in outputs]
+        if self.decision.fills_gaps:
+            outputs = read_with_gaps(outputs, self.decision.classifier)
         if (steps[chosen:] and numbers(steps, self.tracer.sample).dtype == np.float32) or _counts_in_singles(steps):
             self.constant = self.constant._replace(is_single=True)
         yield Branch(steps, score.part(slice(None)), outputs)

@@ -14,9 +14,10 @@ import pyarrow as pa
 from sklearn.utils import _safe_indexing
 
 from ironsketch.errors import InputError
+from ironsketch.features.labels import as_number
 from ironsketch.interop.affine import refuse
 from ironsketch.interop.branches import Unwinder
-from ironsketch.interop.features import EncodedCategory, as_day, as_number
+from ironsketch.interop.features import EncodedCategory, as_day
 from ironsketch.readers.frames import convert, declared_type
 from ironsketch.readers.memory import GAP_CELLS, is_gap
 
@@ -56,6 +57,10 @@ class CategoryProber:
         found.trained = list(ids)
         if "" not in ids:
             self._add_gaps(found, seen_gaps, first)
+        lacks_some = not ids.keys() >= set(spelled) or bool(seen_gaps and found.gap is None)
+        if lacks_some and self.pipeline.decision.fills_gaps:
+            reason = f"it fills in the NaN that a category of {self.column!r} becomes; impute it in the pipeline"
+            refuse(self.pipeline.decision.classifier, reason)
         return found
 
     def _known(self) -> tuple[list[Any], list[Any], set[str]]:

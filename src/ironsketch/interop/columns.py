@@ -33,6 +33,7 @@ from ironsketch.threats.threat import Threat
 _MOST_CELLS = 2**27  # of sparse rows that are made dense
 _CHECKED_ROWS = 256
 _NARROW = (pa.float32(), pa.int16(), pa.uint16())  # from which NumPy computes in float32
+_BYTES = (pa.int8(), pa.uint8(), pa.bool_())  # which become float32 beside it, and float64 by themselves
 
 
 class Reduction(NamedTuple):
@@ -188,6 +189,9 @@ class ColumnReader:
     def _is_narrow(self) -> bool:
         return any(field.type in _NARROW and self.uses[field.name] for field in self._table.schema)
 
+    def _comes_in_singles(self, field: pa.Field) -> bool:
+        return field.type in _NARROW or (field.type in _BYTES and field.name in self.tracer.singles)
+
     def _frozen(self, read: Collection[str], may_widen: bool) -> Frozen | None:
         others = {column for column in self.columns if column not in read}
         places = [(branch, at) for branch in self.pipeline.branches if len(at := branch.reading(others))]
@@ -198,7 +202,7 @@ class ColumnReader:
         table = self._table.select(columns)
         cells = number_matrix(pa.table({name: convert(table[name], name, "number") for name in columns}), columns)
         first = np.nan_to_num(cells[np.isnan(cells).argmin(axis=0), np.arange(len(columns))], nan=1.0)
-        is_single = np.array([field.type in _NARROW for field in table.schema])
+        is_single = np.array([self._comes_in_singles(field) for field in table.schema])
         precisions = [is_single] * bool(is_single.any()) + [np.zeros(len(columns), bool)]
         usual = dict(zip(columns, first.tolist(), strict=True))
         probers = [CurveProber(self.pipeline, self.native, self.inputs, usual, single) for single in precisions]

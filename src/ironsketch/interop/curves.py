@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from ironsketch.errors import InputError
+from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.inputs import Inputs, Matrix, take_inputs
 from ironsketch.features.matrices import to_dense
 from ironsketch.interop.branches import Branch, Unwinder
@@ -62,6 +63,8 @@ class CurveProber:
         cells = np.clip(steps.uppers, *domain[:, owners])
         cells[steps.gaps] = np.where(self.reads_gaps, np.nan, self.usual)
         points = self._each(owners, cells, self._points).T
+        if not np.isfinite(points).all():
+            raise UnsupportedError("The pipeline has no proof: it makes NaN or infinity of some bins between others.")
         terms = [found for found in map(self._monotone, self._branches) if len(found.places)]
 
         def values(cells: np.ndarray) -> np.ndarray:
@@ -151,19 +154,27 @@ class CurveProber:
 
     def _readable(self, cells: np.ndarray, which: np.ndarray) -> np.ndarray:
         """Whether the pipeline takes each of some columns' cells. A step that fails does not say on which."""
-        row, is_bad = self.usual.copy(), np.zeros(len(self.columns), bool)
+        row = self.usual.copy()
         row[which] = cells[which]
         X = self._native(row[None])
-        try:
-            for branch, (places, owners) in zip(self._branches, self._all_owned, strict=True):
-                if np.isin(owners, which).any():
-                    limits = _output_limits(branch.score.weight_sizes[:, places], row[owners])
-                    is_bad[owners[~(np.abs(dense_columns(numbers(branch.steps, X), places)[0]) < limits)]] = 1
-        except InputError:
-            if len(which) == 1 or np.array_equal(row, self.usual):
-                return np.zeros(len(which), bool)
-            return np.concatenate([self._readable(cells, half) for half in np.array_split(which, 2)])
-        return ~is_bad[which]
+        with suppress(InputError):
+            is_bad, is_doubtful = self._out_of_range(X, row, which)
+            # An output of no weight may be one that a later step drops, so that its NaN stops no prediction.
+            if not (is_doubtful & ~is_bad).any() or self.pipeline.decision.takes(X):
+                return ~is_bad
+        if len(which) == 1 or np.array_equal(row, self.usual):
+            return np.zeros(len(which), bool)
+        return np.concatenate([self._readable(cells, half) for half in np.array_split(which, 2)])
+
+    def _out_of_range(self, X: Any, row: np.ndarray, which: np.ndarray) -> np.ndarray:
+        """For some columns, whether an output with weight is NaN or too large; and then whether any output is."""
+        found = np.zeros((2, len(self.columns)), bool)
+        for branch, (places, owners) in zip(self._branches, self._all_owned, strict=True):
+            if np.isin(owners, which).any():
+                sizes, values = branch.score.weight_sizes[:, places], dense_columns(numbers(branch.steps, X), places)
+                is_out = ~(np.abs(values[0]) < _output_limits(sizes, row[owners]))
+                found[0, owners[is_out & sizes.any(axis=0)]] = found[1, owners[is_out]] = True
+        return found[:, which]
 
     @cached_property
     def _all_owned(self) -> list[tuple[np.ndarray, np.ndarray]]:

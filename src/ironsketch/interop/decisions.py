@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from ironsketch.errors import InputError
 from ironsketch.interop.affine import Affine, name_of, refuse, replaced_methods, why_unknown
 from ironsketch.interop.running import Steps, flat_steps, run
+from ironsketch.model.model import own_model
 
 _LINEAR = {
     "LogisticRegression",
@@ -40,6 +41,19 @@ class Decision(NamedTuple):
     parts: list[tuple[Steps, Affine]]
     values: Callable[[Any], np.ndarray]  # the same score, from the estimator's own methods
     classifier: Any
+
+    @property
+    def fills_gaps(self) -> bool:
+        """Whether the classifier takes NaN, as ours do if they were fitted on a frame."""
+        members = [_core(one, 0).classifier for one in getattr(self.classifier, "estimators_", [self.classifier])]
+        return any(ours and ours.features.types for ours in map(own_model, members))
+
+    def takes(self, X: Any) -> bool:
+        try:
+            self.values(X)
+        except InputError:
+            return False
+        return True
 
 
 class _Core(NamedTuple):

@@ -87,12 +87,6 @@ class EncodedCategory(TrimmedCategory):
         return category or ""
 
 
-def as_number(cell: object) -> float | str:
-    """The number that a cell stands for, or else its text."""
-    value = value_of(cell)
-    return int(value == "true") if value in ("true", "false") else value
-
-
 def as_day(cell: str) -> float | str:
     """The date that a cell stands for, in days, or "" for a missing cell."""
     try:

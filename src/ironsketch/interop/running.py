@@ -94,7 +94,7 @@ def run(steps: Steps, X: Any) -> Any:
 def numbers(steps: Steps, X: Any) -> Any:
     """The same as floats, in an array or a CSR matrix."""
     out = run(steps, X)
-    if steps and holds_halves(out):
+    if steps and holds(out, "float16"):
         refuse(steps[-1], HALVES)
     try:
         return check_array(out, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False)
@@ -102,9 +102,9 @@ def numbers(steps: Steps, X: Any) -> Any:
         raise InputError(f"The pipeline does not turn these rows into numbers: {error}") from None
 
 
-def holds_halves(X: Any) -> bool:
+def holds(X: Any, dtype: str) -> bool:
     kinds = list(X.dtypes) if is_frame(X) and hasattr(X, "dtypes") else [getattr(X, "dtype", None)]
-    return any(str(kind).lower() == "float16" for kind in kinds)
+    return any(str(kind).lower() == dtype for kind in kinds)
 
 
 def dense_columns(matrix: Any, places: Any) -> np.ndarray:

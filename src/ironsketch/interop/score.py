@@ -18,7 +18,8 @@ Certificates are exact, except in these cases:
 - A step that gives float32 and float64 rows different values, as at a quantile's tie: a lower bound that covers both.
 
 A number on which the pipeline fails, such as 0 before a logarithm, gets no prediction and so is not counted as an
-attack. An imputer after a logarithm or a root would fill such numbers in, and is refused: impute first.
+attack. An imputer after a logarithm or a root would fill such numbers in, and is refused: impute first. So is one
+of our classifiers there, if it was fitted on a frame.
 
 These cases have rules of their own:
 
@@ -163,7 +164,7 @@ def _score(
             "vectorizer or encoder: make_pipeline(vectorizer, classifier)."
         )
     columns = _columns(native, inputs, (*steps, decision.classifier)[0])
-    pipeline = Unwinder(decision.parts, Tracer(columns, native.given(inputs, slice(_SAMPLE_ROWS))))
+    pipeline = Unwinder(decision, Tracer(columns, native.given(inputs, slice(_SAMPLE_ROWS))))
     features, score, names, curves = ColumnReader(pipeline, native, inputs).reduction(threat)
     score = score._replace(is_single=score.is_single and (bool(steps) or decision.parts[0][1].is_single))
     if features.frozen is not None:

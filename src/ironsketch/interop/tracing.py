@@ -15,7 +15,7 @@ import numpy as np
 import scipy.special
 
 from ironsketch.interop.affine import is_selector, name_of, refusal, why_unknown
-from ironsketch.interop.running import HALVES, ROUTERS, Select, Steps, holds_halves, routes, run, width_of
+from ironsketch.interop.running import HALVES, ROUTERS, Select, Steps, holds, routes, run, width_of
 from ironsketch.interop.tfidf import VECTORIZERS
 from ironsketch.readers.memory import is_gap
 
@@ -68,6 +68,7 @@ class Tracer:
         self.encodings: dict[str, dict[tuple[int, int], Encoding]] = defaultdict(dict)
         self.missing_values: dict[str, list[Any]] = defaultdict(list)  # what imputers take for a gap
         self.vectorized: set[str] = set()
+        self.singles: set[str] = set()  # columns that some step takes straight to float32
 
     def outputs(self, steps: Steps) -> list[Output]:
         self._last = next((step for step in steps[::-1] if not isinstance(step, Select)), None)
@@ -79,7 +80,9 @@ class Tracer:
             inputs, outputs = outputs, self._step((*before, *steps[: at + 1]), outputs, given, width_of(result))
             if len(outputs) != width_of(result):
                 outputs = _unknown(inputs, step, "its outputs are not laid out as expected", width_of(result))
-            if holds_halves(result):
+            if holds(result, "float32") and not holds(given, "float64"):
+                self.singles.update(column for one in set(outputs) for column in one.columns)
+            if holds(result, "float16"):
                 outputs = _unknown(inputs, step, HALVES, width_of(result))
             given = result
         return outputs
@@ -107,8 +110,7 @@ class Tracer:
         if reason := _fault(step, given):
             return _unknown(inputs, step, reason, width)
         if name in (*_GAP_READERS, *_ENCODERS) or getattr(step, "handle_missing", "error") != "error":
-            reason = "it reads the NaN that a logarithm or a root makes of a negative number"
-            inputs = [_unknown([one], step, reason, 1)[0] if one.can_be_nan else one for one in inputs]
+            inputs = read_with_gaps(inputs, step)
         if name in _GAP_READERS:
             return self._gaps(step, inputs)
         if name in _ENCODERS:
@@ -161,6 +163,12 @@ class Tracer:
                 layers[-1][one.columns[0]] = range(firsts[at], firsts[at + 1])
         self.binnings += [Binning(path, layer) for layer in layers]
         return _repeated([_as(one, Shape.STEPPED) for one in inputs], widths)
+
+
+def read_with_gaps(inputs: list[Output], step: Any) -> list[Output]:
+    """The inputs of a step that takes NaN for a missing cell, where others fail on it."""
+    reason = "it reads the NaN that a logarithm or a root makes of a negative number"
+    return [_unknown([one], step, reason, 1)[0] if one.can_be_nan else one for one in inputs]
 
 
 def _fault(step: Any, given: Any) -> str:
