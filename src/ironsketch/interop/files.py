@@ -5,7 +5,8 @@ For a classifier that was fitted on:
 - Texts: the file's one column besides the label, or the one named by `--text`.
 - An array or a sparse matrix: the columns in file order, or a LIBSVM file's ids as they are.
 - A data frame: its columns by name, typed as `pandas.read_csv` would, so dates are strings. Text columns stay text, and
-  a category that an encoder knows as a string stays one, such as `007` or `NA`.
+  a category that an encoder knows as a string stays one, such as `007` or `NA`. One that it knows as a number,
+  a boolean or a date is given as that, however the file writes it.
 """
 
 from __future__ import annotations
@@ -19,7 +20,9 @@ import numpy as np
 import pyarrow as pa
 
 from ironsketch.errors import InputError
+from ironsketch.features.categories import plain_spellings
 from ironsketch.features.featurizer import ID_ADVICE, number_matrix
+from ironsketch.features.labels import as_number
 from ironsketch.features.matrices import stack
 from ironsketch.interop.saved import INSTALL
 from ironsketch.readers.batch import Layout
@@ -55,7 +58,7 @@ def _dataset(classifier: Any, paths: Sequence[Path], reading: ReadOptions) -> Da
     names, texts = _names(classifier), _text_columns(classifier)
     if not names and any(hasattr(step, "build_analyzer") for step in _steps_in(classifier)):
         return Dataset(paths, replace(reading, layout=Layout({"text": "string"}, None, header=True), training=False))
-    spelled = [name for name, known in _categories(classifier).items() if any(isinstance(one, str) for one in known)]
+    spelled = [name for name, known in _categories(classifier).items() if not all(map(_fits_a_float, known))]
     reading = replace(reading, category=(*reading.category, *spelled, *texts))
     dataset = Dataset(paths, reading)
     types = dataset.layout.inputs if dataset.layout else {}
@@ -63,6 +66,10 @@ def _dataset(classifier: Any, paths: Sequence[Path], reading: ReadOptions) -> Da
     if dates and not dataset.rereadable:
         raise InputError(f"Rows from a pipe need --category {dates[0]}, since the model gets dates as written.")
     return Dataset(paths, replace(reading, category=(*reading.category, *dates))) if dates else dataset
+
+
+def _fits_a_float(value: Any) -> bool:
+    return isinstance(value, float | np.float64) or (type(value) in (int, np.int64) and abs(value) < 2**53)
 
 
 def _joined(classifier: Any, parts: list[Any]) -> Any:
@@ -109,13 +116,27 @@ def _frame(classifier: Any, table: pa.Table) -> Any:
 
 
 def _meanings(cells: set[str], known: list[Any]) -> dict[str, Any]:
-    """The cells that stand for a missing value or a boolean, unless the model knows them as they are written."""
+    """The cells that stand for a missing value or for another value, unless the model knows them as written."""
     gap = None if any(value is None for value in known) else np.nan
-    unknown = cells - {value for value in known if isinstance(value, str)}
+    strings = {value for value in known if isinstance(value, str)}
+    unknown = cells - strings
     meant: dict[str, Any] = dict.fromkeys(unknown & _MISSING, gap)
-    if unknown == cells and all(cell.lower() in ("true", "false") for cell in cells - set(meant)):
-        meant |= {cell: cell.lower() == "true" for cell in cells - set(meant)}
-    return meant
+    others = sorted(unknown - meant.keys())
+    if known and not strings:
+        by_value = dict(zip(_values(known), known, strict=True))
+        return meant | {cell: by_value.get(value, value) for cell, value in zip(others, _values(others), strict=True)}
+    if unknown != cells:
+        return meant
+    if all(cell.lower() in ("true", "false") for cell in others):
+        meant |= {cell: cell.lower() == "true" for cell in others}
+    # Some readers of CSV skip the spaces after a separator, and some keep them.
+    unspaced = {value.lstrip(" "): value for value in strings}
+    return meant | {cell: unspaced[cell.lstrip(" ")] for cell in others if cell.lstrip(" ") in unspaced}
+
+
+def _values(cells: Sequence[Any]) -> list[float | str]:
+    """Equal for all spellings of a number, a boolean or a date."""
+    return list(map(as_number, plain_spellings(list(map(str, cells)))))
 
 
 def _names(step: Any) -> list[str]:
