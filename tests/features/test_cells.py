@@ -202,7 +202,7 @@ def test_a_model_keeps_the_notation_of_its_training_file(cli):
     assert score([{"amount": "1,234", "day": "01/04/2024"}]) == score([{"amount": 1.234, "day": "2024-04-01"}])
 
 
-@pytest.mark.parametrize("codes", [["1.1", "1.10"], ["007", "7"]])
+@pytest.mark.parametrize("codes", [["1.1", "1.10"], ["007", "7"], ["2e5", "1.5E7"]])
 def test_no_file_gives_numbers_for_spellings_that_stay_apart(cli, codes):
     X, y = coded(codes)
     trained(cli, X, y, "--category", "code")
@@ -214,6 +214,16 @@ def test_no_file_gives_numbers_for_spellings_that_stay_apart(cli, codes):
             ran = cli("predict", "file.isk", name)
             assert ran.status == status
             assert "read the column as strings" in ran.err if status else ran.out.split() == list(map(str, y))
+
+
+def test_boolean_categories_are_not_taken_for_unseen_once_they_are_numbers(cli):
+    X, y = coded([True, False, None, False])
+    model = trained(cli, X, y, "--category", "code")
+    assert model.score(X, y) == model.score(X.astype({"code": "boolean"}), y) == 1
+    X.to_json("new.jsonl", orient="records", lines=True)
+    assert cli("predict", "file.isk", "new.jsonl").out.split() == list(map(str, y))
+    with pytest.raises(InputError, match="read the column as strings"):
+        model.predict(pd.read_json("new.jsonl", lines=True))  # which makes floats of booleans with gaps
 
 
 def test_a_late_second_spelling_is_kept_apart_or_refused(cli):

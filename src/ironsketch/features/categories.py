@@ -15,6 +15,10 @@ and frames, Parquet and JSON must hold them as strings. `train` may stop if one 
 `NA` stays a category of its own if those first rows also have empty cells; read such a file with
 `keep_default_na=False` in pandas. An id too long for the float that holds it is refused. `12E3` is a code, not a
 number.
+
+`2e5` and `200000` are two categories, as are `True` and `1`. A column that training shows to hold only booleans, or
+only numbers with such an exponent among them, is therefore refused if it later comes as numbers. One that was trained
+on numbers takes `2e5` and `True` for unseen categories.
 """
 
 from __future__ import annotations
@@ -28,7 +32,7 @@ import numpy as np
 
 from ironsketch.features.words import utf8_of
 from ironsketch.jit import inline, kernel
-from ironsketch.readers.cells import well_formed
+from ironsketch.readers.cells import all_plain, well_formed
 
 NUMBERS, GAPS = "numbers", "gaps"  # the spellings that a column may keep apart; dates go with numbers
 LONGEST_NUMBER = 40  # bytes; anything longer stays as written
@@ -71,6 +75,13 @@ def rival_spellings(cells: Sequence[str]) -> dict[str, list[str]]:
     for cell, plain in zip(cells, plain_spellings(cells), strict=True):
         spellings[plain].add(re.sub(r"(?<=\d)\.0$", "", cell.strip().lower()))
     return {NUMBERS if plain else GAPS: sorted(written) for plain, written in spellings.items() if len(written) > 1}
+
+
+def changes_as_numbers(cells: Sequence[str]) -> bool:
+    """Whether programs may turn all the cells into numbers, and some then into other categories."""
+    present = {cell.lower() for cell in plain_spellings(cells) if cell}
+    is_boolean = bool(present) and present <= {"true", "false"}
+    return is_boolean or (all_plain(list(present)) and any(re.search(r"e\d", cell) for cell in present))
 
 
 @inline()

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.categories import NUMBERS, rival_spellings
+from ironsketch.features.categories import NUMBERS, changes_as_numbers, rival_spellings
 from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Positional, Tabular, number_matrix
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.unicode import FOLD_APPEARANCE
@@ -76,7 +76,8 @@ def fit_featurizer(
 
 def _spellings_to_keep_apart(first: pa.ChunkedArray, every: pa.ChunkedArray) -> tuple[str, ...]:
     """The first rows decide on gaps. A second spelling of a number counts wherever it comes."""
-    kinds = set(rival_spellings(_distinct(first)))
+    cells = _distinct(first)
+    kinds = set(rival_spellings(cells)) | ({NUMBERS} if changes_as_numbers(cells) else set())
     if len(every) > len(first):
         kinds |= {NUMBERS} & set(rival_spellings(_distinct(every)))
     return tuple(sorted(kinds))

@@ -49,7 +49,7 @@ class Layout:
     label: str | None
     header: bool  # without one, the names are the positions "0", "1", ...
     tidied: bool = False  # strings are trimmed and composed as they are read, which only models of format 1 need
-    verbatim: tuple[str, ...] = ()  # columns whose categories differ in their zeros, so that numbers cannot name them
+    verbatim: tuple[str, ...] = ()  # columns whose categories have spellings that numbers would lose
 
     @property
     def inputs(self) -> dict[str, ColumnType]:

@@ -79,18 +79,22 @@ def with_exact_codes(table: pa.Table, categories: Sequence[str], verbatim: Colle
     return table
 
 
-def lost_zeros(name: str) -> str:
+def lost_spellings(name: str) -> str:
     return (
-        f"column {quoted(name)} holds numbers, but in training some of its categories differed only in their zeros, "
-        "as 1.1 and 1.10 do; read the column as strings"
+        f"column {quoted(name)} holds numbers, but its categories in training had spellings that numbers lose, "
+        "such as 1.10 beside 1.1, 2e5 or true; read the column as strings"
     )
+
+
+def _holds_numbers(field: pa.Field) -> bool:
+    return field.type != pa.bool_() and declared_type(field) == "number"
 
 
 def exact_codes(column: Any, name: str, verbatim: bool = False) -> Any:
     """Categories that arrive as floats or times, as a file spells them. Floats that have lost digits are refused."""
     plain = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if verbatim and column.null_count < len(column) and declared_type(pa.field(name, plain)) == "number":
-        raise RowError(0, lost_zeros(name))
+    if verbatim and column.null_count < len(column) and _holds_numbers(pa.field(name, plain)):
+        raise RowError(0, lost_spellings(name))
     if pa.types.is_timestamp(plain) or pa.types.is_time(plain):
         encoded = single(column.cast(plain)).dictionary_encode(null_encoding="encode")
         cells = ["" if cell is None else str(cell).removesuffix(" 00:00:00") for cell in encoded.dictionary.to_pylist()]

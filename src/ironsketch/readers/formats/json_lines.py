@@ -26,7 +26,7 @@ from ironsketch.readers.formats.columns import ChosenColumns
 from ironsketch.readers.formats.matching import TypeAt, choose_columns
 from ironsketch.readers.formats.multilabel import several_labels
 from ironsketch.readers.formats.source import Source, filled_lines
-from ironsketch.readers.frames import lost_zeros
+from ironsketch.readers.frames import lost_spellings
 from ironsketch.readers.options import ReadOptions
 
 Record = dict[str, Any]
@@ -53,7 +53,7 @@ class JsonLinesFile:
         self.columns = _columns(source, self._keys, type_at, options)
         for name in self.columns.layout.verbatim:
             if (cells := values[self.columns.inputs[name]]) and all(type(cell) in (int, float) for cell in cells):
-                raise source.error(lost_zeros(name))
+                raise source.error(lost_spellings(name))
         self.keys_met = set(map(folded, self._keys))
         self._training, self._ignored = options.training, set(map(folded, self.columns.layout.ignored))
         types = self.columns.types()
