@@ -39,10 +39,11 @@ def reference(text):
     return rows
 
 
-def parsed(path):
+def parsed(path, on_threads):
     rows = []
     try:
         with Source(path) as source:
+            source.map_blocks = source.map_blocks if on_threads else map
             for X, labels in sparse_text.read_blocks(libsvm.parse_block, True, source):
                 entries = list(zip(X.ids.tolist(), X.values.tolist(), strict=True))
                 for code, start, end in zip(labels.codes, X.indptr[:-1], X.indptr[1:], strict=True):
@@ -53,16 +54,38 @@ def parsed(path):
 
 
 def digits(rng, most):
-    return "".join(rng.choices("0123456789", k=rng.randint(1, most)))
+    count = rng.randint(1, most)
+    return f"{rng.randrange(10**count):0{count}}"
+
+
+def number(rng):
+    return rng.random() * 10.0 ** rng.choice([0, 0, -3, 5, rng.randint(-320, 290)])
+
+
+def halfway(rng):
+    """Between two floats, which is the hardest to round."""
+    below = number(rng)
+    return (Decimal(below) + Decimal(np.nextafter(below, np.inf))) / 2
+
+
+SPELLINGS = [
+    lambda rng: digits(rng, 1),
+    lambda rng: digits(rng, 10),
+    lambda rng: f"{digits(rng, 1)}.{digits(rng, 10)}",
+    lambda rng: digits(rng, 70),
+    lambda rng: f"{digits(rng, 12)}.{digits(rng, 12)}",
+    lambda rng: f".{digits(rng, 9)}",
+    lambda rng: f"{digits(rng, 3)}.",
+    lambda rng: repr(number(rng)),
+    lambda rng: f"{number(rng):.6g}",
+    lambda rng: f"{halfway(rng):.18e}",
+    lambda rng: f"{halfway(rng):.16E}",
+    lambda rng: f"0.0000{digits(rng, 22)}",
+]
 
 
 def value(rng):
-    number = rng.random() * 10.0 ** rng.choice([0, 0, -3, 5, rng.randint(-320, 290)])
-    halfway = (Decimal(number) + Decimal(np.nextafter(number, np.inf))) / 2  # the hardest to round
-    spellings = [digits(rng, 1), digits(rng, 10), f"{digits(rng, 1)}.{digits(rng, 10)}", digits(rng, 70)]
-    spellings += [f"{digits(rng, 12)}.{digits(rng, 12)}", f".{digits(rng, 9)}", f"{digits(rng, 3)}.", repr(number)]
-    spellings += [f"{number:.6g}", f"{halfway:.18e}", f"{halfway:.16E}", f"0.0000{digits(rng, 22)}"]
-    return rng.choice(["", "", "-", "+"]) + rng.choice(spellings[: rng.choice([3, 12])])
+    return rng.choice(["", "", "-", "+"]) + rng.choice(SPELLINGS[: rng.choice([3, 12])])(rng)
 
 
 def random_file(rng):
@@ -92,12 +115,12 @@ def check_quote_scan(rng):
 def main(count):
     rng = random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "rows.svm")
-        for _ in range(count):
-            text = random_file(rng)
+        for at in range(count):
+            text, path = random_file(rng), Path(folder, f"{at}.svm")  # writing over a file can wait for the disk
             path.write_bytes(text.encode("latin-1"))
             sparse_text.BLOCK_BYTES = rng.choice([16, 300, 4096])
-            assert parsed(path) == reference(text), repr(text)
+            # Starting threads takes longer than parsing, so only some files get them.
+            assert parsed(path, on_threads=at % 10 == 0) == reference(text), repr(text)
             check_quote_scan(rng)
 
 

@@ -128,6 +128,6 @@ def test_labels_are_optional_when_predicting(tmp_path):
     assert (batch.X.indptr.tolist(), batch.X.ids.tolist(), batch.labels) == ([0, 2, 3], [1, 3, 5], None)
 
 
-def test_fuzz_with_bounds_checks(tmp_path):
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+def test_fuzz_with_bounds_checks():
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     subprocess.run([sys.executable, Path(__file__).with_name("fuzz.py"), "1500"], env=environment, check=True)
