@@ -14,10 +14,12 @@ from ironsketch.cli.options import (
     DataOptions,
     DataPaths,
     Json,
+    OptionalShare,
     Repeated,
     Scheduler,
     ThreatOptions,
     TrustOptions,
+    share,
 )
 from ironsketch.cli.output import complain, printable, progress, show, table
 from ironsketch.errors import InputError
@@ -34,9 +36,9 @@ def audit(
     *,
     train: Path | None = None,
     report: Path | None = None,
-    min_accuracy: float | None = None,
+    min_accuracy: OptionalShare = None,
     min_recall: Repeated = (),
-    max_false_alarms: float | None = None,
+    max_false_alarms: OptionalShare = None,
     scheduler: Scheduler = None,
     json: Json = False,
     attacker: ThreatOptions = NO_THREAT,
@@ -83,7 +85,7 @@ def audit(
 def _by_label(limits: tuple[str, ...]) -> dict[str | None, float]:
     parts = [limit.rpartition("=") for limit in limits]
     try:
-        return {label if equals else None: float(share) for label, equals, share in parts}
+        return {label if equals else None: share(least) for label, equals, least in parts}
     except ValueError:
         raise InputError(f"--min-recall is a label and a share, such as spam=0.8, not {' '.join(limits)!r}.") from None
 

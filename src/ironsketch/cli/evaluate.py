@@ -32,7 +32,8 @@ def evaluate(
     """Measure recall, precision, false alarms and calibration on labelled rows.
 
     Args:
-        positive: The label to detect. By default it is the rarer of two.
+        positive: The label to detect. By default it is the one that the model was trained to detect, or the rarer
+            of two.
         report: Write an HTML report to this file.
     """
     from ironsketch.evaluation.files import evaluate_files

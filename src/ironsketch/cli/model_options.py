@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from ironsketch.cli.options import Signed
+from ironsketch.cli.options import OptionalShare, Signed
 from ironsketch.errors import InputError
+from ironsketch.kinds.flags import flag
 
 if TYPE_CHECKING:
     from ironsketch.kinds.table import Kind
@@ -39,7 +40,7 @@ class ModelOptions:
         word_counts: A word counts as often as it occurs.
         char_ngrams: Read text as runs of characters, as by default under typos and for text without spaces.
         positive: The label that raises an alarm.
-        max_false_alarms: The largest share of other rows that may raise one, such as 0.005.
+        max_false_alarms: The largest share of other rows that may raise one, such as 0.005 or 0.5%.
         n_members: Train a vote of this many linear, wm or awm models, which can be certified against poisoning.
         n_prototypes: How many prototypes.
         n_components: Eigenvectors in a spectral model.
@@ -75,7 +76,7 @@ class ModelOptions:
     word_counts: bool | None = None
     char_ngrams: Annotated[bool | None, Parameter(negative="--no-char-ngrams")] = None
     positive: Signed = None
-    max_false_alarms: float | None = None
+    max_false_alarms: OptionalShare = None
     n_members: Annotated[int | None, Parameter(name=("--members", "--n-members"))] = None
     n_prototypes: int | None = None
     n_components: int | None = None
@@ -111,8 +112,7 @@ def check_options(kind: "Kind", given: dict[str, Any]) -> None:
     for name in sorted(name for name in given if not kind.accepts(name)):
         kinds = ", ".join(other.name for other in KINDS.values() if other.accepts(name))
         subject = "Without --model, it" if kind is AUTO else f"{kind.with_article.capitalize()} model"
-        flag = "no-" * (given[name] is False) + name.replace("_", "-")
-        raise InputError(f"{subject} takes no --{flag}, which goes with --model {kinds}.")
+        raise InputError(f"{subject} takes no {flag(name, given[name])}, which goes with --model {kinds}.")
     if "budget" in given and given.keys() & {"size", "active"}:
         raise InputError("--budget decides --size and --active; give one or the others.")
 
@@ -123,7 +123,7 @@ def check_learning_on(given: dict[str, Any], **others: object) -> None:
 
     named = {*given, *(name for name, value in others.items() if value not in (None, (), "auto"))}
     for name in sorted(named - {*ADJUSTABLE, "resume"}):
-        raise InputError(f"--{name.replace('_', '-')} does not go with --from: the earlier model's settings stay.")
+        raise InputError(f"{flag(name, given.get(name))} does not go with --from: the earlier model's settings stay.")
 
 
 def _class_weights(text: str) -> dict[str, float] | str:

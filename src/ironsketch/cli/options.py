@@ -1,10 +1,11 @@
 """Options that several commands share."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 
 from ironsketch.errors import InputError
 
@@ -24,6 +25,30 @@ Scheduler = Annotated[
     str | None, Parameter(help="Run on the Dask cluster at this address, such as tcp://127.0.0.1:8786.")
 ]
 Seed = Annotated[int | None, Parameter(help="Makes the run repeatable.")]
+Toward = Annotated[
+    Signed,
+    Parameter(
+        help="Of two labels, the one that numbers above 0 point to. By default it is the model's --positive, or the "
+        "only label that attacked in training, or else the second."
+    ),
+]
+
+
+def share(text: str) -> float:
+    """0.02 or 2%."""
+    # Moving the exponent gives the very float of 0.007, which dividing 0.7 by 100 does not.
+    return float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+
+
+def _share_option(_: Any, tokens: Sequence[Token]) -> float:
+    try:
+        return share(tokens[0].value)
+    except ValueError:
+        raise ValueError("it is a share, such as 0.02 or 2%.") from None
+
+
+Share = Annotated[float, Parameter(converter=_share_option)]
+OptionalShare = Annotated[float | None, Parameter(converter=_share_option)]
 
 
 @Parameter(name="*", group="Data")

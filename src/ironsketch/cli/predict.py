@@ -10,8 +10,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ironsketch.atomic import atomic_file, check_output, predictions_of
-from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, ModelPath
-from ironsketch.cli.output import printable, progress
+from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, ModelPath, Toward
+from ironsketch.cli.output import complain, printable, progress
 from ironsketch.errors import InputError
 
 # What would end a field or a line, or steer a terminal. Other invisible characters belong to the spelling of words.
@@ -49,6 +49,7 @@ def predict(
     column_names: bool = False,
     tags: bool = False,
     explain: int | None = None,
+    positive: Toward = None,
     reading: DataOptions = DEFAULT_DATA,
 ) -> None:
     """Print one line for each record, with its label. From a pipe, each line is answered as it arrives.
@@ -56,17 +57,19 @@ def predict(
     Args:
         output: Write to this file in place of standard output.
         scores: Put the score after the label, with a tab between; one for each class if there are more than two.
+            Of two, above 0 means the second, as in Python and C, unless you give --positive here.
         column_names: Start the output with a line that names its columns. Otherwise standard error names the scores
             of more than two classes.
         tags: Add a tab and the row's tag, for rows in Vowpal Wabbit's format.
         explain: Add this many pairs of a feature's name and what it adds to the score, largest first, and one for the
-            rest of the score. Above 0 means the second of two classes; with more, it is the predicted class's score.
+            rest of the score. Above 0 points to the positive label; with more than two, to the predicted one.
     """
     import numpy as np
 
     from ironsketch.features.inputs import check_inputs
     from ironsketch.model.explaining import Explainer
     from ironsketch.model.file import load_model
+    from ironsketch.model.positive import favoured, positive_class, sign_toward
     from ironsketch.model.score import decide
     from ironsketch.model.watch import ColumnWatch
     from ironsketch.readers.batch import TaggedBatch
@@ -78,7 +81,9 @@ def predict(
     names = ["label", *([] if not scores else spellings if len(spellings) > 2 else ["score"])]
     if explain is not None:
         check_count("--explain", explain, 1, _MOST_EXPLAINED)
-    explainer = Explainer(loaded.score) if explain else None
+    toward = positive_class(loaded, positive)
+    explainer = Explainer(loaded.score, toward) if explain else None
+    sign = 1 if positive is None else sign_toward(loaded.labels, toward)  # scripts rely on the sign of a score
     pairs = [f"{part}_{at + 1}" for at in range(explain + 1) for part in ("name", "contribution")] if explain else []
     fields = rf"(?:{_NUMBER}){{{loaded.labels.outputs}}}"
     tag = r"\t[^ \t\n]*"
@@ -93,6 +98,10 @@ def predict(
             file.write("\t".join(names + ["tag"] * tags + pairs).encode() + b"\n")
         elif len(names) > 2:
             print(*names, sep="\t", file=sys.stderr)
+        if explainer and (label := favoured(loaded.labels, toward)) is not None:
+            is_opposed = scores and sign != sign_toward(loaded.labels, toward)
+            opposed = f" The score has the other sign, unless you add --positive {label}." * is_opposed
+            complain(f"contributions above 0 point to {label}.{opposed}")
         watch = ColumnWatch(loaded)
         # A thread that waits on a pipe cannot be stopped, so only files are read ahead.
         for batch in read_ahead(dataset.batches()) if dataset.rereadable else dataset.batches():
@@ -101,13 +110,13 @@ def predict(
             lines = spellings[decide(values)].tolist()
             if scores:
                 line = "%s" + "\t%.9g" * values.shape[1]
-                lines = [line % row for row in zip(lines, *values.T.tolist(), strict=True)]
+                lines = [line % row for row in zip(lines, *(sign * values.T).tolist(), strict=True)]
             if tags:
                 if not isinstance(batch, TaggedBatch):
                     raise InputError("--tags goes with Vowpal Wabbit's format; these rows have none.")
                 lines = [f"{line}\t{_inert(tag)}" for line, tag in zip(lines, batch.tags, strict=True)]
             if explainer:
-                reasons = map(_reasons, explainer.explain(inputs, explain), values.max(axis=1).tolist())
+                reasons = map(_reasons, explainer.explain(inputs, explain), explainer.totals(values).tolist())
                 lines = [line + more for line, more in zip(lines, reasons, strict=True)]
             file.write(("\n".join(lines) + "\n").encode())
             file.flush()

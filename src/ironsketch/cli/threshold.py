@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ironsketch.atomic import MODEL, check_output
-from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, Json, ModelPath
+from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, Json, ModelPath, Share
 from ironsketch.cli.output import complain, progress, show, table
 
 
@@ -16,7 +16,7 @@ def threshold(
     /,
     *,
     positive: Annotated[str, Parameter(allow_leading_hyphen=True)],
-    max_false_alarms: float,
+    max_false_alarms: Share,
     output: Annotated[Path, Parameter(name=("--output", "-o"))],
     json: Json = False,
     reading: DataOptions = DEFAULT_DATA,
@@ -25,7 +25,7 @@ def threshold(
 
     Args:
         positive: The label that raises an alarm.
-        max_false_alarms: The largest share of other rows that may raise one, such as 0.005.
+        max_false_alarms: The largest share of other rows that may raise one, such as 0.005 or 0.5%.
         output: The model file to write. It may be the one that was read.
     """
     from ironsketch.model.file import load_model, save_model

@@ -23,6 +23,7 @@ from ironsketch.model.explaining import Contribution, Explainer
 from ironsketch.model.file import save_model
 from ironsketch.model.linear import Feature, LinearScore
 from ironsketch.model.model import Model
+from ironsketch.model.positive import positive_class
 from ironsketch.model.score import decide
 from ironsketch.model.watch import watched
 from ironsketch.readers.rows import DenseRows
@@ -152,13 +153,15 @@ class AdditiveClassifier(Classifier):
         """The size of the display names, which `nbytes_` leaves out."""
         return self._model.names.nbytes
 
-    def explain(self, X: Any, n: int | None = 5) -> list[list[Contribution]]:
+    def explain(self, X: Any, n: int | None = 5, *, positive: Any = None) -> list[list[Contribution]]:
         """For each row, the `n` features that move its score most, as `(name, contribution)`, largest in size first.
 
-        After a row's last feature comes `("(baseline)", value)`, and the whole list adds up to the score: the one score
-        of two classes, where above 0 means the second, or else the predicted class's. A column's contribution is
-        measured from its mean over the training rows. A word, or a number for which 0 is an ordinary value, gives its
-        weight times its value. Words and categories are named from the row itself.
+        After a row's last feature comes `("(baseline)", value)`, and the whole list adds up to the score. With two
+        classes, above 0 points to `positive`, so the sum is minus `decision_function` if that is the first class. With
+        more, it is the predicted class's score.
+
+        A column's contribution is measured from its mean over the training rows. A word, or a number for which 0 is an
+        ordinary value, gives its weight times its value. Words and categories are named from the row itself.
 
         A model saved without names, or in format 1, knows no means and measures from 0. In a sketch, a word that
         training never saw can have the weight of another that shares its cells.
@@ -166,10 +169,11 @@ class AdditiveClassifier(Classifier):
         Args:
             X: the rows.
             n: the longest list. None gives all that are not 0.
+            positive: by default the model's own, or the only class that attacked in training, or else the second.
         """
         if n is not None:
             check_count("n", n, 1)
-        return Explainer(self._model.score).explain(self._inputs(X), n)
+        return Explainer(self._model.score, positive_class(self._model, positive)).explain(self._inputs(X), n)
 
     def _has_probabilities(self) -> bool:
         if not (self.model_.has_probabilities if hasattr(self, "model_") else self._will_be_calibrated()):

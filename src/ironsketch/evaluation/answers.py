@@ -15,6 +15,7 @@ from ironsketch.features.inputs import check_inputs, is_texts
 from ironsketch.features.labelled import given_labels
 from ironsketch.features.labels import Labels
 from ironsketch.model.model import Model, own_model
+from ironsketch.model.positive import positive_class
 from ironsketch.model.score import decide
 from ironsketch.model.watch import ColumnWatch
 from ironsketch.readers.batch import Batch
@@ -28,8 +29,8 @@ def evaluate(model: Any, X: Any, y: Any, positive: Any = None) -> Evaluation:
             the measures that need a score.
         X: rows that it did not learn from, in the form that it takes.
         y: their labels. A label that the model lacks counts as an error.
-        positive: the label to detect. By default it is the rarer of two in `y`; with more classes there is none, and
-            AUC and average precision are means over the classes.
+        positive: the label to detect. By default it is the one that our model was trained to detect, or the rarer of
+            two in `y`. With none, AUC and average precision are means over the classes.
 
     Examples:
         >>> evaluate(model, X, y, positive="spam").recall["spam"]
@@ -37,6 +38,7 @@ def evaluate(model: Any, X: Any, y: Any, positive: Any = None) -> Evaluation:
     """
     if ours := own_model(model):
         classes, answers = ours.labels, _own_answers(ours, model.decision_function(X))
+        positive = _positive_label(ours, positive)
     else:
         classes, answers = _foreign_answers(model, X, y)
     tally = Tally(classes, positive)
@@ -46,12 +48,16 @@ def evaluate(model: Any, X: Any, y: Any, positive: Any = None) -> Evaluation:
 
 def evaluate_batches(model: Model, batches: Iterable[Batch], positive: Any = None) -> Evaluation:
     """`evaluate` for the rows of files, of any size."""
-    tally, watch = Tally(model.labels, positive), ColumnWatch(model)
+    tally, watch = Tally(model.labels, _positive_label(model, positive)), ColumnWatch(model)
     for batch in batches:
         scores = model.score.of_inputs(watch.see(check_inputs(batch.X)))
         tally.add(batch.labels, _own_answers(model, scores))
     watch.warn()
     return tally.result()
+
+
+def _positive_label(model: Model, named: Any) -> Any:
+    return None if (code := positive_class(model, named)) is None else model.labels.values.tolist()[code]
 
 
 def _own_answers(model: Model, scores: np.ndarray) -> Answers:

@@ -14,6 +14,7 @@ from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import keep_entries, row_count, rows_per_block, summed, take, to_dense, to_sparse
 from ironsketch.features.readings import BLANKS, Text, string_buffers
 from ironsketch.model.names import LONGEST_NAME
+from ironsketch.model.positive import sign_toward
 from ironsketch.model.score import Score, decide
 from ironsketch.model.terms import terms_of
 from ironsketch.readers.rows import Rows, SparseRows
@@ -40,14 +41,21 @@ class _Entries(NamedTuple):
 
 
 class Explainer:
-    """Splits the score of each row's predicted class, or the one score of two classes, among the row's features."""
+    """Splits a score among the row's features.
 
-    def __init__(self, score: Score) -> None:
-        self._score, self._features = score, score.features
+    Of two classes it is the one score, turned toward `positive`. Of more it is the predicted class's.
+    """
+
+    def __init__(self, score: Score, positive: int | None = None) -> None:
+        self._score, self._features, self._sign = score, score.features, sign_toward(score.labels, positive)
         self._terms = terms = terms_of(score)
         self._named = terms.linear.names.by_id(self._features)
         self._typical = {column: terms.typical_category(column) for column in self._features.categories}
         self._baseline = terms.linear.intercept + terms.typical.sum(axis=1) + sum(self._typical.values())
+
+    def totals(self, scores: np.ndarray) -> np.ndarray:
+        """What each row's contributions add up to, given its scores."""
+        return self._sign * scores.max(axis=1)
 
     def explain(self, inputs: Inputs, count: int | None) -> list[list[Contribution]]:
         """For each row, the first `count` of: its contributions that are not 0, by falling size, then the baseline."""
@@ -60,7 +68,8 @@ class Explainer:
             block = slice(start, start + size)
             parts = [*self._numbers(take(rows, block), outputs[block])]
             parts += self._strings(table[block], outputs[block]) if table is not None else ()
-            explained += _largest(parts, self._baseline[outputs[block]], count)
+            parts = [part._replace(amounts=self._sign * part.amounts) for part in parts]
+            explained += _largest(parts, self._sign * self._baseline[outputs[block]], count)
         return explained
 
     def _numbers(self, rows: Rows, outputs: np.ndarray) -> Iterator[_Entries]:

@@ -10,6 +10,7 @@ import numpy as np
 from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.model import Model
 from ironsketch.model.points import Points
+from ironsketch.model.positive import sign_toward
 from ironsketch.model.score import Score
 
 MISSING, OTHER = "(missing)", "(any other)"
@@ -41,25 +42,28 @@ class ColumnPoints(NamedTuple):
         return float(spreads.max())
 
 
-def column_points(score: Score) -> list[ColumnPoints]:
-    """The columns that move the score, by falling effect; none if it is not made of steps."""
+def column_points(score: Score, positive: int | None) -> list[ColumnPoints]:
+    """The columns that move the score, turned toward `positive`, by falling effect; none if it has no steps."""
     if type(score) is not AdditiveScore:  # a pipeline's holds steps only for the columns under attack
         return []
     columns = [_number(score, place) for place in range(len(score.steps.columns))]
-    columns += [_categories(score, column) for column in score.features.categories]
-    return sorted((each for each in [*columns, _unnamed(score)] if each.values.any()), key=lambda each: -each.effect)
+    sign = sign_toward(score.labels, positive)
+    columns += [*(_categories(score, column, sign) for column in score.features.categories), _unnamed(score)]
+    turned = (each._replace(values=sign * each.values) for each in columns if each.values.any())
+    return sorted(turned, key=lambda each: -each.effect)
 
 
-def points_of(model: Model) -> dict[str, Any] | None:
+def points_of(model: Model, positive: int | None) -> dict[str, Any] | None:
     """A scorecard's whole points, by output, as JSON values. With the base they add up to `score / unit`.
 
-    Each column is moved so that its mean over the training rows is within half a point of 0.
+    The score is turned toward `positive`. Each column is moved so that its mean over the training rows is within half a
+    point of 0.
     """
     if not isinstance(model.predictor, Points):
         return None
     score, unit = cast(AdditiveScore, model.score), model.predictor.scale
-    base, columns = score.intercept / unit, []
-    for column in column_points(score):
+    base, columns = sign_toward(score.labels, positive) * score.intercept / unit, []
+    for column in column_points(score, positive):
         offset = np.round(column.typical / unit)
         base, points = base + offset, (np.round(column.values.T / unit) - offset).astype(int).tolist()
         shares = column.shares.round(4).tolist() if column.shares.any() else [None] * len(points)
@@ -88,12 +92,13 @@ def _date(days: np.float32) -> str:
     return str(np.datetime_as_string(np.datetime64(round(float(days) * _SECONDS_A_DAY), "s"), unit="auto"))
 
 
-def _categories(score: AdditiveScore, column: str) -> ColumnPoints:
+def _categories(score: AdditiveScore, column: str, sign: int) -> ColumnPoints:
+    """Those that add most to the score times `sign` come first."""
     spellings = score.names.categories.get(column, ())
     ids, first = np.unique(score.features.category(column).ids(spellings), return_index=True)
     values, shares = score.categories.weights(ids), score.names.usage.of_ids(ids)[0]
     kept = np.flatnonzero(values.any(axis=0))
-    kept = kept[np.argsort(-values[:, kept].max(axis=0), kind="stable")]
+    kept = kept[np.argsort(-(sign * values[:, kept]).max(axis=0), kind="stable")]
     other_share = max(1 - shares[kept].sum(), 0) if score.names.usage.rows else 0
     cells = [*(spellings[at] or MISSING for at in first[kept]), OTHER]
     return ColumnPoints(column, cells, np.pad(values[:, kept], ((0, 0), (0, 1))), np.r_[shares[kept], other_share])

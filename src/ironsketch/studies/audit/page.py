@@ -28,6 +28,7 @@ def audit_page(
     *,
     model: str,
     classes: Sequence[str],
+    favoured: str | None,
 ) -> str:
     harm = evidence.harm_by_pixel
     return render(
@@ -38,6 +39,7 @@ def audit_page(
         harm_is_score=evidence.harm_is_score,
         chart=_recall_chart(summary, curves),
         steps=columns and steps_figure(columns, classes),
+        favoured=favoured,
         examples=[(example, _pictures(*example.change.images)) for example in evidence.examples],
         harm_picture=None if harm is None else picture(harm, 0, harm.max(), "magma"),
     )

@@ -24,6 +24,7 @@ from ironsketch.features.inputs import Matrix, check_finite, check_inputs
 from ironsketch.features.labelled import check_some_known
 from ironsketch.model.model import Model, own_model
 from ironsketch.model.points_table import column_points
+from ironsketch.model.positive import favoured, positive_class
 from ironsketch.studies.audit.advice import Advice, Invocation, advise
 from ironsketch.studies.audit.challenges import Challenges
 from ironsketch.studies.audit.disguises import Recalls, disguised_recalls
@@ -88,9 +89,7 @@ class Audit:
 
     @cached_property
     def detection(self) -> Detection:
-        labels, model = self.sample.score.labels, self.sample.model
-        positive = model.settings.get("positive")
-        code = None if positive is None else int(labels.codes_of([positive])[0])
+        labels, code = self.sample.score.labels, positive_class(self.sample.model)
         found, codes = Detection(self.tally, labels, self.sample.threat.attacking(labels), code), self.sample.codes
         return (
             found.after_attacks(codes, self.sample.predicted == codes, self._challenges.kept)
@@ -171,13 +170,15 @@ class Audit:
             description = self.sample.model.description
             return poisoning_page(self._summary, model=description, unit=threat.unit, budget=threat.budget)
         model, is_linear = self.sample.model, self.sample.score.is_linear
+        labels, alarm = self.sample.score.labels, next(iter(self.detection.alarms.tolist()), None)
         return audit_page(
             self._summary,
             self._challenges.curves(self.detection.groups, self.tally.budgets, steps=8 if is_linear else 4),
             self._evidence,
-            column_points(self.sample.score),
+            column_points(self.sample.score, alarm),
             model=model.description,
-            classes=self.sample.score.labels.spellings,
+            classes=labels.spellings,
+            favoured=favoured(labels, alarm),
         )
 
     def _repr_html_(self) -> str:

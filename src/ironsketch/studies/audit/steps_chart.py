@@ -22,7 +22,6 @@ def steps_figure(columns: Sequence[ColumnPoints], classes: Sequence[str]) -> dic
     return {
         "numbers": _chart([each for each in shown if each.edges is not None], classes, _draw_steps),
         "categories": _chart([each for each in shown if each.edges is None], classes, _draw_categories),
-        "favoured": classes[1] if len(classes) == 2 else None,
         "columns_left_out": len(columns[_MOST_COLUMNS:]),
         "classes_left_out": len(classes[_MOST_CLASSES:]),
         "most_categories": _MOST_CATEGORIES,
