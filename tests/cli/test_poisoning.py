@@ -36,7 +36,8 @@ def test_an_ensemble_is_trained_learns_on_and_is_audited(cli, rows, tmp_path):
         "single": caught.mean(),
         "vote": proof.clean_recall["spam"],
     }
-    assert "What the vote cost" in (tmp_path / "audit.html").read_text()
+    assert all(words in (tmp_path / "audit.html").read_text() for words in ("What the vote cost", "same seed"))
+    assert "--members does not go" in cli("train", "test.csv", "--from", "vote.isk", "--members", 3, "-o", "x.isk").err
     assert "can never be certified against more than 4" in " ".join(cli(*words, "poison:rows=5").out.split())
     evasion = cli(*words, "words:add=1", "--json").json
     assert 0 < evasion["certified_accuracy"] <= evasion["attacks"]["white-box"]["accuracy"]

@@ -1,5 +1,7 @@
 """Training for a rare class: what it warns of, how classes count, and whether the probabilities are right."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,7 +43,12 @@ def test_learning_on_from_another_mix_of_labels_is_pointed_out(cli):
         rows.to_csv(f"{name}.csv", index=False)
     cli("train", "old.csv", "-o", "m.isk", "--seed", 0)
     assert cli("train", "same.csv", "--from", "m.isk", "-o", "n.isk").err == ""
-    assert "'fraud' is 100.0% of these rows" in cli("train", "frauds.csv", "--from", "m.isk", "-o", "n.isk").err
+    refused = cli("train", "frauds.csv", "--from", "m.isk", "-o", "none.isk")
+    assert refused.status == 2 and "'fraud' is 100.0% of these rows" in refused.err and not Path("none.isk").exists()
+    mixed = cli("train", "frauds.csv", "same.csv", "--from", "m.isk", "-o", "n.isk", "--json")
+    assert mixed.status == 0 and "moves the threshold" in mixed.err
+    new = pd.concat(map(pd.read_csv, ["frauds.csv", "same.csv"])).label.value_counts()
+    assert {label: each["rows"] for label, each in mixed.json["by_class"].items()} == new.to_dict()
 
 
 def test_threshold_knows_the_training_rows_of_a_model_that_held_some_out(cli):

@@ -47,21 +47,23 @@ def audit(
 ) -> int:
     """Prove what an attacker can do to a model on labelled rows.
 
-    A model that has no proof is only attacked, and passes none of the limits below.
+    A model that has no proof is only attacked, and passes none of the limits below. Nor does a useless one. Under any
+    limit, poor recall or many false alarms pass only if their own limit allows them.
 
     Args:
         train: The training data, which lets the transfer attacks take part, or shows what a vote cost.
         report: Write an HTML report to this file.
-        min_accuracy: Exit with status 1 if the certified accuracy is below this share, such as 0.9, if an
-            attacking class has no certified row, or if the model is useless.
+        min_accuracy: Exit with status 1 if the certified accuracy is below this share, such as 0.9, or if an
+            attacking class has no certified row.
         min_recall: Exit with status 1 if a label's certified recall is below a share, as in spam=0.8. Repeat it for
             several. A share alone holds for every attacking class.
         max_false_alarms: Exit with status 1 if more than this share of the other rows raise an alarm, such as 0.01.
     """
     from ironsketch.cluster.connection import connected
+    from ironsketch.kinds.facts import reuse_warnings
     from ironsketch.model.model import own_model
     from ironsketch.studies.audit.advice import Invocation
-    from ironsketch.studies.audit.files import audit_files
+    from ironsketch.studies.audit.files import audit_files, columns_of
     from ironsketch.studies.audit.gates import Gates
 
     check_output(report, PAGE, model, train, *data)
@@ -71,12 +73,15 @@ def audit(
         gates.check_labels(ours.labels)
     with connected(scheduler) as client, progress("Auditing") as advance:
         result = audit_files(loaded, data, reading.options(), threat, train=train, client=client, on_rows=advance)
-        typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms)
+        columns = () if ours else columns_of(data, reading.options())
+        typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms, columns)
         result, missed = replace(result, typed=typed), gates.missed(result.detection)
         summary = result.to_dict() | {"missed_gates": missed}
         if report:
             result.to_html(report)
     show(summary, json, *_paragraphs(summary), f"Report: {report}" if report else "")
+    for warning in reuse_warnings(ours, result.tally.total):
+        complain(f"warning: {warning}")
     for reason in missed:
         complain(reason)
     return int(bool(missed))
@@ -105,14 +110,15 @@ def _paragraphs(summary: dict[str, Any]) -> list[str]:
         _classes(summary),
         _vote_cost(summary["vote"]["cost"]) if "vote" in summary else _attacks(summary),
         "" if summary["exact"] else gap,
+        _assumptions(summary["vote"]["assumes"]) if "vote" in summary else "",
         _disguises(summary),
         _examples(summary),
         _wrapped(summary["advice"]) + command,
     ]
 
 
-def _wrapped(text: str) -> str:
-    return textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False)
+def _wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(printable(text), _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _classes(summary: dict[str, Any]) -> str:
@@ -143,6 +149,10 @@ def _vote_cost(cost: dict[str, Any] | None) -> str:
     worst = sorted(cost.items(), key=lambda item: item[1]["vote"] - item[1]["single"])[:_MOST_CLASSES]
     rows = [(label, f"{each['single']:.1%}", f"{each['vote']:.1%}") for label, each in worst]
     return table([("clean recall of", "without a vote", "with it"), *rows])
+
+
+def _assumptions(assumed: list[str]) -> str:
+    return "\n".join(["The proof assumes that:", *(_wrapped(f"- {each}", indent="  ") for each in assumed)])
 
 
 def _attacks(summary: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ from ironsketch.cli.options import (
     Signed,
     TrustOptions,
 )
-from ironsketch.cli.output import printable, progress, show, table
+from ironsketch.cli.output import complain, printable, progress, show, table
 
 
 def evaluate(
@@ -37,6 +37,8 @@ def evaluate(
         report: Write an HTML report to this file.
     """
     from ironsketch.evaluation.files import evaluate_files
+    from ironsketch.kinds.facts import reuse_warnings
+    from ironsketch.model.model import own_model
 
     check_output(report, PAGE, model, *data)
     loaded = trust.load(model)
@@ -46,6 +48,8 @@ def evaluate(
             result.to_html(report)
     summary = result.to_dict()
     show(summary, json, *_paragraphs(summary), f"Report: {report}" if report else "")
+    for warning in reuse_warnings(own_model(loaded), int(result.confusion.sum())):
+        complain(f"warning: {warning}")
 
 
 def _paragraphs(summary: dict[str, Any]) -> list[str]:

@@ -11,10 +11,14 @@ def facts_table(facts: dict[str, Any]) -> str:
     stated = {name: value for name, value in facts.items() if value or name in ("seed", "progressive_error")}
     by_class, measured_on = stated.pop("by_class", None), stated.pop("measured_on", None)
     listed = table([(name.replace("_", " "), _shown(name, value)) for name, value in stated.items()])
-    return f"{listed}\n\n{_class_table(by_class, measured_on, facts.get('positive'))}" if by_class else listed
+    return (
+        f"{listed}\n\n{_class_table(by_class, f'{measured_on}, with no attacker', facts.get('positive'))}"
+        if by_class
+        else listed
+    )
 
 
-def _class_table(by_class: dict[str, dict[str, Any]], measured_on: str | None, positive: str | None) -> str:
+def _class_table(by_class: dict[str, dict[str, Any]], measured_on: str, positive: str | None) -> str:
     shown = list(by_class)
     if len(shown) > _LISTED:
         shown = sorted(shown, key=lambda label: by_class[label]["recall"] or 0)[:_LISTED]

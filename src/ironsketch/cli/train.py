@@ -70,7 +70,7 @@ def train(
     saved = as_saved(trained, names=names)
     save_model(saved, output)
     checkpoint.unlink(missing_ok=True)
-    facts = describe(replace(trained, names=saved.names)) | {"file": str(output)}
+    facts = describe(replace(trained, names=saved.names), earlier) | {"file": str(output)}
     warnings = training_warnings(trained, earlier)
     show(facts | {"warnings": warnings}, json, facts_table(facts))
     for warning in warnings:

@@ -1,11 +1,13 @@
 """What a trained model is, and what its user should be warned of."""
 
 import shlex
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ironsketch.auditing.detection import is_noisy
+from ironsketch.errors import InputError
 from ironsketch.model.model import Model
 from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.training.files import drifted_classes
@@ -17,7 +19,8 @@ _POOR_RECALL = 0.6
 _MOST_NAMED = 12
 
 
-def describe(model: Model) -> dict[str, Any]:
+def describe(model: Model, base: Model | None = None) -> dict[str, Any]:
+    """If it learned on from `base`, its errors are those on the new rows alone."""
     features, training = model.features, model.training
     facts: dict[str, Any] = {"model": model.kind, "classes": list(model.labels.spellings)}
     if features.types:
@@ -29,18 +32,56 @@ def describe(model: Model) -> dict[str, Any]:
     facts |= model.predictor.facts(model.settings)
     if model.settings.get("threat"):
         facts["hardened_against"] = threat_from_dict(model.settings["threat"]).describe()  # type: ignore[union-attr]
-    if model.settings.get("max_false_alarms") is not None:
+    if _is_limited(model):
         facts |= {"positive": str(model.settings["positive"]), "max_false_alarms": model.settings["max_false_alarms"]}
     facts |= {"nbytes": model.nbytes, "names_nbytes": model.names.nbytes, "rows": training.get("rows")}
     if training.get("rows_in_data", facts["rows"]) != facts["rows"]:
         facts["sampled_from"] = training["rows_in_data"]
+    latest = _since(model, base) if base else model
+    if base:
+        facts["new_rows"] = latest.training["rows"]
     if "mistakes" in training:
-        facts |= {"epochs": training.get("epochs"), "progressive_error": training["mistakes"] / training["rows"]}
-    if figures := class_figures(model):
-        is_progressive = "mistakes" in training and model.settings.get("max_false_alarms") is None
-        facts["measured_on"] = "rows just before they were learned" if is_progressive else "held-out rows"
+        error = latest.training["mistakes"] / latest.training["rows"]
+        facts |= {"epochs": training.get("epochs"), "progressive_error": error}
+    if figures := class_figures(latest):
+        facts["measured_on"] = _measured_on(model, "new rows" if base else "rows")
         facts["by_class"] = {label: each._asdict() for label, each in figures.items()}
     return facts | {"seed": model.settings["random_state"]}
+
+
+def _measured_on(model: Model, rows: str) -> str:
+    if _is_limited(model):
+        return f"the held-out {rows} that set the threshold"
+    return f"{rows} just before they were learned" if "mistakes" in model.training else f"held-out {rows}"
+
+
+def _is_limited(model: Model) -> bool:
+    return model.settings.get("max_false_alarms") is not None
+
+
+def _since(model: Model, base: Model) -> Model:
+    """The model, with only what it counted after `base`."""
+    now, before = model.training, base.training
+    counts = {name: now[name] - before.get(name, 0) for name in ("rows", "mistakes") if name in now}
+    if "confusion" in now and not _is_limited(model):  # setting a threshold counts afresh
+        counts["confusion"] = np.subtract(now["confusion"], before.get("confusion", 0)).tolist()
+    return replace(model, training=now | counts)
+
+
+def check_not_one_sided(model: Model, base: Model) -> None:
+    """Rows of one label teach a model to give every row that label, unless chance can explain them."""
+    if (drift := _drift(model, base)) and np.count_nonzero(rows_by_class(_since(model, base))) == 1:
+        raise InputError(
+            f"{drift} Learning from one label alone pushes every row towards it. Add rows of the others in their true "
+            "mix, as a second file if you like."
+        )
+
+
+def reuse_warnings(model: Model | None, rows: int) -> list[str]:
+    """A model does best on its own training rows. It keeps only their number, which is enough to suspect them."""
+    if model is None or rows not in map(model.training.get, ("rows", "rows_in_data", "rows_read")):
+        return []
+    return [f"The model learned from {rows:,} rows too. If these are the same rows, the figures overstate it."]
 
 
 def training_warnings(model: Model, base: Model | None = None) -> list[str]:
@@ -49,25 +90,26 @@ def training_warnings(model: Model, base: Model | None = None) -> list[str]:
 
 
 def _drift_warning(model: Model, base: Model) -> list[str]:
+    advice = "Learn on from rows in their true mix, or set it again with ironsketch threshold."
+    return [f"{drift} That moves the threshold. {advice}"] if (drift := _drift(model, base)) else []
+
+
+def _drift(model: Model, base: Model) -> str | None:
     """Rows picked by their label, such as confirmed frauds alone, move the threshold unless it is set again."""
-    before = rows_by_class(base)
-    if model.settings.get("max_false_alarms") is not None or not before.any():
-        return []
-    added = rows_by_class(model) - before
-    if not (drifted := drifted_classes(before, added)).any():
-        return []
+    before, added = rows_by_class(base), rows_by_class(_since(model, base))
+    if _is_limited(model) or not before.any() or not (drifted := drifted_classes(before, added)).any():
+        return None
     code = int(np.argmax(drifted * (1 + added / added.sum() - before / before.sum())))
-    return [
+    return (
         f"{model.labels.spellings[code]!r} is {added[code] / added.sum():.1%} of these rows, and was "
-        f"{before[code] / before.sum():.1%} of the earlier ones. That moves the threshold, which the figures above "
-        "hide. Learn on from rows in their true mix, or set it again with ironsketch threshold."
-    ]
+        f"{before[code] / before.sum():.1%} of the earlier ones."
+    )
 
 
 def _noise_warning(model: Model) -> list[str]:
     """Classes that count alike make for many false alarms where one is rare."""
     figures = class_figures(model)
-    if len(figures) != 2 or model.settings.get("max_false_alarms") is not None or _both_attack(model):
+    if len(figures) != 2 or _is_limited(model) or _both_attack(model):
         return []
     (label, rarer), (_, other) = sorted(figures.items(), key=lambda entry: entry[1].rows)
     wrong, right = (rarer.false_alarms or 0) * other.rows, (rarer.recall or 0) * rarer.rows
@@ -113,7 +155,7 @@ def _both_attack(model: Model) -> bool:
 
 def _remedy(model: Model, label: str) -> str:
     threat, typed = model.settings.get("threat"), shlex.quote(label)
-    is_limited = model.settings.get("max_false_alarms") is not None
+    is_limited = _is_limited(model)
     if is_limited and len(model.labels) == 2 and len({*model.labels.codes_of([model.settings["positive"], label])}) > 1:
         return "Lower --max-false-alarms."
     if _both_attack(model):

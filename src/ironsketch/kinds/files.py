@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ironsketch.kinds.choice import better_kind
+from ironsketch.kinds.facts import check_not_one_sided
 from ironsketch.kinds.table import KINDS, Kind
 from ironsketch.model.model import Model
 from ironsketch.model.names import LONGEST_NAME
@@ -45,7 +46,9 @@ class FileJob:
             own = Dataset(self.paths[:1], replace(self.reading, labelled=False)).layout
             check_no_new_columns(base, list(own.inputs) if own and own.header else [])
         run = self._run(dataset, (base.settings, base.training, self.given))
-        return _with_file_names(replace(kind.learn_on(dataset, base, self.given, **run), layout=base.layout), dataset)
+        model = kind.learn_on(dataset, base, self.given, **run)
+        check_not_one_sided(model, base)
+        return _with_file_names(replace(model, layout=base.layout), dataset)
 
     def train_on_cluster(self, kind: Kind, scheduler: str) -> Model:
         from ironsketch.cluster.connection import connected

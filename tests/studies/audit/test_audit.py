@@ -83,11 +83,31 @@ def test_a_rare_attacking_class_is_sampled_whole_and_examples_name_their_rows():
         (-5, 0, {"min_recall": {1: 0.9}}, "useless"),
         (5, 0, {}, None),
         (-1.1, 0, {"max_false_alarms": 0.05}, "false alarms 10.00%"),
+        (-1.2, 0, {"min_recall": {1: 0.9}}, "flags 20.0% of the other rows"),
+        (-1.2, 0, {"min_recall": {1: 0.9}, "max_false_alarms": 0.25}, None),
+        (1.7, 0, {"min_accuracy": 0.9}, "recall of 1 is only 30.00%"),
+        (1.7, 0, {"max_false_alarms": 0.01, "min_recall": {0: 0.9}}, "recall of 1 is only 30.00%"),
+        (1.7, 0, {"max_false_alarms": 0.01, "min_recall": {1: 0.25}}, None),
     ],
 )
 def test_gates(threshold, eps, gates, reason):
     missed = Gates(**gates).missed(audited(threshold, eps).detection)
     assert [reason in sentence for sentence in missed] == [True] * (reason is not None)
+
+
+@pytest.mark.parametrize(
+    ("rows", "gates", "words"),
+    [
+        (y == 1, {"min_recall": {1: 0.9}}, "no row is labelled 0"),
+        (y == 1, {"min_accuracy": 0.9}, "no row is labelled 0"),
+        (slice(949, None), {"max_false_alarms": 0}, "only 1 of the rows is labelled 0"),
+        (slice(952), {"min_recall": {None: 0.9}}, "only 2 of the rows are labelled 1"),
+        (slice(None), {"max_false_alarms": 0.001}, "takes 1,000 rows"),
+    ],
+)
+def test_too_few_rows_pass_no_gate(rows, gates, words):
+    with pytest.raises(isk.InputError, match=words):
+        Gates(**gates).missed(audited(0, 0.5, rows=rows).detection)
 
 
 def test_what_the_rows_cannot_show_is_not_approved():

@@ -17,8 +17,10 @@ import numpy as np
 
 from ironsketch.auditing.detection import FEWEST_ROWS, LEAST_RECALL, Detection
 from ironsketch.features.labels import meaning
+from ironsketch.kinds.flags import flag
 from ironsketch.kinds.table import KINDS, Kind, choose_kind
 from ironsketch.model.model import Model
+from ironsketch.model.weights import Shiftable
 from ironsketch.sizes import parse_bytes
 from ironsketch.studies.audit.poisoning import vote_advice
 from ironsketch.threats.catalogue import threat_from_dict
@@ -29,6 +31,7 @@ from ironsketch.training.operating_point import round_limit
 
 _FEATURES = 2048  # that the advised budget has room for
 _KEY_BYTES = 3
+_FULL = 0.8  # of its budget: a smaller model would not use more
 _RARE = 1 / 3  # of the rows
 
 
@@ -39,6 +42,7 @@ class Invocation(NamedTuple):
     reading: Mapping[str, Any] = {}  # options for reading it, by name
     threat: Mapping[str, Any] = {}  # the options that spelled the threat
     max_false_alarms: float | None = None
+    columns: tuple[str, ...] = ()  # of the audited file, if the model is another library's
 
 
 class Advice(NamedTuple):
@@ -65,10 +69,10 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
     is_new_limit = limit != model.settings.get("max_false_alarms")
 
     if attacker is not None:
-        flag = shlex.join(_options({"attackers": attacker}))
+        option = shlex.join(_options({"attackers": attacker}))
         if _covers(trained_on, replace(threat, attackers=[attacker]), found):
-            return Advice(f"This threat lets every class attack. Training let only {attacker}: audit with {flag}.")
-        text = f"This threat lets every class attack. If only {attacker} does, train and audit with {flag}."
+            return Advice(f"This threat lets every class attack. Training let only {attacker}: audit with {option}.")
+        text = f"This threat lets every class attack. If only {attacker} does, train and audit with {option}."
     elif not found.is_proved:
         text = "For a guarantee, train a model that has a proof on this threat's worst case, and audit that."
     elif trained_on and trained_on.attacking(found.labels).all() and not found.attacking.all():
@@ -76,9 +80,11 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
     elif found.status == "useless" and is_new_limit:
         text = "Train for recall at a limit on false alarms, and on this threat's worst case. Then audit again."
     elif _covers(trained_on, threat, found):
-        return Advice(f"It was trained on this threat already, so hardening would not help. {_other_ways(found)}")
+        return Advice(
+            f"It was trained on this threat already, so hardening would not help. {_other_ways(found, model)}"
+        )
     elif found.status == "weak" and not len(found.harmed):
-        return Advice(f"The attack costs little, so hardening would not help. {_other_ways(found)}")
+        return Advice(f"The attack costs little, so hardening would not help. {_other_ways(found, model)}")
     else:
         text = "Train on this threat's worst case, then audit again."
     if "n_members" in model.settings:
@@ -86,7 +92,7 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
     if limit:
         text += f" The advised command accepts {100 * limit:g}% false alarms; a higher limit catches more."
 
-    words = ["ironsketch", "train", typed.train or "TRAIN_DATA", *_options(_reading(model, typed.reading))]
+    words = ["ironsketch", "train", typed.train or "TRAIN_DATA", *_options(_reading(model, typed))]
     words += _options(typed.threat) if typed.threat else shlex.split(threat_options(threat) or "--threat RULES.toml")
     named = None if choose_kind("auto", {"threat", *settings}) is kind else kind.name
     words += _options({"attackers": attacker, "model": named} | settings | {"category": None})
@@ -114,10 +120,18 @@ def _recipe(found: Detection, model: Model, kind: Kind, attacker: str | None, li
     return settings
 
 
-def _other_ways(found: Detection) -> str:
-    way = "limit the" if found.is_noisy else "accept more"
-    threshold = f"{way} false alarms (ironsketch threshold), " * (len(found.alarms) == 1)
-    return f"To do better, {threshold}try a larger budget, or add rows or features that an attacker cannot change."
+def _other_ways(found: Detection, model: Model) -> str:
+    """Only those that are open to this model."""
+    ways, budget = [], model.settings.get("budget")
+    if len(found.alarms) == 1:
+        way = "limit the" if found.is_noisy else "accept more"
+        is_ours = model.kind in KINDS
+        if not is_ours or isinstance(model.predictor, Shiftable):
+            ways.append(f"{way} false alarms ({'ironsketch threshold' if is_ours else 'move its threshold'})")
+    if budget and model.nbytes >= _FULL * parse_bytes(budget):
+        ways.append("try a larger budget")
+    others = f"{', '.join(ways)}, or " if ways else ""
+    return f"To do better, {others}add rows or features that an attacker cannot change."
 
 
 def _likely_attacker(found: Detection, threat: Threat) -> str | None:
@@ -171,9 +185,11 @@ def _round_limit(found: Detection, model: Model, attacker: str | None) -> float:
     return round_limit(negatives, alarms.clean / alarms.rows if is_telling else None)
 
 
-def _reading(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
+def _reading(model: Model, typed: Invocation) -> dict[str, Any]:
     """The options that make `train` read its file as it did for this model."""
-    options = {name: value for name, value in typed.items() if name in ("label", "format", "encoding")}
+    options = {name: value for name, value in typed.reading.items() if name in ("label", "format", "encoding")}
+    if model.kind not in KINDS:
+        options |= _foreign_reading(model, typed)
     if layout := model.layout:
         named = layout.label if str(layout.label).casefold() != "label" else None
         options |= {"label": options.get("label") or named, "ignore": layout.ignored, "no_header": not layout.header}
@@ -183,6 +199,15 @@ def _reading(model: Model, typed: Mapping[str, Any]) -> dict[str, Any]:
             one for one in model.features.categories if one in named_before or _needs_naming(model, one)
         ]
     return options
+
+
+def _foreign_reading(model: Model, typed: Invocation) -> dict[str, Any]:
+    """A column that the pipeline does without may give the label away, so its replacement does without it too."""
+    text, header = typed.reading.get("text", ()), typed.reading.get("header")
+    read = {name.casefold() for name in (*text, *model.features.types)}
+    unread = [name for name in typed.columns if name.casefold() not in read]
+    unread *= len(unread) < len(typed.columns)  # a model that takes its columns by position names none
+    return {"text": text, "ignore": [*typed.reading.get("ignore", ()), *unread], "no_header": header is False}
 
 
 def _needs_naming(model: Model, column: str) -> bool:
@@ -196,12 +221,12 @@ def _needs_naming(model: Model, column: str) -> bool:
 def _options(settings: Mapping[str, Any]) -> Iterator[str]:
     """Settings as the command line spells them."""
     for name, value in settings.items():
-        flag = f"--{name.replace('_', '-')}"
+        option = flag(name)
         if isinstance(value, Mapping):
-            yield from (flag, ",".join(f"{label}={weight:g}" for label, weight in value.items()))
+            yield from (option, ",".join(f"{label}={weight:g}" for label, weight in value.items()))
         elif isinstance(value, list | tuple):
-            yield from (word for entry in value for word in (flag, str(entry)))
+            yield from (word for entry in value for word in (option, str(entry)))
         elif isinstance(value, bool) and name != "positive":
-            yield from [flag] if value else ["--no-char-ngrams"] * (name == "char_ngrams")
+            yield from [option] if value else [flag(name, False)] * (name == "char_ngrams")
         elif value is not None:
-            yield from (flag, str(value))
+            yield from (option, str(value))

@@ -18,6 +18,12 @@ from ironsketch.threats.threat import Threat
 from ironsketch.training.sample import read_sample
 
 
+def columns_of(paths: list[Path], reading: ReadOptions) -> tuple[str, ...]:
+    """The columns that training would read from such files. A pipe's cannot be known once it is read."""
+    layout = Dataset(paths[:1], reading).layout if paths[0].is_file() else None
+    return tuple(layout.inputs) if layout and layout.header else ()
+
+
 def audit_files(
     classifier: Any,
     paths: list[Path],

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ironsketch.auditing.detection import Detection
+from ironsketch.auditing.detection import FEWEST_ROWS, Detection
 from ironsketch.errors import InputError
 from ironsketch.features.labels import Labels
-from ironsketch.studies.audit.verdict import listed
+from ironsketch.studies.audit.verdict import listed, noise, too_few
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,17 +30,47 @@ class Gates:
                 raise InputError(f"--{name} is a share between 0 and 1, such as 0.9, not {share:g}.")
 
     def check_labels(self, labels: Labels) -> None:
-        labels.codes_of(label for label in self.min_recall if label is not None)
+        self._named(labels)
+
+    def _named(self, labels: Labels) -> np.ndarray:
+        return labels.codes_of(label for label in self.min_recall if label is not None)
 
     def missed(self, found: Detection) -> list[str]:
-        """A sentence for each limit that the model misses. A limit that the rows cannot test is refused."""
-        is_gated = self.min_recall or self.min_accuracy is not None or self.max_false_alarms is not None
-        if is_gated and not found.is_proved:
+        """A sentence for each limit that the model misses. Rows too few to justify a pass are refused."""
+        if self == Gates():
+            return []
+        if not found.is_proved:
             return ["nothing is proved about this model under this threat, so it passes no gate."]
-        missed = [*self._accuracy(found), *self._recall(found), *self._false_alarms(found)]
-        if is_gated and not missed and found.status == "useless":  # one label for all rows can meet any one limit
+        if missed := [*self._accuracy(found), *self._recall(found), *self._false_alarms(found)]:
+            return missed
+        if found.status == "useless":  # one label for all rows can meet any one limit
             return ["the model is useless before any attack, so it passes no gate."]
-        return missed
+        self._check_rows(found)
+        return list(self._ungated(found))
+
+    def _check_rows(self, found: Detection) -> None:
+        if len(found.unmeasured):
+            raise InputError(f"A gate cannot be checked: {too_few(found)}. Give at least {FEWEST_ROWS} such rows.")
+        for code in self._named(found.labels):
+            if found.tally.rows[code] < FEWEST_ROWS:
+                name = found.labels.spellings[code]
+                raise InputError(f"--min-recall cannot be checked: it takes {FEWEST_ROWS} rows labelled {name}.")
+        limit, alarms = self.max_false_alarms, found.false_alarms
+        if limit and alarms and alarms.rows < (needed := math.ceil(1 / limit)):
+            raise InputError(
+                f"--max-false-alarms {limit:g} cannot be checked: it takes {needed:,} rows that should raise no alarm, "
+                f"and there are {alarms.rows:,}."
+            )
+
+    def _ungated(self, found: Detection) -> Iterator[str]:
+        """Recall is cheap at the price of false alarms, and the reverse. Only a limit of its own accepts that price."""
+        if found.is_noisy and self.max_false_alarms is None:
+            yield f"the model meets its limits, but {noise(found)}. To accept that, give --max-false-alarms."
+        poor = np.setdiff1d(np.intersect1d(found.alarms, found.missed), self._named(found.labels))
+        if len(poor) and None not in self.min_recall:
+            code = poor[found.certified_recall[poor].argmin()]
+            name, recall = found.labels.spellings[code], found.certified_recall[code]
+            yield f"certified recall of {name} is only {recall:.2%}. To accept that, give --min-recall."
 
     def _accuracy(self, found: Detection) -> Iterator[str]:
         if self.min_accuracy is None:

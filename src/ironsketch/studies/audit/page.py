@@ -75,7 +75,9 @@ def _recall_chart(summary: dict[str, Any], curves: RecallCurves) -> Markup:
                 panel.plot(*certified, color=INK, linewidth=2.2, label="certified")
             for (name, attack), colour, marker in zip(curves.attacks.items(), COLOURS, "ox^sDv", strict=False):
                 recall = np.array(attack.recall[group], float)
-                panel.plot(attack.budgets, recall, color=colour, marker=marker, markersize=5, linewidth=1, label=name)
+                # A line between the marks could dip below the certified one, as if the proof were broken.
+                style = "none" if curves.certified else "-"
+                panel.plot(attack.budgets, recall, color=colour, marker=marker, ms=6, lw=1, ls=style, label=name)
             if alarms and set(record["labels"]) <= set(alarms["labels"]):
                 panel.axhline(alarms["rate"], color=_ALARM, linestyle="-.", linewidth=1, label="false alarms")
             panel.axvline(curves.budget, color="#777777", linestyle=":")

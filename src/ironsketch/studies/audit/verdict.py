@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ironsketch.auditing.detection import FEWEST_ROWS, Detection
+from ironsketch.auditing.detection import FEWEST_ROWS, KEPT_SHARE, Detection
 from ironsketch.threats.threat import Threat
 
 _MOST_LISTED = 8
@@ -42,6 +42,8 @@ def detail(found: Detection, threat: Threat) -> str:
         weakest = found.attackers[0]
         clean, certified = found.clean_recall[weakest], found.certified_recall[weakest]
         sentences.append(f"The weakest, {names[weakest]}, goes from {clean:.1%} to {least}{certified:.1%}.")
+    if found.status == "weak" and len(found.harmed):
+        sentences.append(f"A model that holds keeps {KEPT_SHARE:.0%} of each class's right answers.")
     if alarms := found.false_alarms:
         worst = f", and {most} {alarms.worst / alarms.rows:.1%} under attack" * (alarms.worst > alarms.clean)
         flagged = f"{alarms.clean / alarms.rows:.1%} of other rows are taken for {listed(names[found.alarms])}"
@@ -76,17 +78,26 @@ def _unproved(found: Detection) -> str:
     return f"The model is not proved to hold up: the attacks tried leave it {kept}{few}."
 
 
-def _unmeasured(found: Detection) -> str:
+def too_few(found: Detection) -> str:
+    """Which rows are too few, and what they leave unknown."""
     rows, names = found.tally.rows[found.unmeasured].sum(), np.array(found.labels.spellings)[found.unmeasured]
     count = f"only {rows} of the rows {'is' if rows == 1 else 'are'}" if rows else "no row is"
     is_quiet = len(found.alarms) and found.unmeasured[0] not in found.alarms
     lacking = "false alarms were" if is_quiet else "recall was"
-    return f"The model is not shown to hold up: {count} labelled {listed(names)}, so {lacking} not measured."
+    return f"{count} labelled {listed(names)}, so {lacking} not measured"
+
+
+def noise(found: Detection) -> str:
+    """What is wrong with a model that raises too many false alarms."""
+    assert found.false_alarms
+    wrong, right = found.false_alarms.clean, found.tally.correct[found.alarms].sum()
+    rate, share = wrong / found.false_alarms.rows, wrong / (wrong + right)
+    return f"it flags {rate:.1%} of the other rows, so {share:.0%} of its alarms are false"
 
 
 def _weak(found: Detection) -> str:
     if not found.has_fault:
-        return _unmeasured(found)
+        return f"The model is not shown to hold up: {too_few(found)}."
     if len(found.harmed):
         # The weakest class comes first, even where it is another that the attack harms.
         groups = [group for group in found.groups if group is found.groups[0] or found.harmed[0] in group.classes]
@@ -101,10 +112,7 @@ def _weak(found: Detection) -> str:
     if poor := [*found.missed, *found.undetected]:
         fault = _fault(found, min(poor, key=lambda code: found.certified_recall[code]))
     else:
-        assert found.false_alarms
-        wrong, right = found.false_alarms.clean, found.tally.correct[found.alarms].sum()
-        fault = f"it flags {wrong / found.false_alarms.rows:.1%} of the other rows, so {wrong / (wrong + right):.0%}"
-        fault += " of its alarms are false"
+        fault = noise(found)
     return f"The model is weak, though the attack costs it little: {fault}."
 
 
