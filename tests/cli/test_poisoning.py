@@ -43,6 +43,13 @@ def test_an_ensemble_is_trained_learns_on_and_is_audited(cli, rows, tmp_path):
     assert 0 < evasion["certified_accuracy"] <= evasion["attacks"]["white-box"]["accuracy"]
 
 
+def test_a_vote_warns_of_later_rows_with_one_label(cli, rows):
+    rows[rows.label == "spam"].to_csv("spam.csv", index=False)
+    cli("train", "train.csv", "--members", 3, "-o", "vote.isk")
+    assert "All these rows are 'spam'" in cli("train", "spam.csv", "--from", "vote.isk", "-o", "later.isk").err
+    assert cli("train", "test.csv", "--from", "vote.isk", "-o", "later.isk").err == ""
+
+
 def test_the_cost_of_a_vote_is_measured_against_a_model_that_weighs_the_classes_as_it_does():
     rng = np.random.default_rng(0)
     y = (rng.random(800) < 0.1).astype(int)

@@ -171,7 +171,7 @@ def test_commands_keep_the_limit(cli, files):
     moved = cli("threshold", "plain.isk", "tune.csv", *LIMIT, "-o", "moved.isk", "--json").json
     assert moved["after"]["false_alarms"] < 0.02 < moved["before"]["false_alarms"]
     trained = cli("train", "train.csv", "-o", "own.isk", "--model", "linear", "--seed", "0", *LIMIT, "--json").json
-    assert trained["measured_on"] == "held-out rows"
+    assert trained["measured_on"] == "the held-out rows that set the threshold"
     assert trained["rows"] + sum(each["rows"] for each in trained["by_class"].values()) == 4000
     cli("train", "tune.csv", "--from", "own.isk", "-o", "later.isk")
     for name in ("moved", "own", "later"):

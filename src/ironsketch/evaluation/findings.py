@@ -79,6 +79,8 @@ def _of_rows(summary: Summary) -> Iterator[str]:
     if record := summary["classes"].get(label := summary["positive"]):
         if record["rows"] and record["predicted"] and record["precision"] < 0.5:
             yield f"Most of its alarms are false: {record['correct']:,} of {record['predicted']:,} are right."
+        if record["rows"] == summary["rows"]:
+            yield "No row has another label, so false alarms are unknown: flagging everything would look perfect here."
         if 0 < record["rows"] < _FEW_ROWS:
             yield f"With only {record['rows']} labelled {label}, recall and precision are rough."
     if unseen := summary["unseen_labels"]:
@@ -149,7 +151,9 @@ def threshold_table(summary: Summary) -> Table:
     if summary["positive"] is None:
         cells = [(f"{row['threshold']:.4g}", f"{row['answered']:.1%}", f"{row['accuracy']:.1%}") for row in rows]
         return [("probability at least", "rows answered", "accuracy on them"), *cells]
-    return [("false alarms allowed", "score at least", "false alarms", "recall", "precision")] + [
+    return [
+        ("false alarms allowed", f"score toward {summary['positive']} at least", "false alarms", "recall", "precision")
+    ] + [
         (
             f"{100 * row['max_false_alarms']:g}%",
             f"{row['threshold']:.4g}",

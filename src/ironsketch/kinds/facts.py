@@ -9,6 +9,7 @@ import numpy as np
 from ironsketch.auditing.detection import is_noisy
 from ironsketch.errors import InputError
 from ironsketch.model.model import Model
+from ironsketch.model.positive import positive_class
 from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.training.files import drifted_classes
 from ironsketch.training.operating_point import round_limit
@@ -32,8 +33,10 @@ def describe(model: Model, base: Model | None = None) -> dict[str, Any]:
     facts |= model.predictor.facts(model.settings)
     if model.settings.get("threat"):
         facts["hardened_against"] = threat_from_dict(model.settings["threat"]).describe()  # type: ignore[union-attr]
+    if (positive := positive_class(model)) is not None:
+        facts["positive"] = model.labels.spellings[positive]
     if _is_limited(model):
-        facts |= {"positive": str(model.settings["positive"]), "max_false_alarms": model.settings["max_false_alarms"]}
+        facts["max_false_alarms"] = model.settings["max_false_alarms"]
     facts |= {"nbytes": model.nbytes, "names_nbytes": model.names.nbytes, "rows": training.get("rows")}
     if training.get("rows_in_data", facts["rows"]) != facts["rows"]:
         facts["sampled_from"] = training["rows_in_data"]
@@ -62,7 +65,7 @@ def _is_limited(model: Model) -> bool:
 def _since(model: Model, base: Model) -> Model:
     """The model, with only what it counted after `base`."""
     now, before = model.training, base.training
-    counts = {name: now[name] - before.get(name, 0) for name in ("rows", "mistakes") if name in now}
+    counts: dict[str, Any] = {name: now[name] - before.get(name, 0) for name in ("rows", "mistakes") if name in now}
     if "confusion" in now and not _is_limited(model):  # setting a threshold counts afresh
         counts["confusion"] = np.subtract(now["confusion"], before.get("confusion", 0)).tolist()
     return replace(model, training=now | counts)
@@ -156,7 +159,7 @@ def _both_attack(model: Model) -> bool:
 def _remedy(model: Model, label: str) -> str:
     threat, typed = model.settings.get("threat"), shlex.quote(label)
     is_limited = _is_limited(model)
-    if is_limited and len(model.labels) == 2 and len({*model.labels.codes_of([model.settings["positive"], label])}) > 1:
+    if is_limited and len(model.labels) == 2 and positive_class(model, label) != positive_class(model):
         return "Lower --max-false-alarms."
     if _both_attack(model):
         return f"It was hardened as if every class attacks; if only {label!r} does, add --attackers {typed}."

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ironsketch.errors import DataWarning
 from ironsketch.kinds.choice import better_kind
 from ironsketch.kinds.facts import check_not_one_sided
 from ironsketch.kinds.table import KINDS, Kind
@@ -17,6 +19,7 @@ from ironsketch.readers.options import ReadOptions
 from ironsketch.training.checkpoint import Checkpoints
 from ironsketch.training.columns import check_no_new_columns, columns_named
 from ironsketch.training.sample import read_sample, read_unlabelled, with_fixed_widths
+from ironsketch.training.tally import rows_by_class
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class FileJob:
         run = self._run(dataset, (base.settings, base.training, self.given))
         model = kind.learn_on(dataset, base, self.given, **run)
         check_not_one_sided(model, base)
+        if not rows_by_class(base).any() and dataset.rereadable:
+            _warn_of_one_label(dataset)
         return _with_file_names(replace(model, layout=base.layout), dataset)
 
     def train_on_cluster(self, kind: Kind, scheduler: str) -> Model:
@@ -83,6 +88,19 @@ class FileJob:
     def _run(self, dataset: Dataset, job: object) -> dict[str, Any]:
         checkpoints = Checkpoints(self.checkpoint, dataset, (job, self.reading))
         return {"checkpoints": checkpoints, "resume": self.resume, "on_rows": self.on_rows}
+
+
+def _warn_of_one_label(dataset: Dataset) -> None:
+    """For a model that does not know its earlier mix of labels, and so cannot tell if these rows are true to it."""
+    seen: set[str] = set()
+    for batch in dataset.batches():
+        if batch.labels:
+            seen |= {batch.labels.spellings[code] for code in set(batch.labels.codes.tolist())}
+        if len(seen) > 1:
+            return
+    for label in seen:
+        advice = "Learn on from rows in their true mix."
+        warnings.warn(f"All these rows are {label!r}, which pushes every row towards it. {advice}", DataWarning, 2)
 
 
 def _with_file_names(model: Model, dataset: Dataset) -> Model:

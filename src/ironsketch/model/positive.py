@@ -10,9 +10,9 @@ def positive_class(model: Model, label: Any = None) -> int | None:
     """The class of `label`; else the one that training was given as positive, or as the only attacker of two."""
     if label is None:
         label = model.settings.get("positive")
-    attackers = (model.settings.get("threat") or {}).get("attackers") or ()
+    attackers = (model.settings.get("threat") or {}).get("attackers") or []
     if label is None and len(attackers) == 1 and len(model.labels) == 2:
-        (label,) = attackers
+        label = attackers[0]
     return None if label is None else int(model.labels.codes_of([label])[0])
 
 
