@@ -224,6 +224,8 @@ def test_a_gap_in_an_array_may_take_any_value_that_its_rule_allows():
     for amount in (5, 6):
         tested[:, 0] = amount
         assert (model.predict(tested) == predicted)[proof.robust].all()
+    blanked = isk.attack(model, tested, y[:100], isk.Columns({"amount": isk.Rule(blank=True)})).X[:, 0]
+    assert np.isnan(blanked).any() and (np.isnan(blanked) | (blanked == 6)).all()
 
 
 def test_the_keys_of_one_dict_change_one_member():

@@ -30,6 +30,7 @@ class Feature(NamedTuple):
 class LinearScore(Score):
     weights: Weights
     names: Names = field(default_factory=Names)
+    takes_gaps: bool = False  # it is part of a model that reads NaN in an array, though it fills gaps in itself
     is_linear = True
 
     @cached_property

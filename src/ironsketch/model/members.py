@@ -143,7 +143,7 @@ class EnsembleScore(VoteScore):
         if features.keeps_gaps:
             named = dict(zip(features.numbers, fills.tolist(), strict=True))
             features = replace(features, fills=named, keeps_gaps=False)  # type: ignore[type-var]
-        return LinearScore(features, self.labels, weights, self.names)
+        return LinearScore(features, self.labels, weights, self.names, takes_gaps=self.features.keeps_gaps)
 
 
 def filled(rows: Rows, fills: np.ndarray) -> Rows:

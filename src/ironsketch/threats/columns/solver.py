@@ -119,8 +119,8 @@ class ColumnSolver(LinearSolver[Columns]):
             new = np.where(np.isinf(new), far, new)
         losses, blanked = np.nan_to_num(weights * (old - new)), weights * (old - blanks)
         is_blanked = can_blank & (blanked > losses)
-        # An array has no gaps, so it gets the value that a gap reads as.
-        written = blanks if isinstance(self.inputs, Matrix) else np.nan
+        # An array that may hold no gap gets the value that a gap reads as.
+        written = blanks if isinstance(self.inputs, Matrix) and not self.score.takes_gaps else np.nan
         return np.where(is_blanked, written, new), np.where(is_blanked, blanked, losses)
 
 
