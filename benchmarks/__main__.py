@@ -29,6 +29,7 @@ SUITES = {
     "queries": "queries.main",
     "queries-art": "queries.against_art",
     "wide": "wide.main",
+    "growth": "growth.main",
     "startup": "startup.main",
     "tables": "tables.linear",
     "rbf-tables": "tables.rbf",

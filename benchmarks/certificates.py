@@ -26,7 +26,7 @@ def report(name: str, data: tuple, threats: dict, budget: int = 2048) -> None:
 
 
 def main(rows: int = 1_000_000) -> None:
-    columns = ["Data", "Threat", "`certify`", "`predict`", "Ratio (target 5x)", "Certified", "Attacked"]
+    columns = ["Data", "Threat", "`certify`", "`predict`", "Ratio", "Certified", "Attacked"]
     print_header(f"Certifying a scorecard; accuracy on the first {_ATTACKED:,} rows", columns)
     norms = {"`Linf(1)`": isk.Linf(1), "`L0(1)`": isk.L0(1), "`L1(3)`": isk.L1(3), "`L2(3)`": isk.L2(3)}
     by_rule = {"`Columns`": isk.Columns(_ADULT_RULES), "`at_most=2`": isk.Columns(_ADULT_RULES, at_most=2)}

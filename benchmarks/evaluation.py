@@ -16,19 +16,11 @@ from benchmarks.harness import IRONSKETCH, SCRATCH, command, duration, print_hea
 _TRAINING_ROWS = 20_000
 # The peer at its best: the threaded reader, one pass of the model, and each measure computed once.
 _SCRIPT = """
-import sys, joblib, numpy, pandas
-from scipy.special import expit
-from sklearn import calibration, metrics
+import sys, joblib, pandas
+from benchmarks.by_hand import measures
 X = pandas.read_csv(sys.argv[2], engine="pyarrow")
 y = X.pop("label").to_numpy()
-scores = joblib.load(sys.argv[1]).decision_function(X)
-confusion = metrics.confusion_matrix(y, (scores > 0).astype(int))
-precision, recall = confusion.diagonal() / confusion.sum(0), confusion.diagonal() / confusion.sum(1)
-print(confusion, precision, recall, 2 * precision * recall / (precision + recall))
-rates, recalls, thresholds = metrics.roc_curve(y, scores)
-print(metrics.auc(rates, recalls), metrics.average_precision_score(y, scores))
-print(recalls[numpy.searchsorted(rates, [0.001, 0.01, 0.1])])
-print(calibration.calibration_curve(y, expit(scores), n_bins=10))
+print(measures(joblib.load(sys.argv[1]), X, y))
 """
 
 

@@ -1,5 +1,7 @@
 """Timing, peak memory and tables."""
 
+import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -8,7 +10,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-Pair = tuple[Callable[[], object], Callable[[], object]]  # our job and the peer's
 SCRATCH = tempfile.TemporaryDirectory()
 TABLES: dict[str, list[str]] = {}  # the lines printed so far, by title
 IRONSKETCH = [str(Path(sys.executable).with_name("ironsketch"))]
@@ -75,6 +76,10 @@ def _wait_for_idle() -> None:
 def _status(field: str) -> float:
     line = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(field))
     return int(line.split()[1]) / 1024
+
+
+def is_wanted(job: str) -> bool:
+    return bool(re.search(os.environ.get("ONLY", ""), job))
 
 
 def duration(seconds: float) -> str:

@@ -18,49 +18,38 @@ from benchmarks.harness import IRONSKETCH, command, duration, once, print_header
 from benchmarks.peers import PAPER, art_attack, one_pass_sgd, paper_grid
 
 
-def compare(
-    job: str, ours: Callable, peer: str, *peers: Callable, target: str, calls: int = 1, rounds: int = 15
-) -> None:
+def compare(job: str, ours: Callable, peer: str, *peers: Callable, calls: int = 1, rounds: int = 15) -> None:
     own, *others = race(ours, *peers, rounds=rounds)
     best = min(cost.seconds for cost in others)
-    print_row(job, duration(own.seconds / calls), peer, duration(best / calls), f"{best / own.seconds:.2f}x", target)
+    print_row(job, duration(own.seconds / calls), peer, duration(best / calls), f"{best / own.seconds:.2f}x")
 
 
 def training() -> None:
-    compare(
-        "`reproduce()`",
-        isk.reproduce,
-        "NumPy + SGDClassifier",
-        lambda: paper_grid(1),
-        lambda: paper_grid(2),
-        target="3x",
-    )
+    compare("`reproduce()`", isk.reproduce, "NumPy + SGDClassifier", lambda: paper_grid(1), lambda: paper_grid(2))
     X, y = corpora.word_pairs()
     for size in (2**16, 2**18):  # the smaller fits a core's L2 cache; the larger is the default
         shallow = isk.WMSketch(size=size, **PAPER)
         hashed = (X @ shallow.fit(X, y).projection_matrix(X.shape[1]).T).tocsr().sorted_indices()
         passes = [lambda rows=rows: one_pass_sgd().fit(rows, y) for rows in (hashed, hashed.astype(np.float32))]
         sgd, one_pass = ("SGDClassifier, hashed beforehand", *passes), partial(shallow.fit, X, y)
-        compare(f"`WMSketch(size={size})`, one sparse pass", one_pass, *sgd, target="2x", rounds=40)
+        compare(f"`WMSketch(size={size})`, one sparse pass", one_pass, *sgd, rounds=40)
     deep, active = isk.WMSketch(depth=4, **PAPER), isk.AWMSketch(size=1024, active=512, **PAPER)
-    compare("The same at depth 4", lambda: deep.fit(X, y), "depth 1", one_pass, target="0.25x", rounds=40)
-    compare("`AWMSketch(size=1024, active=512)`", lambda: active.fit(X, y), *sgd, target="0.2x")
+    compare("The same at depth 4", lambda: deep.fit(X, y), "depth 1", one_pass, rounds=40)
+    compare("`AWMSketch(size=1024, active=512)`", lambda: active.fit(X, y), *sgd)
     texts, labels, *_ = corpora.reviews()
     vectorizer = HashingVectorizer(n_features=2**18, binary=True, norm=None, dtype=np.float32)
     peer = "HashingVectorizer + SGDClassifier", lambda: one_pass_sgd().fit(vectorizer.transform(texts), labels)
-    compare("One pass over raw text", lambda: isk.WMSketch(epochs=1).fit(texts, labels), *peer, target="10x")
+    compare("One pass over raw text", lambda: isk.WMSketch(epochs=1).fit(texts, labels), *peer)
 
 
 def predicting_and_certifying() -> None:
     X, y, X_test, y_test = isk.datasets.load_mnist_3v7()
     ours, theirs, rows = isk.WMSketch().fit(X, y), one_pass_sgd().fit(X, y), list(X_test[:, None])
     peer = "SGDClassifier", lambda: [theirs.predict(row) for row in rows]
-    compare("`predict` on one row", lambda: [ours.predict(row) for row in rows], *peer, target="5x", calls=len(rows))
+    compare("`predict` on one row", lambda: [ours.predict(row) for row in rows], *peer, calls=len(rows))
     model, threat = LogisticRegression().fit(X, y), isk.Linf(0.1, bounds=(0, 1))
     peer = "ART's default PGD", lambda: art_attack(model, X_test, y_test, np.inf, 0.1)
-    compare(
-        "`certify`, bounded `Linf`, with radii", lambda: isk.certify(model, X_test, y_test, threat), *peer, target="50x"
-    )
+    compare("`certify`, bounded `Linf`, with radii", lambda: isk.certify(model, X_test, y_test, threat), *peer)
     texts, labels, test_texts, test_labels = corpora.reviews()
     for model in isk.WMSketch(random_state=0), isk.CompactClassifier(budget="8KB", random_state=0):
         model.fit(texts, labels)
@@ -70,7 +59,7 @@ def predicting_and_certifying() -> None:
             return isk.certify(model, test_texts, test_labels, isk.Words(add=10))
 
         job = f"`certify`, `Words(add=10)`, `{type(model).__name__}`"
-        compare(job, certify_afresh, "our own `predict`", lambda model=model: model.predict(test_texts), target="0.2x")
+        compare(job, certify_afresh, "our own `predict`", lambda model=model: model.predict(test_texts))
 
 
 def spectral() -> None:
@@ -101,7 +90,6 @@ def spectral() -> None:
             f"SpectralEmbedding, {solver}",
             duration(right[solver]),
             f"{right[solver] / own.seconds:.2f}x",
-            "4x",
         )
 
 
@@ -156,7 +144,7 @@ def big_files() -> None:
 
 
 def main() -> None:
-    print_header("Beside the fastest peer", ["Job", "Ours", "Peer", "Peer's time", "Ratio", "Goal"])
+    print_header("Beside the fastest peer", ["Job", "Ours", "Peer", "Peer's time", "Ratio"])
     training()
     predicting_and_certifying()
     spectral()

@@ -4,13 +4,10 @@ import resource
 import time
 
 import numpy as np
-from sklearn.ensemble import BaggingClassifier
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.linear_model import SGDClassifier
-from sklearn.pipeline import make_pipeline
 
 import ironsketch as isk
 from benchmarks import corpora
+from benchmarks.by_hand import bagging
 from benchmarks.harness import duration, print_header, print_row, race
 
 MEMBERS = 201
@@ -33,20 +30,15 @@ def accuracy() -> None:
 
 
 def speed(rows: int | None = None) -> None:
-    """Bagging gets what a member gets: as many cells, rows and passes. Both start from the raw texts."""
+    """Both sides start from the raw texts."""
     X, y, X_test, _ = (part[:rows] for part in corpora.reviews())
     single = isk.WMSketch(budget="8KB", random_state=0)
-    vote = isk.Ensemble(single, n_members=MEMBERS)
-    words = HashingVectorizer(n_features=2048, binary=True, dtype=np.float32)
-    sgd = SGDClassifier("log_loss", max_iter=5, tol=None)
-    bagging = make_pipeline(
-        words, BaggingClassifier(sgd, MEMBERS, max_samples=max(len(y) // MEMBERS, 40), random_state=0)
-    )
+    vote, bagged = isk.Ensemble(single, n_members=MEMBERS), bagging(MEMBERS, len(y))
     print_header(
         f"{MEMBERS} members on reviews", ["Job", "Ours", "One model", "Ours / one", "Bagging", "Bagging / ours"]
     )
     for job, run in (("fit", lambda model: model.fit(X, y)), ("predict", lambda model: model.predict(X_test))):
-        jobs = (lambda model=model, run=run: run(model) for model in (vote, single, bagging))
+        jobs = (lambda model=model, run=run: run(model) for model in (vote, single, bagged))
         ours, one, peer = (cost.seconds for cost in race(*jobs))
         print_row(job, duration(ours), duration(one), f"{ours / one:.1f}", duration(peer), f"{peer / ours:.1f}")
 

@@ -44,7 +44,7 @@ def hidden_linear(rows: int) -> None:
 
 
 def _linear_cases(rows: int) -> Iterator[tuple]:
-    X, y, X_test, y_test = _spambase()
+    X, y, X_test, y_test = scaled_spambase()
     norms = [isk.Linf(0.02, **_UNIT), isk.L2(0.1, **_UNIT), isk.L1(0.2, **_UNIT), isk.L0(1, **_UNIT)]
     yield "spambase", LogisticRegression().fit(X, y), X_test[:rows], y_test[:rows], norms
     X, y, X_test, y_test = corpora.mnist()
@@ -93,12 +93,14 @@ def _fewest_changes(model: HistGradientBoostingClassifier, X: pd.DataFrame, y: n
 
 def against_art(rows: int = 30) -> None:
     print_header(f"Attacking boosting on {rows} rows of spambase", ["Threat", "Attack", "Accuracy left", "Time"])
-    X, y, X_test, y_test = _spambase()
+    X, y, X_test, y_test = scaled_spambase()
     model = GradientBoostingClassifier(random_state=0).fit(X, y)
     X, y = X_test[:rows], y_test[:rows]
     isk.attack(model, X[:2], y[:2], isk.L2(0.1))  # it may compile
     for threat, order in ((isk.Linf(0.02, **_UNIT), np.inf), (isk.L2(0.05, **_UNIT), 2)):
-        attacks = {"ScoreQuery": lambda threat=threat: isk.attack(model, X, y, threat).X} | _art(model, X, y, order)
+        attacks = {"ScoreQuery": lambda threat=threat: isk.attack(model, X, y, threat).X} | art_attacks(
+            model, X, y, order
+        )
         for name, attack in attacks.items():
             found = []
             seconds = once(lambda attack=attack, found=found: found.append(attack())).seconds
@@ -110,7 +112,7 @@ def against_art(rows: int = 30) -> None:
             print_row(threat.describe(), name, f"{left:.1%}", duration(seconds))
 
 
-def _art(model: GradientBoostingClassifier, X: np.ndarray, y: np.ndarray, order: float) -> dict[str, Callable]:
+def art_attacks(model: GradientBoostingClassifier, X: np.ndarray, y: np.ndarray, order: float) -> dict[str, Callable]:
     with warnings.catch_warnings(action="ignore"):  # that PyTorch is missing
         from art.attacks.evasion import HopSkipJump, ZooAttack
         from art.estimators.classification import SklearnClassifier
@@ -124,7 +126,7 @@ def _art(model: GradientBoostingClassifier, X: np.ndarray, y: np.ndarray, order:
     return {f"ART's {name}": lambda attack=attack: attack.generate(X) for name, attack in attacks.items()}
 
 
-def _spambase() -> tuple:
+def scaled_spambase() -> tuple:
     """With each column's logarithm scaled to [0, 1], and the test rows shuffled."""
     X, y, X_test, y_test = corpora.spambase()
     X, X_test, order = np.log1p(X), np.log1p(X_test), np.random.default_rng(0).permutation(len(y_test))

@@ -44,14 +44,14 @@ def certified(tasks: dict[str, tuple[tuple, str]]) -> None:
 
 
 def speed(rows: int = 10**6) -> None:
-    print_header("Scorecards beside boosting", ["Data", "Job", "Ours", "HistGradientBoosting", "Ratio", "Goal"])
+    print_header("Scorecards beside boosting", ["Data", "Job", "Ours", "HistGradientBoosting", "Ratio"])
     sets = {"adult": corpora.labelled_table("adult")[:2], f"{rows:,} rows": corpora.mixed_table(rows)}
     for name, (X, y) in sets.items():
         X, models = with_categories(X), (isk.Scorecard(random_state=0), HistGradientBoostingClassifier(random_state=0))
-        for job, arguments, goal in (("fit", (X, y), "2x"), ("predict", (X,), "5x")):
+        for job, arguments in (("fit", (X, y)), ("predict", (X,))):
             jobs = [partial(getattr(model, job), *arguments) for model in models]
             ours, peer = (cost.seconds for cost in race(*jobs))
-            print_row(name, f"`{job}`", duration(ours), duration(peer), f"{peer / ours:.1f}x", goal)
+            print_row(name, f"`{job}`", duration(ours), duration(peer), f"{peer / ours:.1f}x")
 
 
 def accuracy() -> None:

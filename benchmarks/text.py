@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import ironsketch as isk
 from benchmarks import corpora
 from benchmarks.accuracy import spread
+from benchmarks.by_hand import character_hashing
 from benchmarks.detectors import fits
 from benchmarks.harness import SCRATCH, Cost, print_header, print_row
 from benchmarks.headline import compare
@@ -96,25 +97,27 @@ def fasttext_pass(path: Path, dimensions: int) -> Cost:
 
 
 def speed(rows: int = 20_000) -> None:
-    print_header("Text", ["Job", "Ours", "Peer", "Peer's time", "Ratio", "Goal"])
+    print_header("Text", ["Job", "Ours", "Peer", "Peer's time", "Ratio"])
     texts, y = (part[:rows] for part in corpora.reviews()[:2])
     ours, path = isk.WMSketch(char_ngrams=True, epochs=1), Path(SCRATCH.name) / "reviews.txt"
-    hasher = HashingVectorizer(analyzer="char", ngram_range=(1, 4), n_features=2**18, norm=None, dtype=np.float32)
     few = texts[: rows // 4], y[: rows // 4]  # the peer is slow
-    peer = "HashingVectorizer + SGDClassifier", lambda: one_pass_sgd().fit(hasher.transform(few[0]), few[1])
-    compare("One pass with n-grams of 1 to 4 characters", lambda: ours.fit(*few), *peer, target="10x")
+    peer = (
+        "HashingVectorizer + SGDClassifier",
+        lambda: one_pass_sgd().fit(character_hashing().transform(few[0]), few[1]),
+    )
+    compare("One pass with n-grams of 1 to 4 characters", lambda: ours.fit(*few), *peer)
     path.write_text("".join(f"__label__{label} {text.lower()}\n" for text, label in zip(texts, y, strict=True)))
     peer = "fastText, from a file", *(partial(fasttext_pass, path, dimensions) for dimensions in (2, 8))
-    compare("The same, on four times the rows", lambda: ours.fit(texts, y), *peer, target="2x")
+    compare("The same, on four times the rows", lambda: ours.fit(texts, y), *peer)
 
     folding = isk.WMSketch(epochs=1).fit(texts, y).model_.features
     plain, lowering = check_inputs([text for text in texts if text.isascii()]), replace(folding, folding=FOLD_CASE)
     peer = "Lower case alone", lambda: lowering.encode(plain)
-    compare("Reading the words of ASCII text", lambda: folding.encode(plain), *peer, target="0.91x", rounds=40)
+    compare("Reading the words of ASCII text", lambda: folding.encode(plain), *peer, rounds=40)
 
     X, y, *_ = corpora.sms()
     model, X, y = spam_filter(random_state=0).fit(X, y), X * (rows // 2000), np.tile(y, rows // 2000)
     for name, kept in (("messages", np.arange(len(y))), ("spam alone", np.flatnonzero(y == "spam"))):
         some, labels = [X[at] for at in kept], y[kept]
         certifying, peer = partial(isk.certify, model, some, labels, TYPOS), partial(model.predict, some)
-        compare(f"`certify` under `Typos(5)`, {name}", certifying, "Our `predict`", peer, target="0.1x")
+        compare(f"`certify` under `Typos(5)`, {name}", certifying, "Our `predict`", peer)

@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from benchmarks.harness import IRONSKETCH, command, duration, print_header, print_row, race
 
 _DISTINCT_ROWS = 20_000  # a file repeats these
+_VW = [sys.executable, "-m", "vowpalwabbit", "--quiet"]
 
 
-def _messages(rng: np.random.Generator) -> Iterator[str]:
+def messages(rng: np.random.Generator) -> Iterator[str]:
     """A subject and a body of made-up words, as frequent as Zipf's law has them."""
     letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
     words = np.array(["".join(rng.choice(letters, length)) for length in rng.integers(2, 11, 50_000)])
@@ -31,24 +32,23 @@ def _clicks(rng: np.random.Generator) -> Iterator[str]:
         yield f"{start} 'r{row} |n {counts} |c {' '.join(f'c{at}={key:08x}' for at, key in enumerate(categories))}\n"
 
 
+def trainers(data: Path, ours: Path, theirs: Path) -> list[Callable]:
+    """Our command, and Vowpal Wabbit's with each of its two updates."""
+    vw = [*_VW, "-d", data, "--loss_function", "logistic", "-f", theirs]
+    return [command(*IRONSKETCH, "train", data, "--epochs", 1, "-o", ours), command(*vw), command(*vw, "--sgd")]
+
+
+def predictors(data: Path, ours: Path, theirs: Path) -> list[Callable]:
+    vw = [*_VW, "-d", data, "--testonly", "-i", theirs, "--binary", "-p", theirs.with_suffix(".txt")]
+    return [command(*IRONSKETCH, "predict", ours, data), command(*vw)]
+
+
 def main(megabytes: float = 400) -> None:
     print_header("Vowpal Wabbit's format, whole process", ["Job", "Ours", "Peak MB", "Vowpal Wabbit", "Ratio"])
     with tempfile.TemporaryDirectory() as folder:
-        data, ours, theirs, output = (Path(folder, name) for name in ("rows.vw", "m.isk", "m.model", "labels.txt"))
-        vw = [sys.executable, "-m", "vowpalwabbit", "-d", data, "--quiet"]
-        vw_train = [*vw, "--loss_function", "logistic", "-f", theirs]
-        jobs = {
-            "train --epochs 1": [
-                command(*IRONSKETCH, "train", data, "--epochs", 1, "-o", ours),
-                command(*vw_train),
-                command(*vw_train, "--sgd"),
-            ],
-            "predict": [
-                command(*IRONSKETCH, "predict", ours, data),
-                command(*vw, "--testonly", "-i", theirs, "--binary", "-p", output),
-            ],
-        }
-        for name, rows in (("messages", _messages), ("clicks", _clicks)):
+        data, *models = (Path(folder, name) for name in ("rows.vw", "m.isk", "m.model"))
+        jobs = {"train --epochs 1": trainers(data, *models), "predict": predictors(data, *models)}
+        for name, rows in (("messages", messages), ("clicks", _clicks)):
             once_over = "".join(rows(np.random.default_rng(0))).encode()
             with data.open("wb") as file:
                 file.writelines([once_over] * max(round(megabytes * 1e6 / len(once_over)), 1))
