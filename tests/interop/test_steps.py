@@ -54,6 +54,7 @@ def assert_exact(model, X, y, threat, expected=None):
         (BernoulliNB(binarize=4), 2),
         (OneVsRestClassifier(LinearSVC()), 3),
         (OneVsRestClassifier(logistic(pre.StandardScaler())), 3),
+        (make_pipeline(pre.FunctionTransformer(np.log), OneVsRestClassifier(logistic(pre.StandardScaler()))), 3),
         (FixedThresholdClassifier(logistic(pre.StandardScaler()), threshold=0.2, pos_label=0), 2),
         (FixedThresholdClassifier(MultinomialNB(), threshold=0.45), 2),
         (TunedThresholdClassifierCV(LinearSVC(), cv=2), 2),

@@ -30,6 +30,9 @@ class Affine(NamedTuple):
     def nothing(self) -> Affine:
         return self.part(slice(None)).scaled(0)
 
+    def plus_weights(self, other: Affine) -> Affine:
+        return self._replace(weights=self.weights + other.weights, weight_sizes=self.weight_sizes + other.weight_sizes)
+
     def shifted(self, centre: Any) -> Affine:
         """The same score of x, where it was given for `x - centre`."""
         centre = np.broadcast_to(np.asarray(0 if centre is None else centre, float).ravel(), self.weights.shape[1])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -62,12 +62,13 @@ class Unwinder:
     """Takes a pipeline apart from its end."""
 
     def __init__(self, decision: Decision, tracer: Tracer) -> None:
-        self.decision, self.tracer, self.branches = decision, tracer, list[Branch]()
+        self.decision, self.tracer = decision, tracer
         self.constant = decision.parts[0][1].part(slice(0))  # the bias, and what bounds rounding
-        for steps, score in decision.parts:
-            self.branches += self._branches(steps, score)
+        runs = (found for steps, score in decision.parts for found in self._runs(steps, score))
+        self.branches = [self._branch(steps, score) for steps, score in _merged(runs)]
 
-    def _branches(self, steps: Steps, score: Affine) -> Iterator[Branch]:
+    def _runs(self, steps: Steps, score: Affine) -> Iterator[tuple[Steps, Affine]]:
+        """Runs of steps that end in neither an affine step nor a router, each with weights on its outputs."""
         steps, score = affine_tail(steps, score)
         self.constant = self.constant._replace(
             bias=self.constant.bias + score.bias,
@@ -77,8 +78,11 @@ class Unwinder:
         )
         if steps and name_of(steps[-1]) in ROUTERS:
             for own, places, factor in routes(steps[-1], run(steps[:-1], self.tracer.sample)):
-                yield from self._branches((*steps[:-1], *own), score.part(places).scaled(factor))
-            return
+                yield from self._runs((*steps[:-1], *own), score.part(places).scaled(factor))
+        else:
+            yield steps, score.part(slice(None))
+
+    def _branch(self, steps: Steps, score: Affine) -> Branch:
         steps = _with_presence(steps)
         chosen = sum(isinstance(step, Select) for step in steps[:1])
         # A vectorizer's reading takes in the steps that weight its counts.
@@ -93,7 +97,16 @@ class Unwinder:
             outputs = read_with_gaps(outputs, self.decision.classifier)
         if (steps[chosen:] and numbers(steps, self.tracer.sample).dtype == np.float32) or _counts_in_singles(steps):
             self.constant = self.constant._replace(is_single=True)
-        yield Branch(steps, score.part(slice(None)), outputs)
+        return Branch(steps, score, outputs)
+
+
+def _merged(runs: Iterable[tuple[Steps, Affine]]) -> Iterable[tuple[Steps, Affine]]:
+    """Each run of steps once. The classes of a OneVsRestClassifier share all that come before it."""
+    found: dict[tuple[Any, ...], tuple[Steps, Affine]] = {}
+    for steps, score in runs:
+        key = tuple(str(step.places) if isinstance(step, Select) else id(step) for step in steps)
+        found[key] = steps, found[key][1].plus_weights(score) if key in found else score
+    return found.values()
 
 
 def _counts_in_singles(steps: Steps) -> bool:
