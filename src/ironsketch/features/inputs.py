@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.matrices import row_count, take
+from ironsketch.features.matrices import row_count, take, to_dense
 from ironsketch.jit import kernel
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
@@ -97,6 +97,16 @@ def take_inputs(inputs: Inputs, which: slice | np.ndarray) -> Inputs:
     # By its buffer, since `pa.array` would import pandas, which takes longer than a small job.
     positions = pa.py_buffer(np.ascontiguousarray(which, np.int64))
     return inputs.take(pa.Array.from_buffers(pa.int64(), len(which), [None, positions]))
+
+
+def matrix_table(inputs: Inputs) -> pa.Table:
+    """A matrix as a table, whose columns are named by position. A table stays as it is."""
+    if not isinstance(inputs, Matrix):
+        return inputs
+    import pyarrow as pa
+
+    dense = to_dense(inputs.rows, inputs.width or 0)
+    return pa.table(list(dense.T), names=list(map(str, range(dense.shape[1]))))
 
 
 def restore_kind(inputs: Inputs, like: Any) -> Any:

@@ -83,14 +83,12 @@ class CategoryProber:
 
     def _holds(self, value: Any) -> bool:
         """An imputer may fill a column of numbers with a word, which only a gap can then reach."""
-        return (
-            not isinstance(value, str) or declared_type(pa.field("", self.kind)) == "string" or self.kind == pa.null()
-        )
+        return not isinstance(value, str) or _is_string(self.kind) or self.kind == pa.null()
 
     def _add_gaps(self, found: EncodedCategory, seen: set[str], first: int) -> None:
         """The empty cell is the gap as the rows hold it. pandas has a second kind, which a pipeline may tell apart."""
         is_object = self.cells is not None and self.cells.dtype == object
-        holds_strings = declared_type(pa.field("", self.kind)) == "string"
+        holds_strings = _is_string(self.kind)
         held = set(map(_gap_kind, filter(is_gap, self.cells))) if is_object else set()
         own = "None" if held == {"None"} or (self.cells is None and holds_strings) else "NaN"
         kinds = ["NaN", "None"] if is_object or (self.cells is not None and holds_strings) else [own]
@@ -161,6 +159,10 @@ def _objects(values: list[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
+def _is_string(kind: pa.DataType) -> bool:
+    return declared_type(pa.field("", kind)) == "string"
+
+
 def _gap_kind(gap: Any) -> str:
     return "None" if gap is None else "NaN"
 
@@ -172,7 +174,7 @@ def _distinct_cells(kind: pa.DataType, count: int) -> Iterator[str]:
     if pa.types.is_temporal(kind):
         suffix = " 00:00:00Z" if getattr(kind, "tz", None) else ""
         return (f"{np.datetime64(day, 'D')}{suffix}" for day in range(count))
-    prefix = "unlisted " if declared_type(pa.field("", kind)) == "string" else ""
+    prefix = "unlisted " if _is_string(kind) else ""
     return (f"{prefix}{number}" for number in range(count))
 
 

@@ -12,14 +12,14 @@ import pyarrow as pa
 
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.featurizer import number_matrix
-from ironsketch.features.inputs import Inputs, Matrix, input_count, is_mixed
+from ironsketch.features.inputs import Inputs, Matrix, input_count, is_mixed, matrix_table
 from ironsketch.interop.affine import Affine
 from ironsketch.interop.branches import Branch, Unwinder
 from ironsketch.interop.categories import CategoryProber
 from ironsketch.interop.curves import CurveProber
 from ironsketch.interop.features import PipelineFeatures
 from ironsketch.interop.frozen import Frozen
-from ironsketch.interop.running import Native, Select, matrix_table
+from ironsketch.interop.running import Native, Select
 from ironsketch.interop.tfidf import vocabulary_of
 from ironsketch.interop.tracing import Output, Shape
 from ironsketch.model.curved import Curves

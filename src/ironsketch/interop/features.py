@@ -12,12 +12,11 @@ import pyarrow as pa
 
 from ironsketch.errors import InputError
 from ironsketch.features.featurizer import Tabular
-from ironsketch.features.inputs import Inputs, Matrix
+from ironsketch.features.inputs import Inputs, Matrix, matrix_table
 from ironsketch.features.labels import value_of
 from ironsketch.features.matrices import side_by_side, to_sparse
 from ironsketch.features.readings import Reading, TrimmedCategory
 from ironsketch.interop.frozen import Frozen
-from ironsketch.interop.running import matrix_table
 from ironsketch.interop.vectorizers import IGNORED, Vocabulary
 from ironsketch.readers.arrow import distinct_strings
 from ironsketch.readers.faults import RowError

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from ironsketch.errors import InputError, UnsupportedError
-from ironsketch.features.inputs import Inputs, Matrix, input_count
+from ironsketch.features.inputs import Inputs, Matrix, input_count, matrix_table
 from ironsketch.interop.branches import Branch
-from ironsketch.interop.running import Native, matrix_table
+from ironsketch.interop.running import Native
 
 _CHECKED_ROWS = 256
 _GROUPS = 4
@@ -67,8 +67,7 @@ class Frozen(NamedTuple):
 
 def _rows_with_gaps(inputs: Inputs) -> np.ndarray:
     """The first row in which each column is missing."""
-    table = matrix_table(inputs) if isinstance(inputs, Matrix) else inputs
-    firsts = [column.is_null(nan_is_null=True).index(True).as_py() for column in table.columns]
+    firsts = [column.is_null(nan_is_null=True).index(True).as_py() for column in matrix_table(inputs).columns]
     return np.setdiff1d(firsts, [-1])
 
 

@@ -15,10 +15,9 @@ import pyarrow as pa
 from ironsketch.errors import DataWarning, InputError
 from ironsketch.features.featurizer import FIRST_ROWS, Featurizer, Positional, Tabular
 from ironsketch.features.fitting import reads_as_text
-from ironsketch.features.inputs import Inputs, Matrix, input_count, restore_kind, take_inputs
+from ironsketch.features.inputs import Inputs, Matrix, input_count, matrix_table, restore_kind, take_inputs
 from ironsketch.features.labelled import given_labels
 from ironsketch.features.labels import Labels, distinct_labels, meaning
-from ironsketch.features.matrices import to_dense
 from ironsketch.features.readings import Reading, Text
 from ironsketch.features.spans import Word
 from ironsketch.model.names import Names
@@ -130,18 +129,11 @@ class _WrittenText(Text):
 @dataclass(frozen=True)
 class _Features(Tabular):
     def table(self, inputs: Inputs) -> pa.Table:
-        return super().table(_as_table(inputs))
+        return super().table(matrix_table(inputs))
 
     def _other_readings(self) -> dict[str, Reading]:
         readings = super()._other_readings()
         return readings | {name: _WrittenText(readings[name].space, pairs=False, counts=False) for name in self.texts}
-
-
-def _as_table(inputs: Inputs) -> pa.Table:
-    if not isinstance(inputs, Matrix):
-        return inputs
-    dense = to_dense(inputs.rows, inputs.width or 0)
-    return pa.table(list(dense.T), names=list(map(str, range(dense.shape[1]))))
 
 
 def _features(inputs: Inputs, threat: Threat) -> Featurizer:
@@ -150,7 +142,7 @@ def _features(inputs: Inputs, threat: Threat) -> Featurizer:
     swapped = [key for key, rule in rules.items() if rule.to is not None and key not in groups]
     if isinstance(inputs, Matrix) and not swapped:
         return Positional(inputs.width, keeps_gaps=True)
-    table = _as_table(inputs)
+    table = matrix_table(inputs)
     types: dict[str, ColumnType] = {}
     for field in table.schema:
         with suppress(InputError):  # a column of lists, say, is passed on and never changed

@@ -12,8 +12,7 @@ import pyarrow as pa
 from sklearn.utils import _safe_indexing, check_array
 
 from ironsketch.errors import InputError
-from ironsketch.features.inputs import Inputs, Matrix, is_frame, restore_kind, take_inputs
-from ironsketch.features.matrices import to_dense
+from ironsketch.features.inputs import Inputs, Matrix, is_frame, matrix_table, restore_kind, take_inputs
 from ironsketch.interop.affine import name_of, refuse
 
 Steps: TypeAlias = tuple[Any, ...]
@@ -59,11 +58,6 @@ class Native(NamedTuple):
         if hasattr(self.like, "iloc") and is_frame(self.like):
             return (self.like[self.fitted] if self.fitted else self.like).iloc[rows]
         return self(take_inputs(inputs, rows))
-
-
-def matrix_table(inputs: Matrix) -> pa.Table:
-    dense = to_dense(inputs.rows, inputs.width or 0)
-    return pa.table(list(dense.T), names=[str(at) for at in range(dense.shape[1])])
 
 
 def flat_steps(estimator: Any) -> list[Any]:

@@ -8,22 +8,11 @@ import numpy as np
 from numpy import uint64
 
 from ironsketch.jit import inline, kernel
-from ironsketch.readers.formats.bits import (
-    WINDOW,
-    byte_mask,
-    count_ones,
-    digit_pair,
-    leading_zeros,
-    trailing_zeros,
-    word_at,
-)
+from ironsketch.readers.formats.bits import WINDOW, byte_mask, digit_pair, leading_zeros, trailing_zeros, word_at
 from ironsketch.readers.formats.decimals import MAX_DIGITS, TENS, integer_at, padded_digits, short_integer_at, value_at
+from ironsketch.readers.formats.marks import blanks_at, digits_at
 
-_digits = byte_mask("0", "9")
-_blanks = byte_mask("\0", " ")
 _spaces = byte_mask(" ", " ")
-_colons = byte_mask(":", ":")
-_line_ends = byte_mask("\n", "\r")
 
 _0, _1, _8 = uint64(0), uint64(1), uint64(8)
 _TAB, _LF, _CR, _SPACE, _HASH, _COLON = b"\t\n\r #:"
@@ -60,7 +49,7 @@ def _common_entries(text: np.ndarray, position: uint64, ids: np.ndarray, values:
     This is a function of its own so that its variables stay in registers.
     """
     while True:
-        marks, spaces = ~_digits(text, position), _spaces(text, position)
+        marks, spaces = ~digits_at(text, position), _spaces(text, position)
         for _ in range(3):  # each load must wait for the last token's end, so one load serves several
             end, colon = trailing_zeros(spaces | uint64(1 << 62)), trailing_zeros(marks | uint64(1 << 62))
             opening = word_at(text, position + colon)
@@ -95,16 +84,6 @@ def _token_end(text: np.ndarray, position: uint64) -> uint64:
     while not _ends_token(text[position]):
         position += _1
     return position
-
-
-@kernel()
-def upper_bounds(text: np.ndarray, size: int) -> tuple[uint64, uint64]:
-    """At least as many as the rows, and the entries, in `text[:size]`."""
-    rows = entries = _0
-    for position in range(0, size, WINDOW):
-        rows += count_ones(_line_ends(text, position))
-        entries += count_ones(_colons(text, position))
-    return rows, entries
 
 
 @kernel()
@@ -143,7 +122,7 @@ def parse_lines(
         while True:
             if end <= uint64(20):  # after a long entry, the next is likely long too
                 position, entry = _common_entries(text, position, ids, values, entry)
-            marks, end = ~_digits(text, position), trailing_zeros(_blanks(text, position))
+            marks, end = ~digits_at(text, position), trailing_zeros(blanks_at(text, position))
             colon = trailing_zeros(marks)
             after = text[position + end]
             if text[position + colon] == _COLON and colon - _1 < MAX_DIGITS and end < uint64(WINDOW):

@@ -20,9 +20,10 @@ import numpy as np
 from ironsketch.readers.batch import Batch, TaggedBatch
 from ironsketch.readers.faults import quoted
 from ironsketch.readers.formats import sparse_text
+from ironsketch.readers.formats.marks import count_marks
 from ironsketch.readers.formats.multilabel import several_labels
 from ironsketch.readers.formats.sparse_text import MAX_LABEL_BYTES, NUMBER, PADDING, Fault, Spare
-from ironsketch.readers.formats.vowpal_kernels import MAX_VALUE, ParsedLines, parse_lines, upper_bounds
+from ironsketch.readers.formats.vowpal_kernels import MAX_VALUE, ParsedLines, parse_lines
 
 _TOKEN = re.compile(rb"[^\0- |]*")
 _BEFORE_BAR = re.compile(rb"[^|\r\n]*\|?")
@@ -51,7 +52,7 @@ def _token_at(buffer: bytes | mmap, position: int) -> str:
 
 
 def _parse(text: np.ndarray, size: int, spare: Spare, *, places: bool = False) -> tuple[ParsedLines, int]:
-    most_rows, most_entries = upper_bounds(text, size)
+    most_rows, _, most_entries = count_marks(text, size)
     ids, values = sparse_text.entry_arrays(int(most_entries), spare)
     parsed = ParsedLines(
         labels=np.empty((most_rows, 2), np.int64),

@@ -9,16 +9,13 @@ import numpy as np
 from numpy import uint32, uint64
 
 from ironsketch.jit import inline, kernel
-from ironsketch.readers.formats.bits import WINDOW, byte_mask, count_ones, trailing_zeros, word_at
+from ironsketch.readers.formats.bits import WINDOW, byte_mask, trailing_zeros, word_at
 from ironsketch.readers.formats.decimals import integer_at, value_at
+from ironsketch.readers.formats.marks import blanks_at, colons_at, digits_at
 
 MAX_VALUE = 1e100  # leaves room to multiply by a namespace's weight, and to sum a repeated feature
 
-_digits = byte_mask("0", "9")
-_blanks = byte_mask("\0", " ")
 _bars = byte_mask("|", "|")
-_colons = byte_mask(":", ":")
-_line_ends = byte_mask("\n", "\r")
 
 _0, _1, _4, _8, _WINDOW = uint64(0), uint64(1), uint64(4), uint64(8), uint64(WINDOW)
 _TAB, _LF, _CR, _SPACE, _BAR, _COLON, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO, _NINE = b"\t\n\r |:'+-.09"
@@ -53,7 +50,7 @@ def _scrambled(block: uint64) -> uint32:
 def _name_id(text: np.ndarray, start: uint64, end: uint64, seed: uint64) -> uint64:
     """As Vowpal Wabbit has it: a whole number is added to the seed, and any other name gets 32-bit MurmurHash3."""
     length = end - start
-    if trailing_zeros(~_digits(text, start)) >= length:
+    if trailing_zeros(~digits_at(text, start)) >= length:
         return (integer_at(text, start, length) + seed) & uint64(2**63 - 1)
     state = uint32(seed)
     while start + _4 <= end:
@@ -68,9 +65,9 @@ def _name_id(text: np.ndarray, start: uint64, end: uint64, seed: uint64) -> uint
 @inline()
 def _token(text: np.ndarray, start: uint64) -> tuple[uint64, uint64]:
     """Where a token's name ends, at a colon if it has one, and where the token ends."""
-    length = trailing_zeros(_blanks(text, start) | _bars(text, start))
+    length = trailing_zeros(blanks_at(text, start) | _bars(text, start))
     if length < _WINDOW:
-        return start + min(trailing_zeros(_colons(text, start)), length), start + length
+        return start + min(trailing_zeros(colons_at(text, start)), length), start + length
     end = start + _WINDOW
     while text[end] > _SPACE and text[end] != _BAR:
         end += _1
@@ -84,7 +81,7 @@ def _number(text: np.ndarray, start: uint64, end: uint64) -> float:
     """The number in `text[start:end]`, or NaN."""
     if end - start >= _WINDOW:
         return np.nan
-    value = value_at(text, start, _0, end - start, ~_digits(text, start))
+    value = value_at(text, start, _0, end - start, ~digits_at(text, start))
     return value if abs(value) <= MAX_VALUE else np.nan
 
 
@@ -169,16 +166,6 @@ def _read_namespace(text: np.ndarray, start: uint64, entry: uint64, left: uint64
             parsed.places[entry] = position
         position, entry = end, entry + _1
     return position, entry, left
-
-
-@kernel()
-def upper_bounds(text: np.ndarray, size: int) -> tuple[uint64, uint64]:
-    """At least as many as the rows, and the features, in `text[:size]`."""
-    rows = entries = _0
-    for position in range(0, size, WINDOW):
-        rows += count_ones(_line_ends(text, position))
-        entries += count_ones(_blanks(text, position))
-    return rows, entries
 
 
 @kernel()
