@@ -226,6 +226,15 @@ def test_boolean_categories_are_not_taken_for_unseen_once_they_are_numbers(cli):
         model.predict(pd.read_json("new.jsonl", lines=True))  # which makes floats of booleans with gaps
 
 
+def test_a_rule_may_list_float32_categories_as_python_gives_them():
+    X, _ = coded([0.1, 0.1, 0.1, 0.2])
+    y = X.code > 0.15
+    X = X.astype({"code": np.float32}).astype({"code": "category"})
+    model, second = fit(X, y), X.code.tolist()[3]
+    robust = isk.certify(model, X, y, isk.Columns({"code": isk.Rule(to=[second])})).robust
+    assert not robust[model.predict(X.assign(code=np.float32(second))) != y].any()
+
+
 def test_a_late_second_spelling_is_kept_apart_or_refused(cli):
     X, y = coded(["1.1", "beta"], 9000)
     X.loc[8500:, "code"], y[8500:] = "1.10", 1

@@ -13,6 +13,7 @@ import numpy as np
 
 from ironsketch.features import ngrams, words
 from ironsketch.features.categories import plain_buffers, plain_spellings
+from ironsketch.features.labels import value_of
 from ironsketch.features.spans import Word, split_texts
 from ironsketch.readers.cells import tidied, well_formed
 from ironsketch.readers.rows import SparseRows
@@ -60,7 +61,10 @@ class Category(Reading):
         return plain_spellings(values, self.kept_apart)
 
     def variants(self, cell: str) -> tuple[str, ...]:
-        """What a cell may have become when it gets here."""
+        """What a cell may have become when it gets here. A column of float32 spells 0.20000000298023224 as 0.2."""
+        value = value_of(cell)
+        if isinstance(value, float) and float(np.float32(value)) == value != float(str(np.float32(value))):
+            return cell, str(np.float32(value))
         return (cell,)
 
     def gap_ids(self, *, seen_only: bool) -> list[int]:
