@@ -68,6 +68,9 @@ class CurveColumns:
             )
         return np.where(safe == _ANY_SCALE, np.inf, np.nextafter(safe, np.inf))
 
+    def most_lost(self, rows: np.ndarray, codes: np.ndarray, caps: np.ndarray) -> np.ndarray:
+        return np.full((len(rows), self.scores.shape[1]), np.inf)
+
     def _held(self, mixture: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.array([curves.added(mixture, values) for curves in self.score.curves])
 

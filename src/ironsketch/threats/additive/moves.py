@@ -39,7 +39,7 @@ def fill_worst_cells(
     """Move each cell to the lowest step that it can reach by itself. `losses` start at 0, and `new` at the cells."""
     rules = cells.rules
     for at in range(len(rows)):
-        for option in range(list_options(margin, cells, rows[at], rules.scale, options)[0]):
+        for option in range(list_options(margin, cells, rows[at], options)):
             column, step, landing = options.columns[option], options.steps[option], options.landings[option]
             value = cells.values[rows[at], column]
             if options.losses[option] <= losses[at, column]:
@@ -106,7 +106,7 @@ def fill_shared_moves(
     rules = cells.rules
     budget = rules.scale**power * (1 + GRID_TOLERANCE if len(rules.steps) and rules.steps[0] else 1)
     for at in range(len(rows)):
-        count, largest = list_options(margin, cells, rows[at], rules.scale, options)[0], -1
+        count, largest = list_options(margin, cells, rows[at], options), -1
         for option in range(count):
             cost = _cost(cells.values[rows[at], options.columns[option]], options.landings[option], power)
             options.scales[option] = cost

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.jit import inline, kernel, subroutine
+from ironsketch.jit import Integer, inline, kernel, subroutine
 from ironsketch.model.steps import Steps
 from ironsketch.threats.cells import DOWN, UP, CellRules, reach_of, room_of
 from ironsketch.threats.moves import GRID_TOLERANCE
 
 _ROUNDING = 2.0**-50
 _FLOAT32_ROUNDING = 2.0**-24
+_ONE = np.uint64(1)
 _FINEST_EXACT = 1024  # multiples of one over this add up without rounding
 
 
@@ -26,13 +27,16 @@ class StepMargin(NamedTuple):
     points: np.ndarray
     firsts: np.ndarray  # by way and step, the signed position at which a move enters it
     lower: np.ndarray  # by way and step, the nearest step with fewer points, or -1
+    entries: np.ndarray  # by way and step, where a move enters that one; inf if the rules forbid it
+    units: np.ndarray  # by column and way, the scale of a move of length 1; 0 unless that is the same for every move
 
     @classmethod
-    def of(cls, steps: Steps, points: np.ndarray) -> StepMargin:
-        lowest = np.nextafter(np.roll(steps.uppers, 1), np.inf)
-        lowest[steps.starts[:-1]] = -np.inf
-        margin = cls(steps.starts, points, np.array([-steps.uppers, lowest]), np.full((2, len(points)), -1))
-        _link_lower(margin)
+    def of(cls, steps: Steps, rules: CellRules, points: np.ndarray) -> StepMargin:
+        shape, units = (2, len(points)), np.zeros((len(rules.ids), 2))
+        margin = cls(steps.starts, points, np.empty(shape), np.full(shape, -1, np.int32), np.full(shape, np.inf), units)
+        margin.firsts[DOWN], margin.firsts[UP, 1:] = -steps.uppers, np.nextafter(steps.uppers[:-1], np.inf)
+        margin.firsts[UP, steps.starts[:-1]] = -np.inf
+        _fill_tables(margin, rules)
         return margin
 
 
@@ -41,7 +45,6 @@ class StepCells(NamedTuple):
 
     rules: CellRules
     values: np.ndarray  # by row and column
-    steps: np.ndarray  # by column and row
 
 
 class Options(NamedTuple):
@@ -71,11 +74,26 @@ def _next_below(margin: StepMargin, column: int, way: int, step: int, level: flo
 
 
 @kernel()
-def _link_lower(margin: StepMargin) -> None:
+def _fill_tables(margin: StepMargin, rules: CellRules) -> None:
     for column in range(len(margin.starts) - 1):
-        for step in range(margin.starts[column], margin.starts[column + 1] - 1):
-            for way in range(2):
-                margin.lower[way, step] = _next_below(margin, column, way, step, margin.points[step])
+        for way in range(2):
+            reach, end = rules.reaches[way, column], (2 * way - 1) * rules.ends[way, column]
+            if not (rules.steps[column] or rules.is_share[way, column]):
+                margin.units[column, way] = 1 / reach if reach else 1.0
+            for step in range(margin.starts[column], margin.starts[column + 1] - 1 if reach else 0):
+                lower = _next_below(margin, column, way, step, margin.points[step])
+                first = margin.firsts[way, lower]
+                if lower >= 0 and first <= end:
+                    margin.lower[way, step], margin.entries[way, step] = lower, first
+
+
+@inline()
+def step_of(margin: StepMargin, column: Integer, value: float) -> Integer:
+    """As `Steps.find`, for one cell. Counting needs no branch, and costs less than storing every cell's step."""
+    step, gap = np.uint64(margin.starts[column]), np.uint64(margin.starts[column + _ONE] - 1)
+    for above in range(step + _ONE, gap):
+        step += np.uint64(value >= margin.firsts[UP, above])
+    return step if value == value else gap
 
 
 @inline()
@@ -113,33 +131,40 @@ def _add(options: Options, at: int, column: int, step: int, scale: float, loss: 
 
 
 @inline()
-def _walk(
-    margin: StepMargin, rules: CellRules, column: int, way: int, value: float, here: int, limit: float,
-    options: Options, count: int,
-) -> tuple[int, float]:  # fmt: skip
-    """List the ever lower steps one way, up to the scale `limit`. Returns the new count, and the next one's scale."""
-    step, reach, grid = margin.lower[way, here], reach_of(rules, column, way, value), rules.steps[column]
-    sign = 1.0 if way == UP else -1.0
-    start, end, held = sign * value, sign * rules.ends[way, column], margin.points[here]
-    level, unit = held, 1 / reach
-    while step >= 0 and reach > 0 and margin.firsts[way, np.uint64(step)] <= end:
-        landing = margin.firsts[way, np.uint64(step)]
-        length = max(landing - start - _ROUNDING * (abs(landing) + abs(start)), 0.0)
-        if grid > 0:
-            length, landing = _on_grid(start, landing, -margin.firsts[1 - way, step], end, grid)
-            if length > room_of(rules, column, way, value) + grid / 2:
-                break
-            if landing != landing:
-                step = _next_below(margin, column, way, step, level)
-                continue
-            length *= 1 - 2 * GRID_TOLERANCE
-        scale = length * unit if reach < np.inf else 1.0
-        if scale > limit:
-            return count, scale
-        level = margin.points[np.uint64(step)]
-        _add(options, count, column, step, scale, held - level, sign * landing)
-        count, step = count + 1, margin.lower[way, np.uint64(step)]
-    return count, np.inf
+def _scale(length: float, reach: float) -> float:
+    return np.inf if not reach else length / reach if reach < np.inf else 1.0
+
+
+@subroutine()
+def _next_on_grid(
+    margin: StepMargin, rules: CellRules, column: int, way: int, value: float, here: int
+) -> tuple[int, float, float]:
+    sign, step, grid = 2.0 * way - 1, margin.lower[way, here], rules.steps[column]
+    end, room = sign * rules.ends[way, column], room_of(rules, column, way, value)
+    while step >= 0 and margin.firsts[way, step] <= end:
+        length, landing = _on_grid(sign * value, margin.firsts[way, step], -margin.firsts[1 - way, step], end, grid)
+        if length > room + grid / 2:
+            break
+        if landing == landing:
+            return step, _scale(length * (1 - 2 * GRID_TOLERANCE), reach_of(rules, column, way, value)), sign * landing
+        step = _next_below(margin, column, way, step, margin.points[here])
+    return -1, np.inf, np.nan
+
+
+@inline()
+def next_option(
+    margin: StepMargin, rules: CellRules, column: Integer, way: Integer, value: float, here: Integer
+) -> tuple[int, float, float]:
+    """The first step below `here` that a cell can reach one way, its scale (inf for none) and the landing."""
+    sign, entry, unit = 2.0 * way - 1, margin.entries[way, here], margin.units[column, way]
+    length = max(entry - sign * value - _ROUNDING * (abs(entry) + abs(value)), 0.0)
+    if unit > 0:
+        scale = length * unit
+    elif rules.steps[column] > 0:
+        return _next_on_grid(margin, rules, np.int64(column), np.int64(way), value, np.int64(here))
+    else:
+        scale = _scale(length, reach_of(rules, column, way, value))
+    return margin.lower[way, here], scale if entry < np.inf else np.inf, sign * entry
 
 
 @inline()
@@ -152,24 +177,31 @@ def _lowest_fill(margin: StepMargin, rules: CellRules, column: int) -> int:
     return best
 
 
+@inline()
+def jump_of(margin: StepMargin, rules: CellRules, column: int, value: float) -> int:
+    """The step that a cell can take from scale 1, by being blanked or filled; or -1."""
+    if value != value:
+        return _lowest_fill(margin, rules, column)
+    return margin.starts[column + 1] - 1 if rules.can_blank[column] else -1
+
+
 @subroutine()
-def list_options(margin: StepMargin, cells: StepCells, row: int, limit: float, options: Options) -> tuple[int, float]:
-    """List a row's options up to the scale `limit`. Returns how many, and the least scale of those left out."""
-    rules, count, beyond = cells.rules, 0, np.inf
+def list_options(margin: StepMargin, cells: StepCells, row: int, options: Options) -> int:
+    """List the options that a row has at the threat's own scale. Returns how many."""
+    rules, count = cells.rules, 0
     for column in range(len(rules.ids)):
-        value, here = cells.values[row, column], int(cells.steps[column, row])
-        if value == value:
-            for way in range(2):
-                if margin.lower[way, here] >= 0:
-                    count, scale = _walk(margin, rules, column, way, value, here, limit, options, count)
-                    beyond = min(beyond, scale)
-            if not rules.can_blank[column]:
-                continue
-        step = margin.starts[column + 1] - 1 if value == value else _lowest_fill(margin, rules, column)
-        loss = margin.points[here] - margin.points[step]
-        if loss > 0 and limit >= 1:
-            _add(options, count, column, step, 1.0, loss, np.nan)
+        value = cells.values[row, column]
+        here = np.int64(step_of(margin, np.uint64(column), value))
+        for way in range(2):
+            step = here
+            while margin.lower[way, step] >= 0:
+                step, scale, landing = next_option(margin, rules, column, way, value, step)
+                if scale > rules.scale:
+                    break
+                _add(options, count, column, step, scale, margin.points[here] - margin.points[step], landing)
+                count += 1
+        step = jump_of(margin, rules, column, value)
+        if step >= 0 and margin.points[step] < margin.points[here] and rules.scale >= 1:
+            _add(options, count, column, step, 1.0, margin.points[here] - margin.points[step], np.nan)
             count += 1
-        elif loss > 0:
-            beyond = min(beyond, 1.0)
-    return count, beyond
+    return count

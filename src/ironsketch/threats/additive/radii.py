@@ -1,4 +1,8 @@
-"""The smallest budget with which a row's options take away its margin."""
+"""The smallest budget with which a row's options take away its lead.
+
+A budget allows no option of a greater scale. So options are taken up to a limit, which grows only while they prove the
+radius to be beyond the next one. Leaving the others out also tightens the bound under L1 and L2.
+"""
 
 from __future__ import annotations
 
@@ -7,156 +11,89 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.jit import inline, kernel, subroutine
-from ironsketch.threats.additive.options import Options, StepCells, StepMargin, list_options
-from ironsketch.threats.cells import sum_of_largest
-from ironsketch.threats.moves import L0, L1, L2, build_heap, pop_largest
+from ironsketch.jit import inline, kernel
+from ironsketch.threats.additive.budgets import (
+    Hulls,
+    Work,
+    extend_hulls,
+    fewest_columns,
+    least_cost,
+    least_scale,
+    least_scale_of_few,
+)
+from ironsketch.threats.additive.front import Drops, Front, advance, enqueue, jump, next_scale, start
+from ironsketch.threats.additive.options import StepCells, StepMargin
+from ironsketch.threats.cells import CellRules
+from ironsketch.threats.moves import L0, L1, L2
 
 _ROUNDED_DOWN = 1 - 2.0**-36  # covers the rounding of sums of costs
+_LARGEST = float(np.finfo(np.float64).max)
+_SIDE_BY_SIDE = 1024  # cells
 
 
-class Work(NamedTuple):
-    """Scratch: by option, and by column."""
+class Search(NamedTuple):
+    """Scratch. The arrays are by slot."""
 
-    costs: np.ndarray
-    by_column: np.ndarray
-    heap: np.ndarray
+    room: int  # for one slot's drops
+    places: np.ndarray  # of its row among those given, or -1
+    seen: np.ndarray  # where its drops ended at the limit before
+    short: np.ndarray  # the lead that those left
+    proved: np.ndarray  # the radius is at least this
+    jumps: np.ndarray  # 1 while the jumps at that scale are still to come, else inf
+    prices: np.ndarray  # under L1 and L2, the last one paid; more options only lower it
+    front: Front
+    drops: Drops
+    hulls: Hulls
+    work: Work
 
-
-@inline()
-def _sort_columns(options: Options, count: int) -> None:
-    """Order each column's options by scale. They come as at most three sorted runs."""
-    scales, losses, columns = options.scales, options.losses, options.columns
-    for at in range(1, count):
-        while at and (columns[at - 1] == columns[at]) & (scales[at - 1] > scales[at]):
-            scales[at - 1], scales[at] = scales[at], scales[at - 1]
-            losses[at - 1], losses[at] = losses[at], losses[at - 1]
-            at -= 1
-
-
-@inline()
-def _to_increments(options: Options, count: int) -> None:
-    """Replace each loss by what it adds to those that its column has at smaller scales."""
-    most, column = 0.0, -1
-    for at in range(np.uint64(count)):
-        most, column = most if options.columns[at] == column else 0.0, options.columns[at]
-        loss = max(options.losses[at], most)
-        options.losses[at], most = loss - most, loss
+    @classmethod
+    def empty(cls, margin: StepMargin, rows: int, swaps: int) -> Search:
+        columns = len(margin.starts) - 1
+        slots, room = min(_SIDE_BY_SIDE // max(columns, 8) + 1, rows), len(margin.points) + swaps + 1
+        parts = Front.empty(slots, columns), Drops.empty(slots, room), Hulls.empty(slots, room, columns)
+        return cls(room, *np.full((2, slots), -1), *np.empty((4, slots)), *parts, Work.empty(room, columns + swaps))
 
 
 @inline()
-def _to_hulls(options: Options, count: int, squared: bool, costs: np.ndarray) -> int:
-    """Replace each column's options by the sides of their convex hull, with `scales` the cost of a unit of loss."""
-    prices, losses = options.scales, options.losses
-    kept = first = 0
-    column, spent, most = -1, 0.0, 0.0
-    for at in range(count):
-        if options.columns[at] != column:
-            column, first, spent, most = options.columns[at], kept, 0.0, 0.0
-        whole = prices[at] ** 2 if squared else prices[at]
-        cost, loss = whole - spent, losses[at] - most
-        if loss <= 0:
-            continue
-        spent, most = whole, losses[at]
-        while kept > first and cost * losses[kept - 1] <= costs[kept - 1] * loss:
-            kept -= 1
-            cost, loss = cost + costs[kept], loss + losses[kept]
-        prices[kept], losses[kept], costs[kept] = cost / loss, loss, cost
-        kept += 1
-    return kept
-
-
-@subroutine(reorder=True)
-def _select(keys: np.ndarray, losses: np.ndarray, count: int, margin: float) -> tuple[float, float]:
-    """Take losses by rising key until they reach the margin. Returns the last key, and the sum of key times loss."""
-    spent = 0.0
-    while count:
-        pivot, below, level, cost = keys[count // 2], 0.0, 0.0, 0.0
-        for at in range(np.uint64(count)):
-            loss = losses[at] if keys[at] < pivot else 0.0
-            below, cost, level = (
-                below + loss,
-                cost + loss * keys[at],
-                level + (losses[at] if keys[at] == pivot else 0.0),
-            )
-        if below < margin <= below + level:
-            return pivot, spent + cost + pivot * (margin - below)
-        side = 1.0 if below < margin else -1.0
-        if below < margin:
-            margin, spent = margin - below - level, spent + cost + pivot * level
-        kept = np.uint64(0)
-        for at in range(np.uint64(count)):
-            key = keys[at]
-            keys[kept], losses[kept] = key, losses[at]
-            kept += np.uint64(side * key > side * pivot)
-        count = int(np.int64(kept))
-        if side < 0 and not count:
-            return pivot, spent
-    return np.inf, np.inf
+def _open(search: Search, slot: int, at: int, lead: float, has_jumps: bool) -> None:
+    search.places[slot], search.short[slot], search.proved[slot], search.prices[slot] = at, lead, 0.0, np.inf
+    search.seen[slot] = search.drops.ends[slot] = slot * search.room
+    search.drops.totals[slot], search.jumps[slot] = 0.0, 1.0 if has_jumps else np.inf
 
 
 @inline()
-def _fill_by_column(options: Options, count: int, scale: float, by_column: np.ndarray) -> None:
-    for column in range(len(by_column)):
-        by_column[column] = 0.0
-    for at in range(np.uint64(count)):
-        own = np.uint64(options.columns[at])
-        by_column[own] = max(by_column[own], options.losses[at] if options.scales[at] <= scale else 0.0)
-
-
-@inline()
-def _fewest_columns(options: Options, count: int, margin: float, work: Work) -> float:
-    _fill_by_column(options, count, np.inf, work.by_column)
-    size = build_heap(work.by_column, len(work.by_column), work.heap, 0.0)
-    for left in range(size, 0, -1):
-        margin -= work.by_column[pop_largest(work.by_column, work.heap, left)]
-        if margin <= 0:
-            return size - left + 1.0
-    return np.inf
-
-
-@inline()
-def _least_scale_of_few(options: Options, count: int, margin: float, at_most: int, work: Work) -> float:
-    """Bisect among the options' scales, when only some columns may change."""
-    candidates, left, least = work.costs, count, np.inf
-    for at in range(count):
-        candidates[at] = options.scales[at]
-    while left:
-        pivot, kept = candidates[left // 2], 0
-        _fill_by_column(options, count, pivot, work.by_column)
-        flips = sum_of_largest(work.by_column, len(work.by_column), at_most, work.heap) >= margin
-        for at in range(left):
-            candidates[kept] = candidates[at]
-            kept += candidates[at] < pivot if flips else candidates[at] > pivot
-        left, least = kept, pivot if flips else least
-    return least
-
-
-@inline(reorder=True)
-def _total(losses: np.ndarray, count: int) -> float:
-    total = 0.0
-    for at in range(np.uint64(count)):
-        total += losses[at]
-    return total
-
-
-@inline()
-def _budget_needed(norm: int, options: Options, count: int, margin: float, at_most: int, work: Work) -> float:
-    """With the listed options alone. L1 and L2 may take a part of an option, which gives the Lagrangian bound."""
-    if _total(options.losses, count) < margin:
+def _budget_needed(norm: int, at_most: int, search: Search, slot: int, lead: float) -> float:
+    """With the drops so far alone."""
+    drops, work = search.drops, search.work
+    first, new, end = slot * search.room, search.seen[slot], np.int64(drops.ends[slot])
+    if norm in (L1, L2):
+        for column in range(search.hulls.last.shape[1] if new == first else 0):
+            search.hulls.last[slot, column] = -1
+        extend_hulls(search.hulls, slot, drops, new, end, norm == L2)
+    if drops.totals[slot] < lead:
         return np.inf
+    if norm in (L1, L2):
+        search.prices[slot], cost = least_cost(search.hulls, drops, first, end, lead, search.prices[slot], work)
+        return (math.sqrt(cost) if norm == L2 else cost) * _ROUNDED_DOWN
     if norm == L0:
-        return _fewest_columns(options, count, margin, work)
+        return fewest_columns(drops, first, end, lead, work)
     if at_most:
-        return _least_scale_of_few(options, count, margin, at_most, work)
-    _sort_columns(options, count)
-    is_shared = norm in (L1, L2)
-    if is_shared:
-        count = _to_hulls(options, count, norm == L2, work.costs)
-    else:
-        _to_increments(options, count)
-    scale, cost = _select(options.scales, options.losses, count, margin)
-    return (math.sqrt(cost) if norm == L2 else cost) * _ROUNDED_DOWN if is_shared else scale
+        return least_scale_of_few(drops, first, new, end, lead, at_most, work)
+    return least_scale(drops, new, end, search.short[slot], search.front.limits[slot])
+
+
+@inline()
+def _settle(norm: int, rules: CellRules, search: Search, slot: int, lead: float, cap: float) -> float:
+    """The radius of a row that has reached its limit; or -1, and then the limit is raised."""
+    front, lost = search.front, search.drops.totals[slot]
+    needed = _budget_needed(norm, rules.at_most, search, slot, lead)
+    beyond = needed if needed <= front.limits[slot] else min(next_scale(rules, front, slot), search.jumps[slot])
+    if needed <= beyond or beyond >= cap:
+        return min(max(search.proved[slot], needed), cap)
+    search.seen[slot], search.short[slot], search.proved[slot] = search.drops.ends[slot], lead - lost, beyond
+    growth = 2.0 if norm in (L1, L2) or rules.at_most else min(1.1 * lead / lost, 8.0)
+    front.limits[slot] = max(growth * front.limits[slot], beyond)
+    return -1.0
 
 
 @kernel()
@@ -167,30 +104,34 @@ def lower_radii(
     rows: np.ndarray,
     swaps: np.ndarray,
     leads: np.ndarray,
-    options: Options,
-    work: Work,
+    search: Search,
     radii: np.ndarray,
 ) -> None:
-    """Lower each radius to the budget that takes away the row's lead. `swaps` are further losses, from scale 1.
-
-    A budget allows no option of a greater scale. So options are listed up to a limit, which grows only while they
-    prove the radius to be beyond the next one. Leaving the others out also tightens the bound under L1 and L2.
-    """
-    rules, pace = cells.rules, cells.rules.scale
-    is_guessed = norm not in (L0, L1, L2)  # where the first limit changes the time taken, and not the result
-    for at in range(len(rows)):
-        limit = np.inf if norm == L0 else min(pace * leads[at] if is_guessed else rules.scale, radii[at])
-        proved = 0.0
-        while proved < radii[at]:
-            count, beyond = list_options(margin, cells, rows[at], limit, options)
-            for column in range(swaps.shape[1]):
-                options.scales[count], options.losses[count] = 1.0, swaps[at, column]
-                options.columns[count] = len(rules.ids) + column
-                count += 1
-            needed = _budget_needed(norm, options, count, leads[at], rules.at_most, work)
-            if needed <= beyond:
-                radii[at] = min(radii[at], max(needed, proved))
-                break
-            proved, limit = beyond, min(max(2 * limit, beyond), radii[at])
-        if radii[at] < np.inf:  # follow the upper quartile of radius over lead
-            pace = pace * (1.3 if radii[at] > pace * leads[at] else 0.92) if pace > 0 else radii[at] / leads[at]
+    """Lower each radius to the budget that takes away the row's lead. `swaps` are further losses, from scale 1."""
+    rules, front, has_jumps = cells.rules, search.front, swaps.shape[1] > 0
+    for column in range(len(rules.ids)):
+        has_jumps |= rules.can_blank[column] | rules.can_fill[column]
+    pace, started, finished = rules.scale, 0, 0
+    while finished < len(rows):
+        queued = np.uint64(0)
+        for slot in range(len(search.places)):
+            at = search.places[slot]
+            if at >= 0:
+                if front.limits[slot] == search.jumps[slot]:
+                    jump(margin, rules, swaps[at], front, slot, search.drops)
+                    search.jumps[slot] = np.inf
+                radius = _settle(norm, rules, search, slot, leads[at], radii[at])
+                if radius >= 0:
+                    if radius < np.inf:  # follow the lower quartile of radius over lead
+                        pace = pace * (1.03 if radius > pace * leads[at] else 0.92) if pace > 0 else radius / leads[at]
+                    radii[at], search.places[slot], finished, at = radius, -1, finished + 1, -1
+            if at < 0 and started < len(rows):
+                at, started = started, started + 1
+                _open(search, slot, at, leads[at], has_jumps)
+                start(margin, cells, np.uint64(rows[at]), front, slot)
+                # Only under L1 and L2 do the limits change the result, and not just the time taken.
+                front.limits[slot] = 1.0 if norm == L0 else rules.scale if norm in (L1, L2) else pace * leads[at]
+            if at >= 0:
+                front.limits[slot] = min(front.limits[slot], radii[at], search.jumps[slot], _LARGEST)
+                queued = enqueue(rules, front, slot, queued)
+        advance(margin, rules, front, queued, search.drops)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,15 +17,18 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.model.names import Names
 from ironsketch.model.weights import Listed
 from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.threads import ordered_map
 from ironsketch.threats.additive.step_columns import StepColumns
 from ironsketch.threats.cells import CellRules, among_largest
 from ironsketch.threats.columns.swapping import BestSwaps, Swapper
 from ironsketch.threats.columns.threat import Columns
 from ironsketch.threats.moves import L1, L2, LINF
+from ironsketch.threats.norms.rivals import pair_plans
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import Norm
 from ironsketch.threats.solver import AnyThreat, Plan, Solver
 
+_BLOCK = 2**18  # cells that are worth a thread
 _NEAR = 1 - 1e-6  # a radius this close below the budget may be there by rounding alone
 _LEAST_RADIUS = np.nextafter(0, 1)
 
@@ -64,19 +68,20 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
         return self.norm not in (L1, L2) and self.swapper.exact
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:
-        radius, budget = np.full(len(chosen), np.inf), self.threat.budget
-        for rows, pair in self.every_pair(self.score.linear, chosen):
-            leads = pair.margin(self.scores[rows]) - self.slack[rows]
-            radius[rows[leads <= 0]] = 0
-            rows, leads = rows[leads > 0], leads[leads > 0]
-            caps = radius[rows]
-            radii = self.columns.radii(pair.mixture, rows, leads, self._swaps(Plan(rows, pair)).losses, caps)
-            radii = np.minimum(np.maximum(radii, _LEAST_RADIUS), caps)
-            # Whether a move just reaches an edge is settled by making it.
-            near = np.flatnonzero((radii <= budget) & (radii >= budget * _NEAR) & (radii < caps) & (self.norm == LINF))
-            holds = near[self._change(Plan(rows[near], pair), written=False).loss < leads[near]] if len(near) else near
-            radii[holds] = np.minimum(np.nextafter(budget, np.inf), caps[holds])
-            radius[rows] = radii
+        classes, radius = len(self.score.labels), np.full(len(chosen), np.inf)
+        if classes == 2:
+            self._lower(radius, self.every_pair(self.score.linear, chosen))
+            return radius[chosen]
+        is_open = chosen[:, None] & (np.arange(classes) != self.codes[:, None])
+        if self.norm not in (L1, L2):  # their bounds depend a little on the order of the rivals
+            rows = np.flatnonzero(chosen)
+            rivals = self._runners_up(self.scores)[rows]
+            self._lower(radius, pair_plans(self.score.linear, rows, self.codes[rows], rivals))
+            is_open[rows, rivals] = False
+            is_open[rows] &= self._may_be_nearer(rows, radius[rows])
+        for rival in range(classes):
+            rows = np.flatnonzero(is_open[:, rival])
+            self._lower(radius, pair_plans(self.score.linear, rows, self.codes[rows], rival))
         return radius[chosen]
 
     def worst_case(self, chosen: np.ndarray) -> Inputs:
@@ -106,6 +111,39 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
         ids, outputs = np.r_[self.score.steps.columns, self.score.categories.own_ids], self.score.labels.outputs
         nothing = Listed(ids, np.zeros((outputs, len(ids))), np.zeros(outputs))
         return LinearScore(self.features, self.score.labels, nothing, names)
+
+    def _lower(self, radius: np.ndarray, plans: Iterable[Plan]) -> None:
+        """Lower the radii to those against the plans' pairs. No row is in two plans."""
+        size = max(_BLOCK // max(len(self.columns.rules.ids), 8), 1)
+        parts = [Plan(rows[at : at + size], pair) for rows, pair in plans for at in range(0, len(rows), size)]
+        scores, slack = self.scores, self.slack
+
+        def solve(plan: Plan) -> None:
+            rows, pair = plan
+            leads = pair.margin(scores[rows]) - slack[rows]
+            radius[rows[leads <= 0]] = 0
+            rows, leads = rows[leads > 0], leads[leads > 0]
+            radius[rows] = self._pair_radii(Plan(rows, pair), leads, radius[rows])
+
+        is_large = sum(len(part.rows) for part in parts) > size
+        list((ordered_map if is_large else map)(solve, parts))
+
+    def _pair_radii(self, plan: Plan, leads: np.ndarray, caps: np.ndarray) -> np.ndarray:
+        (rows, pair), budget = plan, self.threat.budget
+        radii = self.columns.radii(pair.mixture, rows, leads, self._swaps(plan).losses, caps)
+        radii = np.minimum(np.maximum(radii, _LEAST_RADIUS), caps)
+        # Whether a move just reaches an edge is settled by making it.
+        near = np.flatnonzero((radii <= budget) & (radii >= budget * _NEAR) & (radii < caps) & (self.norm == LINF))
+        holds = near[self._change(Plan(rows[near], pair), written=False).loss < leads[near]] if len(near) else near
+        radii[holds] = np.minimum(np.nextafter(budget, np.inf), caps[holds])
+        return radii
+
+    def _may_be_nearer(self, rows: np.ndarray, caps: np.ndarray) -> np.ndarray:
+        """By row and rival, whether a budget below the row's cap might flip it."""
+        codes, scores = self.codes[rows].astype(np.int64), self.scores[rows]
+        leads = np.take_along_axis(scores, codes[:, None], axis=1) - scores - self.slack[rows, None]
+        can_swap = (caps > 1) & bool(self.swapper.current)
+        return (self.columns.most_lost(rows, codes, caps) >= leads) | can_swap[:, None]
 
     def _runners_up(self, scores: np.ndarray) -> np.ndarray:
         if scores.shape[1] == 1:

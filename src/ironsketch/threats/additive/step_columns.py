@@ -14,7 +14,8 @@ from ironsketch.readers.rows import Rows
 from ironsketch.threads import map_blocks
 from ironsketch.threats.additive.moves import fill_shared_moves, fill_worst_cells
 from ironsketch.threats.additive.options import Options, StepCells, StepMargin
-from ironsketch.threats.additive.radii import Work, lower_radii
+from ironsketch.threats.additive.radii import Search, lower_radii
+from ironsketch.threats.additive.rivals import add_most_lost
 from ironsketch.threats.cells import CellRules
 from ironsketch.threats.moves import L1, L2
 
@@ -44,8 +45,7 @@ class StepColumns:
         self._steps = Steps(self.rules.ids, np.r_[0, np.cumsum(sizes[is_free])], every.uppers[kept])
         self._points, ids = score.points[:, kept], self.rules.ids
         self.values = np.require(to_dense(select_features(rows, ids), len(ids)), np.float64, ["C", "W"])
-        self._cells = StepCells(self.rules, self.values, np.ascontiguousarray(self._steps.find(self.values).T))
-        self._block = _BLOCK // max(len(ids), 1)
+        self._cells, self._block = StepCells(self.rules, self.values), _BLOCK // max(len(ids), 1)
 
     def worst(self, mixture: np.ndarray, rows: np.ndarray) -> Moved:
         """Each cell at its worst value, before `at_most`. Under L1 and L2, as good a move as is found."""
@@ -70,19 +70,27 @@ class StepColumns:
         Args:
             swaps: by row and further column, a loss that is allowed from scale 1.
         """
-        margin, radii, columns = self._margin(mixture), caps.copy(), len(self.rules.ids) + swaps.shape[1]
-
-        def solve(block: slice) -> None:
-            size = len(margin.points) + columns
-            scratch = Options.empty(size), Work(np.zeros(size), np.zeros(columns), np.zeros(columns + 1, np.uint32))
-            lower_radii(self.norm, margin, self._cells, rows[block], swaps[block], leads[block], *scratch, radii[block])
-
-        map_blocks(solve, len(rows), self._block)
+        margin, radii = self._margin(mixture), caps.copy()
+        search = Search.empty(margin, len(rows), swaps.shape[1])
+        lower_radii(self.norm, margin, self._cells, rows, swaps, leads, search, radii)
         return radii
+
+    def most_lost(self, rows: np.ndarray, codes: np.ndarray, caps: np.ndarray) -> np.ndarray:
+        """By row and rival, a bound on the lead that budgets below the row's cap take. For three classes or more."""
+        lost, points = np.zeros((len(rows), len(self._points))), np.ascontiguousarray(self._points.T)
+        slopes = [StepMargin.of(self._steps, self.rules, sign * np.arange(len(points))) for sign in (1.0, -1.0)]
+
+        def add(block: slice) -> None:
+            parts = rows[block], codes[block], caps[block], np.empty(len(self._points)), lost[block]
+            add_most_lost(*slopes, points, self._cells, *parts)
+
+        map_blocks(add, len(rows), self._block)
+        lost[(caps > 1) & (self.rules.can_blank | self.rules.can_fill).any()] = np.inf
+        return lost
 
     def added(self, mixture: np.ndarray, values: np.ndarray) -> np.ndarray:
         """What cells add to the margin, by row and each of the score's columns."""
         return (mixture @ self.score.points)[self.score.steps.find(values)]
 
     def _margin(self, mixture: np.ndarray) -> StepMargin:
-        return StepMargin.of(self._steps, mixture @ self._points)
+        return StepMargin.of(self._steps, self.rules, mixture @ self._points)

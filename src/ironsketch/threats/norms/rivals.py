@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.jit import inline, kernel
+from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import Rows
 from ironsketch.threats.moves import L0, L1, LINF, Items
 from ironsketch.threats.norms.tables import NormTables, row_radius
+from ironsketch.threats.solver import ClassPair, Plan
 
 _SURE = 1 + 1e-9  # a bound must pass the best radius by more than its own rounding
 
@@ -19,6 +21,16 @@ class Rivals(NamedTuple):
     upper: np.ndarray
     margins: np.ndarray  # by row and class; infinite for the row's own
     order: np.ndarray  # by row: the classes from the least margin up
+
+
+def pair_plans(score: LinearScore, rows: np.ndarray, codes: np.ndarray, rivals: np.ndarray | int) -> list[Plan]:
+    """The rows, grouped by their class and rival."""
+    classes = len(score.labels)
+    keys = codes.astype(np.int64) * classes + rivals
+    order = np.argsort(keys, kind="stable")
+    pairs, starts = np.unique(keys[order], return_index=True)
+    groups = zip(pairs.tolist(), np.split(rows[order], starts[1:]), strict=False)
+    return [Plan(part, ClassPair(score, *divmod(pair, classes))) for pair, part in groups]
 
 
 @inline(reorder=True)

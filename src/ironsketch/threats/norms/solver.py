@@ -17,10 +17,10 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
 from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, LINF, Items, empty_items
-from ironsketch.threats.norms.rivals import Rivals, fill_nearest
+from ironsketch.threats.norms.rivals import Rivals, fill_nearest, pair_plans
 from ironsketch.threats.norms.tables import NormTables, fill_moved, fill_radii, norm_tables
 from ironsketch.threats.norms.threat import Norm, Region
-from ironsketch.threats.solver import SAMPLE_ENTRIES, SAMPLE_ROWS, ClassPair, LinearSolver, Plan
+from ironsketch.threats.solver import SAMPLE_ENTRIES, SAMPLE_ROWS, LinearSolver, Plan
 
 MOST_MOVED_ENTRIES = 2**28
 _FLOAT32_ROUNDING = 2.0**-23
@@ -80,13 +80,9 @@ class NormSolver(LinearSolver[Norm]):
     def plans(self, chosen: np.ndarray, belief: LinearScore | None = None) -> list[Plan]:
         if not self._goes_row_by_row:
             return super().plans(chosen, belief)
-        belief, classes = belief or self.score, len(self.score.labels)
+        belief = belief or self.score
         rivals = self._nearest(belief, chosen, self._margins(belief.values(self.rows), chosen))[1]
-        keys = self.codes[chosen] * classes + rivals
-        order = np.argsort(keys, kind="stable")
-        pairs, starts = np.unique(keys[order], return_index=True)
-        groups = zip(pairs.tolist(), np.split(np.flatnonzero(chosen)[order], starts[1:]), strict=False)
-        return [Plan(rows, ClassPair(belief, *divmod(pair, classes))) for pair, rows in groups]
+        return pair_plans(belief, np.flatnonzero(chosen), self.codes[chosen], rivals)
 
     @property
     def _goes_row_by_row(self) -> bool:
