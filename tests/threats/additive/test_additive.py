@@ -155,6 +155,15 @@ def test_a_budget_just_past_the_radius_flips_the_row(threat):
         assert predict(score, moved)[row] != y[row]
 
 
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("threat", [EXACT[0], EXACT[3], EXACT[5], EXACT[7], BOUNDED[3]], ids=lambda t: type(t).__name__)
+def test_a_radius_does_not_depend_on_the_rows_worked_beside_it(threat, classes, monkeypatch):
+    score, X, y = random_case(1, classes)
+    alone, picks = solved(score, X, y, threat)[0].radius, np.random.default_rng(0).integers(ROWS, size=1500)
+    monkeypatch.setattr("ironsketch.threats.additive.solver._BLOCK", 8 * 400)
+    assert np.array_equal(solved(score, X[picks], y[picks], threat)[0].radius, alone[picks])
+
+
 def test_float32_pixels_on_a_grid_may_land_on_either_side_of_an_edge():
     levels = np.float32(np.arange(256) / 255)
     for edge in range(5, 250, 7):

@@ -8,6 +8,8 @@ import scipy.sparse
 from scipy.optimize import linprog, minimize
 
 import ironsketch as isk
+from ironsketch.auditing.problem import user_problem
+from ironsketch.threats.solver import LinearSolver
 from tests.samples import linear_model
 
 NORMS = [isk.Linf, isk.L2, isk.L1, isk.L0]
@@ -193,10 +195,12 @@ def test_a_light_absent_feature_beside_a_heavy_one_at_its_bound(norm, light):
 
 @pytest.mark.parametrize("bounds", [None, (0, 1)])
 @pytest.mark.parametrize("norm", [isk.Linf, isk.L2, isk.L1, isk.L0])
-def test_many_classes_row_by_row_equal_every_pair_of_sparse_rows(norm, bounds):
+def test_ruling_out_rivals_equals_trying_every_pair(norm, bounds):
     rng = np.random.default_rng(0)
     model, X = linear_model(rng.normal(size=(9, 12)), rng.normal(size=9)), rng.random((150, 12))
+    X[X < 0.6] = 0
     y, threat = model.predict(X), norm(1 if norm is isk.L0 else 0.1, bounds=bounds)
-    dense, by_pairs = (isk.certify(model, rows, y, threat) for rows in (X, scipy.sparse.csr_array(X)))
-    np.testing.assert_allclose(dense.radius, by_pairs.radius, rtol=1e-8)
-    np.testing.assert_array_equal(isk.attack(model, X, y, threat).success, ~dense.robust)
+    every_pair = LinearSolver.radii(user_problem(model, X, y, threat).solver, np.ones(len(y), bool))
+    for rows in (X, scipy.sparse.csr_array(X)):
+        np.testing.assert_allclose(isk.certify(model, rows, y, threat).radius, every_pair, rtol=1e-8)
+        np.testing.assert_array_equal(isk.attack(model, rows, y, threat).success, every_pair <= threat.eps)

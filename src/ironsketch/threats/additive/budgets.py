@@ -105,7 +105,7 @@ def least_cost(
         price = hulls.costs[at] / drops.losses[at]
         work.keys[kept], work.losses[kept] = price, drops.losses[at]
         kept += np.uint64((drops.losses[at] > 0) & (price <= dearest))
-    return _select(work.keys, work.losses, np.int64(kept), margin, dearest)
+    return _select(work.keys, work.losses, int(np.int64(kept)), margin, dearest)
 
 
 @inline()

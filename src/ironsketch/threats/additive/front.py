@@ -31,10 +31,9 @@ class Front(NamedTuple):
 
     @classmethod
     def empty(cls, slots: int, columns: int) -> Front:
-        cells = slots * columns
-        by_way = np.empty(2 * cells), np.empty(2 * cells, np.uint32)
-        places = np.indices((slots, columns), np.uint32).reshape(2, -1)
-        return cls(np.empty(slots), *np.empty((2, cells)), *by_way, np.empty(cells + 1, np.uint32), *places)
+        cells, by_cell = slots * columns, np.divmod(np.arange(slots * columns, dtype=np.uint32), max(columns, 1))
+        ways, queue = (np.empty(2 * cells), np.empty(2 * cells, np.uint32)), np.empty(cells + 1, np.uint32)
+        return cls(np.empty(slots), np.empty(cells), np.empty(cells), *ways, queue, *by_cell)
 
 
 class Drops(NamedTuple):
@@ -48,9 +47,8 @@ class Drops(NamedTuple):
 
     @classmethod
     def empty(cls, slots: int, room: int) -> Drops:
-        return cls(
-            *np.empty((2, slots * room)), np.empty(slots * room, np.uint32), np.empty(slots, np.uint64), np.empty(slots)
-        )
+        size, by_slot = slots * room, (np.empty(slots, np.uint64), np.empty(slots))
+        return cls(np.empty(size), np.empty(size), np.empty(size, np.uint32), *by_slot)
 
 
 @inline()

@@ -137,8 +137,8 @@ def _scale(length: float, reach: float) -> float:
 
 @subroutine()
 def _next_on_grid(
-    margin: StepMargin, rules: CellRules, column: int, way: int, value: float, here: int
-) -> tuple[int, float, float]:
+    margin: StepMargin, rules: CellRules, column: Integer, way: Integer, value: float, here: Integer
+) -> tuple[Integer, float, float]:
     sign, step, grid = 2.0 * way - 1, margin.lower[way, here], rules.steps[column]
     end, room = sign * rules.ends[way, column], room_of(rules, column, way, value)
     while step >= 0 and margin.firsts[way, step] <= end:
@@ -154,7 +154,7 @@ def _next_on_grid(
 @inline()
 def next_option(
     margin: StepMargin, rules: CellRules, column: Integer, way: Integer, value: float, here: Integer
-) -> tuple[int, float, float]:
+) -> tuple[Integer, float, float]:
     """The first step below `here` that a cell can reach one way, its scale (inf for none) and the landing."""
     sign, entry, unit = 2.0 * way - 1, margin.entries[way, here], margin.units[column, way]
     length = max(entry - sign * value - _ROUNDING * (abs(entry) + abs(value)), 0.0)
@@ -191,7 +191,7 @@ def list_options(margin: StepMargin, cells: StepCells, row: int, options: Option
     rules, count = cells.rules, 0
     for column in range(len(rules.ids)):
         value = cells.values[row, column]
-        here = np.int64(step_of(margin, np.uint64(column), value))
+        here: Integer = np.int64(step_of(margin, np.uint64(column), value))
         for way in range(2):
             step = here
             while margin.lower[way, step] >= 0:

@@ -51,7 +51,8 @@ class Search(NamedTuple):
         columns = len(margin.starts) - 1
         slots, room = min(_SIDE_BY_SIDE // max(columns, 8) + 1, rows), len(margin.points) + swaps + 1
         parts = Front.empty(slots, columns), Drops.empty(slots, room), Hulls.empty(slots, room, columns)
-        return cls(room, *np.full((2, slots), -1), *np.empty((4, slots)), *parts, Work.empty(room, columns + swaps))
+        (places, seen), (short, proved, jumps, prices) = np.full((2, slots), -1), np.empty((4, slots))
+        return cls(room, places, seen, short, proved, jumps, prices, *parts, Work.empty(room, columns + swaps))
 
 
 @inline()
@@ -65,7 +66,7 @@ def _open(search: Search, slot: int, at: int, lead: float, has_jumps: bool) -> N
 def _budget_needed(norm: int, at_most: int, search: Search, slot: int, lead: float) -> float:
     """With the drops so far alone."""
     drops, work = search.drops, search.work
-    first, new, end = slot * search.room, search.seen[slot], np.int64(drops.ends[slot])
+    first, new, end = slot * search.room, search.seen[slot], int(np.int64(drops.ends[slot]))
     if norm in (L1, L2):
         for column in range(search.hulls.last.shape[1] if new == first else 0):
             search.hulls.last[slot, column] = -1

@@ -13,7 +13,7 @@ from ironsketch.threats.cells import DOWN, UP, CellRules
 def _furthest_step(
     slope: StepMargin, rules: CellRules, column: Integer, way: int, value: float, here: Integer, cap: float
 ) -> Integer:
-    reached = np.int64(here)
+    reached: Integer = np.int64(here)
     while True:
         step, scale, _ = next_option(slope, rules, column, way, value, np.uint64(reached))
         if scale >= cap:

@@ -78,11 +78,11 @@ class StepColumns:
     def most_lost(self, rows: np.ndarray, codes: np.ndarray, caps: np.ndarray) -> np.ndarray:
         """By row and rival, a bound on the lead that budgets below the row's cap take. For three classes or more."""
         lost, points = np.zeros((len(rows), len(self._points))), np.ascontiguousarray(self._points.T)
-        slopes = [StepMargin.of(self._steps, self.rules, sign * np.arange(len(points))) for sign in (1.0, -1.0)]
+        rising, falling = (StepMargin.of(self._steps, self.rules, way * np.arange(len(points))) for way in (1.0, -1.0))
 
         def add(block: slice) -> None:
             parts = rows[block], codes[block], caps[block], np.empty(len(self._points)), lost[block]
-            add_most_lost(*slopes, points, self._cells, *parts)
+            add_most_lost(rising, falling, points, self._cells, *parts)
 
         map_blocks(add, len(rows), self._block)
         lost[(caps > 1) & (self.rules.can_blank | self.rules.can_fill).any()] = np.inf

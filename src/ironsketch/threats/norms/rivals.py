@@ -8,8 +8,9 @@ import numpy as np
 from ironsketch.jit import inline, kernel
 from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import Rows
-from ironsketch.threats.moves import L0, L1, LINF, Items
+from ironsketch.threats.moves import L0, L1, L2, LINF, Items
 from ironsketch.threats.norms.tables import NormTables, row_radius
+from ironsketch.threats.norms.threat import Region
 from ironsketch.threats.solver import ClassPair, Plan
 
 _SURE = 1 + 1e-9  # a bound must pass the best radius by more than its own rounding
@@ -41,13 +42,13 @@ def _pace(norm: int, own: np.ndarray, rival: np.ndarray) -> float:
         for at in range(np.uint64(len(own))):
             total += abs(own[at] - rival[at])
         return total
-    if norm == L1:
+    if norm == L2:
         for at in range(np.uint64(len(own))):
-            total = max(total, abs(own[at] - rival[at]))
-        return total
+            total += (own[at] - rival[at]) ** 2
+        return math.sqrt(total) if total > 1e-280 else np.inf  # the squares may have underflowed
     for at in range(np.uint64(len(own))):
-        total += (own[at] - rival[at]) ** 2
-    return math.sqrt(total) if total > 1e-280 else np.inf  # the squares may have underflowed
+        total = max(total, abs(own[at] - rival[at]))
+    return total
 
 
 @inline()
@@ -91,3 +92,37 @@ def fill_nearest(
             if radius < best:
                 best, nearest[place] = radius, code
         radii[place] = best
+
+
+@inline()
+def _worth(norm: int, weight: float, value: float, lower: float, upper: float) -> float:
+    """The most margin that a unit of budget takes through one feature."""
+    room = value - lower if weight > 0 else upper - value
+    return abs(weight) * (room if norm == L0 else 1.0) if (room > 0) & (weight != 0) else 0.0
+
+
+@kernel(allocates=True)
+def fill_paces(
+    norm: int, weights: np.ndarray, region: Region, own: int, rows: Rows, which: np.ndarray, paces: np.ndarray
+) -> None:
+    """By sparse row of one class and by rival, the most margin that a unit of budget can take."""
+    lower, upper, width = region.lower, region.upper, len(region.lower)
+    worths, zeros = np.empty(width + 1), np.zeros(width + 1)
+    for rival in range(len(weights)):
+        ours, theirs = weights[own], weights[rival]
+        for at in range(np.uint64(width)):
+            worths[at] = _worth(norm, ours[at] - theirs[at], 0.0, lower[at], upper[at])
+        worths[0] = _pace(norm, worths[:width], zeros)  # as if every feature were absent; the present ones come on top
+        for place in range(len(which)):
+            start, count = rows.span(which[place])
+            for at in range(count):
+                key, value = rows.id_at(start, at), rows.value_at(start, at)
+                worths[np.int64(at) + 1] = _worth(norm, ours[key] - theirs[key], value, lower[key], upper[key])
+            paces[place, rival] = _pace(norm, worths[: np.int64(count) + 1], zeros)
+
+
+def least_radii(norm: int, margins: np.ndarray, paces: np.ndarray) -> np.ndarray:
+    """Bounds from below."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        radii = np.where(margins > 0, margins / paces / _SURE, 0)
+    return np.maximum(np.ceil(radii), margins > 0) if norm == L0 else radii

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import row_count, row_lengths, rows_per_block, stack, summed, take, to_dense
 from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
-from ironsketch.threads import map_blocks
+from ironsketch.threads import map_blocks, ordered_map
 from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, LINF, Items, empty_items
-from ironsketch.threats.norms.rivals import Rivals, fill_nearest, pair_plans
+from ironsketch.threats.norms.rivals import Rivals, fill_nearest, fill_paces, least_radii, pair_plans
 from ironsketch.threats.norms.tables import NormTables, fill_moved, fill_radii, norm_tables
 from ironsketch.threats.norms.threat import Norm, Region
 from ironsketch.threats.solver import SAMPLE_ENTRIES, SAMPLE_ROWS, LinearSolver, Plan
@@ -37,6 +38,7 @@ class NormSolver(LinearSolver[Norm]):
         self.movable = rows if len(region.ids) == features.width else select_features(rows, region.ids)
         if not isinstance(inputs, Matrix):
             self.movable = DenseRows(to_dense(self.movable, len(region.ids)))
+        self._looked_up: tuple[LinearScore, np.ndarray] | None = None
         self.gaps: np.ndarray | None = None  # of a model that keeps them, where linear moves leave them alone
         if features.keeps_gaps and np.isnan(self.movable.values).any():
             self.gaps = np.isnan(to_dense(self.movable, len(region.ids)))
@@ -56,9 +58,7 @@ class NormSolver(LinearSolver[Norm]):
         return min(SAMPLE_ROWS, max(SAMPLE_ENTRIES // max(filled, 1), 10))
 
     def pair_radii(self, plan: Plan, margins: np.ndarray) -> np.ndarray:
-        # Without bounds a row's values do not matter, so every row may as well be empty.
-        nothing = SparseRows(np.zeros(row_count(self.rows) + 1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
-        rows = self.movable if self.bounded else nothing
+        rows = self._limiting
         tables, unit = self._tables(plan, rows)
         radii, margins = np.empty(len(margins)), margins / unit
 
@@ -69,33 +69,84 @@ class NormSolver(LinearSolver[Norm]):
         return self._on_grid(radii)
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:
-        if not self._goes_row_by_row:
+        if len(self.score.labels) == 2:
             return super().radii(chosen)
         sizes, share = self.score.rounding(self.rows)
         sizes, margins = sizes[chosen], self._margins(self.scores, chosen)
         own_sizes = np.take_along_axis(sizes, self.codes[chosen, None], axis=1)
         margins -= share * (own_sizes + sizes + np.abs(margins))  # what rounding may use up
-        return self._on_grid(self._nearest(self.score, chosen, margins)[0])
+        return self._nearest(self.score, chosen, margins)[0]
 
     def plans(self, chosen: np.ndarray, belief: LinearScore | None = None) -> list[Plan]:
-        if not self._goes_row_by_row:
+        if len(self.score.labels) == 2:
             return super().plans(chosen, belief)
         belief = belief or self.score
         rivals = self._nearest(belief, chosen, self._margins(belief.values(self.rows), chosen))[1]
         return pair_plans(belief, np.flatnonzero(chosen), self.codes[chosen], rivals)
 
-    @property
-    def _goes_row_by_row(self) -> bool:
-        return len(self.score.labels) > 2 and isinstance(self.movable, DenseRows)
+    @cached_property
+    def _limiting(self) -> Rows:
+        """Without bounds a row's values do not matter, so every row may as well be empty."""
+        nothing = SparseRows(np.zeros(row_count(self.rows) + 1, np.int64), np.zeros(0, np.uint32), np.zeros(0))
+        return self.movable if self.bounded else nothing
+
+    def _weights(self, score: LinearScore) -> np.ndarray:
+        """By output and movable feature. Looking them up for each pair of classes would take cubic time."""
+        if self._looked_up is None or self._looked_up[0] is not score:
+            self._looked_up = score, np.ascontiguousarray(score.weights.weights(self.region.ids))
+        return self._looked_up[1]
 
     def _margins(self, scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return np.take_along_axis(scores[chosen], self.codes[chosen, None], axis=1) - scores[chosen]
 
     def _nearest(self, score: LinearScore, chosen: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        (ids, lower, upper), which, codes = self.region, np.flatnonzero(chosen), self.codes[chosen].astype(np.int64)
-        weights = np.ascontiguousarray(score.weights.weights(ids))
-        radii, nearest = np.empty(len(which)), np.empty(len(which), np.int64)
+        """Each chosen row's least radius, and the rival that gives it."""
+        which, codes = np.flatnonzero(chosen), self.codes[chosen].astype(np.int64)
         margins[np.arange(len(which)), codes] = np.inf
+        search = self._nearest_by_row if isinstance(self.movable, DenseRows) else self._nearest_by_pair
+        return search(score, which, codes, margins)
+
+    def _nearest_by_pair(
+        self, score: LinearScore, which: np.ndarray, codes: np.ndarray, margins: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Sparse rows share a pair's tables. Each tries its likeliest rival, then those that a bound leaves open."""
+        floors, places = self._floors(score, which, codes, margins), np.arange(len(which))
+        radii, nearest = np.full(len(which), np.inf), codes.copy()
+
+        def is_nearer(at: np.ndarray, rival: int, found: np.ndarray) -> np.ndarray:
+            return (found < radii[at]) | ((found == radii[at]) & (margins[at, rival] < margins[at, nearest[at]]))
+
+        def attempt(at: np.ndarray, rivals: np.ndarray | int) -> None:
+            for part, pair in pair_plans(score, at, codes[at], rivals):
+                leads = margins[part, pair.rival]
+                found = np.where(leads > 0, self.pair_radii(Plan(which[part], pair), np.maximum(leads, 1e-300)), 0)
+                better = is_nearer(part, pair.rival, found)
+                radii[part[better]], nearest[part[better]] = found[better], pair.rival
+
+        likeliest = np.where(floors == floors.min(axis=1, keepdims=True), margins, np.inf).argmin(axis=1)
+        attempt(places, likeliest)
+        for rival in range(len(score.labels)):
+            attempt(np.flatnonzero(is_nearer(places, rival, floors[:, rival]) & (likeliest != rival)), rival)
+        return radii, nearest
+
+    def _floors(self, score: LinearScore, which: np.ndarray, codes: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """By row and class, a bound from below on the radius."""
+        weights, rows, paces = self._weights(score), self._limiting, np.empty(margins.shape)
+
+        def fill(own: int) -> None:
+            part = np.empty((np.count_nonzero(codes == own), len(weights)))
+            fill_paces(self.norm, weights, self.region, own, rows, which[codes == own], part)
+            part[:, own] = 1
+            paces[codes == own] = part
+
+        list(ordered_map(fill, np.unique(codes).tolist()))
+        return self._on_grid(least_radii(self.norm, margins, paces))
+
+    def _nearest_by_row(
+        self, score: LinearScore, which: np.ndarray, codes: np.ndarray, margins: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        (_, lower, upper), weights = self.region, self._weights(score)
+        radii, nearest = np.empty(len(which)), np.empty(len(which), np.int64)
 
         def solve(block: slice) -> None:
             tables = norm_tables(self.norm, self.step, weights[0], lower, upper, sparse=False)[0]
@@ -106,7 +157,7 @@ class NormSolver(LinearSolver[Norm]):
             )
 
         map_blocks(solve, len(which), 2**20 // max(weights.size, 1))
-        return radii, nearest
+        return self._on_grid(radii), nearest
 
     def _on_grid(self, radii: np.ndarray) -> np.ndarray:
         if self.norm == L0 or not self.step:
@@ -187,10 +238,8 @@ class NormSolver(LinearSolver[Norm]):
         return moved
 
     def _tables(self, plan: Plan, rows: Rows) -> tuple[NormTables, float]:
-        ids, lower, upper = self.region
-        return norm_tables(
-            self.norm, self.step, plan.pair.weights(ids), lower, upper, sparse=isinstance(rows, SparseRows)
-        )
+        (_, lower, upper), weights = self.region, plan.pair.margin(self._weights(plan.pair.score).T)
+        return norm_tables(self.norm, self.step, weights, lower, upper, sparse=isinstance(rows, SparseRows))
 
     @staticmethod
     def _scratch(tables: NormTables, rows: Rows) -> tuple[Items, np.ndarray, np.ndarray]:
