@@ -137,8 +137,8 @@ def _scale(length: float, reach: float) -> float:
 
 @subroutine()
 def _next_on_grid(
-    margin: StepMargin, rules: CellRules, column: Integer, way: Integer, value: float, here: Integer
-) -> tuple[Integer, float, float]:
+    margin: StepMargin, rules: CellRules, column: int, way: int, value: float, here: int
+) -> tuple[int, float, float]:
     sign, step, grid = 2.0 * way - 1, margin.lower[way, here], rules.steps[column]
     end, room = sign * rules.ends[way, column], room_of(rules, column, way, value)
     while step >= 0 and margin.firsts[way, step] <= end:
@@ -161,7 +161,7 @@ def next_option(
     if unit > 0:
         scale = length * unit
     elif rules.steps[column] > 0:
-        return _next_on_grid(margin, rules, np.int64(column), np.int64(way), value, np.int64(here))
+        return _next_on_grid(margin, rules, int(np.int64(column)), int(np.int64(way)), value, int(np.int64(here)))
     else:
         scale = _scale(length, reach_of(rules, column, way, value))
     return margin.lower[way, here], scale if entry < np.inf else np.inf, sign * entry

@@ -92,7 +92,7 @@ def _settle(norm: int, rules: CellRules, search: Search, slot: int, lead: float,
     if needed <= beyond or beyond >= cap:
         return min(max(search.proved[slot], needed), cap)
     search.seen[slot], search.short[slot], search.proved[slot] = search.drops.ends[slot], lead - lost, beyond
-    growth = 2.0 if norm in (L1, L2) or rules.at_most else min(1.1 * lead / lost, 8.0)
+    growth = 2.0 if norm in (L1, L2) or rules.at_most else min(1.05 * lead / lost, 8.0)
     front.limits[slot] = max(growth * front.limits[slot], beyond)
     return -1.0
 
