@@ -1,6 +1,7 @@
 """Numba decorators that let one loop serve many kinds of row and store, and still hit the disk cache."""
 
 import functools
+import gc
 import inspect
 import pickle
 import sys
@@ -12,6 +13,7 @@ import numba
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
+from numba.core.datamodel import default_manager, models
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.extending import overload_method, register_jitable
@@ -35,7 +37,13 @@ def _options(*, allocates: bool = False, reorder: bool = False) -> dict[str, Any
     return options | {"no_cfunc_wrapper": True}  # a second copy, for passing the function as a value
 
 
-class _ForLinking(JITCodeLibrary):
+class _KernelLibrary(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """The passes over the whole module do all that these would."""
+        module.data_layout = self._codegen._data_layout
+
+
+class _ForLinking(_KernelLibrary):
     """Code that is only ever run as a copy inside a kernel."""
 
     def _optimize_final_module(self) -> None:
@@ -51,12 +59,47 @@ class _ForLinking(JITCodeLibrary):
         super()._finalize_specific()
 
 
-class _CalleeCompiler(Compiler):
-    """Leaves optimising to the kernel that links the function in. Numba would do it again at every level of calls."""
+class _KernelCompiler(Compiler):
+    library_class = _KernelLibrary
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _ForLinking(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+        self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        collects = gc.isenabled()
+        gc.disable()  # the compiler makes millions of objects that live until it ends
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collects:
+                gc.enable()
+
+
+class _CalleeCompiler(_KernelCompiler):
+    """Leaves optimising to the kernel that links the function in. Numba would do it again at every level of calls."""
+
+    library_class = _ForLinking
+
+
+class _WholeRecord(models.TupleModel):
+    """Passes a record as one argument. Numba would take each of its arrays apart, into seven, at every call."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+
+def _record_model(manager: Any, record: Any) -> Any:
+    """Other packages' tuples keep their convention, on which their cached code relies."""
+    is_ours = record.instance_class.__module__.partition(".")[0] == __package__
+    return (_WholeRecord if is_ours else models.TupleModel)(manager, record)
+
+
+default_manager.register(numba.types.NamedTuple, _record_model)
 
 
 class _KernelCache(NullCache):
@@ -102,7 +145,8 @@ def kernel(*, allocates: bool = False, reorder: bool = False) -> Callable[[Funct
 
     def compile_lazily(function: Function) -> Function:
         vars(function)["jit_options"] = allocates, reorder
-        dispatcher = numba.njit(nogil=True, **_options(allocates=allocates, reorder=reorder))(function)
+        options = _options(allocates=allocates, reorder=reorder)
+        dispatcher = numba.njit(nogil=True, pipeline_class=_KernelCompiler, **options)(function)
         dispatcher._cache = _KernelCache(function)
         return dispatcher
 
