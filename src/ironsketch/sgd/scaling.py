@@ -83,7 +83,7 @@ def fit_scaler(rows: Rows, *, columns: int | None, centre: bool, nbytes: int | N
     scaler = Scaler()
     ids = _frequent_ids(sample, columns)
     if len(ids):
-        dense = to_dense(select_features(sample, ids), len(ids)).T.astype(np.float64)
+        dense = to_dense(select_features(sample, ids), len(ids)).T.astype(np.float64, order="C")
         offsets, spreads = _locations(dense, centre=centre and dense.shape[1] >= 10)
         usual = 1.0 if columns is not None and _has_others(sample, columns) else float(np.median(spreads))
         more = _sample(rows, _TAIL_ROWS) if row_count(sample) == _SAMPLE_ROWS else sample
@@ -113,8 +113,8 @@ def _sample(rows: Rows, most: int) -> SparseRows:
 
 def _thinned(sample: SparseRows) -> Rows:
     """A part of the sample that is enough to find the median row."""
-    step_size = min(len(sample.ids) * 8 // _SAMPLE_ENTRIES, row_count(sample) // 8)
-    return take(sample, np.arange(0, row_count(sample), step_size)) if step_size > 1 else sample
+    stride = min(len(sample.ids) * 8 // _SAMPLE_ENTRIES, row_count(sample) // 8)
+    return take(sample, np.arange(0, row_count(sample), stride)) if stride > 1 else sample
 
 
 def _has_others(sample: SparseRows, columns: int) -> bool:
@@ -133,13 +133,17 @@ def _locations(columns: np.ndarray, *, centre: bool) -> tuple[np.ndarray, np.nda
     """Each column's median, and the size of its usual departure from it. Neither moves with a few outliers."""
     count = columns.shape[1]
     # The median of a mostly empty column is 0, so centring keeps sparse rows sparse.
-    offsets = np.sort(columns, axis=1)[:, count // 2] if centre else np.zeros(len(columns))
-    departures = np.sort(np.abs(columns - offsets[:, None]), axis=1)
+    offsets = np.zeros(len(columns))
+    if centre:
+        filled = 2 * np.count_nonzero(columns, axis=1) >= count - 1
+        offsets[filled] = np.sort(columns[filled], axis=1)[:, count // 2]
+    departures = columns - offsets[:, None]
+    np.abs(departures, out=departures).sort(axis=1)
     moved = np.count_nonzero(departures, axis=1)
     caps = departures[np.arange(len(columns)), count - 1 - np.where(moved > 2, 1 + moved // 50, 0)]
     with np.errstate(invalid="ignore", divide="ignore"):
-        squares = (np.minimum(departures / caps[:, None], 1) ** 2).sum(axis=1)
-        spreads = caps * _spread(squares, moved, count)
+        shares = np.minimum(np.divide(departures, caps[:, None], out=departures), 1, out=departures)
+        spreads = caps * _spread(np.einsum("ij,ij->i", shares, shares), moved, count)
     return offsets, np.where(moved > 0, spreads, np.abs(offsets))
 
 

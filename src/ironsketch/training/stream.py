@@ -11,10 +11,10 @@ import numpy as np
 from ironsketch.features.featurizer import FIRST_ROWS
 from ironsketch.features.inputs import Inputs, check_inputs, input_count
 from ironsketch.features.labels import Labels, meaning
-from ironsketch.features.matrices import row_lengths, stack, take
+from ironsketch.features.matrices import indptr_of, row_lengths, stack, take
 from ironsketch.readers.batch import Batch, LabelColumn
 from ironsketch.readers.dataset import Dataset
-from ironsketch.readers.rows import Rows
+from ironsketch.readers.rows import Rows, SparseRows
 from ironsketch.training.reservoir import join_inputs
 
 WINDOW_SIZE = 2_500_000  # entries; a row counts for a few more than it holds
@@ -98,28 +98,64 @@ def _drain(items: list[Any]) -> Iterator[Any]:
 
 def windows(batches: Iterable[tuple[Inputs, np.ndarray]], encode: Callable[[Inputs], Rows]) -> Iterator[Window]:
     """Cut where the entries reach the window size. A short tail joins the window before it."""
-    held: list[tuple[Rows, np.ndarray, np.ndarray]] = []  # rows, their targets, and their running size
+    piles = [_Pile()]  # a full one waits until the rows after it are more than a tail
     for inputs, targets in batches:
         rows = encode(inputs)
-        held.append((rows, targets, np.cumsum(row_lengths(rows) + _ROW_OVERHEAD)))
-        while (size := sum(ends[-1] for _, _, ends in held)) > 1.25 * WINDOW_SIZE:
-            taken, room = [], WINDOW_SIZE
-            while held[0][2][-1] < room:
-                room -= held[0][2][-1]
-                taken.append(held.pop(0))
-            rows, targets, ends = held[0]
-            count = int(np.searchsorted(ends, room)) + 1
-            if size - (WINDOW_SIZE - room) - ends[count - 1] <= 0:  # one long row is all that is left
-                held = taken + held
-                break
-            taken.append((take(rows, slice(count)), targets[:count], ends))
-            rest = take(rows, slice(count, None)), targets[count:], ends[count:] - ends[count - 1]
-            held = [rest] * (count < len(ends)) + held[1:]
-            yield _joined(taken, is_last=False)
-    yield _joined(held, is_last=True)
+        while len(targets):
+            if piles[-1].size >= WINDOW_SIZE:
+                piles.append(_Pile())
+            taken = piles[-1].add(rows, targets)
+            rows, targets = take(rows, slice(taken, None)), targets[taken:]
+            if len(piles) > 1 and piles[0].size + piles[1].size > 1.25 * WINDOW_SIZE:
+                yield _joined([piles.pop(0)], is_last=False)
+    yield _joined(piles, is_last=True)
 
 
-def _joined(parts: list[tuple[Rows, np.ndarray, np.ndarray]], *, is_last: bool) -> Window:
-    window = Window(stack([rows for rows, _, _ in parts]), np.concatenate([each for _, each, _ in parts]), is_last)
-    parts.clear()
+class _Pile:
+    """A window that is being filled.
+
+    Sparse rows are copied in as they come, while they are in the processor's cache, which also frees their batch.
+    """
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.targets: list[np.ndarray] = []
+        self._parts: list[Rows] = []
+        self._lengths: list[np.ndarray] = []  # of the rows in `_ids` and `_values`, which come before `_parts`
+        self._ids = self._values = np.empty(0)
+        self._entries = 0
+
+    def add(self, rows: Rows, targets: np.ndarray) -> int:
+        """Take the first rows, up to the one that fills the window, and say how many."""
+        lengths = row_lengths(rows)
+        sizes = self.size + np.cumsum(lengths + _ROW_OVERHEAD)
+        count = min(int(np.searchsorted(sizes, WINDOW_SIZE)) + 1, len(sizes))
+        rows = take(rows, slice(count))
+        if isinstance(rows, SparseRows) and not self.size:
+            self._ids, self._values = (np.empty(WINDOW_SIZE * 9 // 8, part.dtype) for part in rows[1:])
+        if isinstance(rows, SparseRows) and self._has_room_for(rows):
+            start, self._entries = self._entries, self._entries + len(rows.ids)
+            self._ids[start : self._entries], self._values[start : self._entries] = rows.ids, rows.values
+            self._lengths.append(lengths[:count])
+        else:
+            self._parts.append(rows)
+        self.size = int(sizes[count - 1])
+        self.targets.append(targets[:count])
+        return count
+
+    def parts(self) -> list[Rows]:
+        if not self._lengths:
+            return self._parts
+        indptr = indptr_of(np.concatenate(self._lengths))
+        return [SparseRows(indptr, self._ids[: self._entries], self._values[: self._entries]), *self._parts]
+
+    def _has_room_for(self, rows: SparseRows) -> bool:
+        is_alike = (rows.ids.dtype, rows.values.dtype) == (self._ids.dtype, self._values.dtype)
+        return is_alike and not self._parts and self._entries + len(rows.ids) <= len(self._ids)
+
+
+def _joined(piles: list[_Pile], *, is_last: bool) -> Window:
+    rows = stack([part for pile in piles for part in pile.parts()])
+    window = Window(rows, np.concatenate([part for pile in piles for part in pile.targets]), is_last)
+    piles.clear()
     return window
