@@ -163,3 +163,13 @@ def test_bad_input_is_refused(card):
     for damage in ({"edges": points.edges[::-1]}, {"gap_steps": points.edge_counts + 2}, {"edges": points.edges[1:]}):
         with pytest.raises(InputError, match="do not fit together"):
             model_bytes(replace(card.model_, predictor=replace(points, **damage)))
+
+
+def test_balancing_a_rare_class_against_an_attacker_gives_noise_few_steps():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((6000, 3)), columns=["amount", "signal", "noise"])
+    y = rng.random(6000) < np.where(X.signal > 0.8, 0.1, 0.005)
+    threat = isk.Columns({"amount": isk.Rule(down=0.1)}, attackers=[True])
+    along_noise = X.assign(amount=0.5, signal=0.5)
+    cards = (isk.Scorecard(threat=threat, random_state=seed).fit(X, y) for seed in range(3))
+    assert np.mean([len(set(card.decision_function(along_noise))) for card in cards]) < 15

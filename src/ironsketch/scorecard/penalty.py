@@ -24,10 +24,11 @@ def penalties(columns: Sequence[Column], weights: np.ndarray) -> np.ndarray:
     """By step, the cost of one point: of the jump to the next step, or of a gap's or category's own points.
 
     Chance alone gives a split more to gain the more rows lie on its smaller side, so such a split costs more.
+    That chance grows with the squares of the rows' weights, which are large where a rare class is balanced.
     """
     parts = [np.zeros(0)]
     for column in columns:
-        rows = column.by_step(weights)
+        rows = column.by_step(weights**2)
         total = rows.sum() or 1.0
         side = np.r_[np.cumsum(rows[:-1]), rows[-1]] if column.is_number else rows
         spread = np.maximum(side * (total - side), 0) / total + 1
