@@ -14,7 +14,7 @@ from ironsketch.threats.catalogue import threat_from_dict
 from ironsketch.training.files import drifted_classes
 from ironsketch.training.operating_point import round_limit
 from ironsketch.training.recall import class_figures, seldom_predicted
-from ironsketch.training.tally import rows_by_class
+from ironsketch.training.tally import may_have_learned, rows_by_class
 
 _POOR_RECALL = 0.6
 _MOST_NAMED = 12
@@ -81,8 +81,7 @@ def check_not_one_sided(model: Model, base: Model) -> None:
 
 
 def reuse_warnings(model: Model | None, rows: int) -> list[str]:
-    """A model does best on its own training rows. It keeps only their number, which is enough to suspect them."""
-    if model is None or rows not in map(model.training.get, ("rows", "rows_in_data", "rows_read")):
+    if model is None or not may_have_learned(model, rows):
         return []
     return [f"The model learned from {rows:,} rows too. If these are the same rows, the figures overstate it."]
 

@@ -36,3 +36,8 @@ def with_last_pass(model: Model, confusion: np.ndarray) -> Model:
 def rows_by_class(model: Model) -> np.ndarray:
     """How many rows of each class the model has counted."""
     return np.sum(model.training.get("confusion", [[0]] * len(model.labels)), axis=1)
+
+
+def may_have_learned(model: Model, rows: int) -> bool:
+    """A model does best on its own training rows. It keeps only their number, which is enough to suspect them."""
+    return rows in map(model.training.get, ("rows", "rows_in_data", "rows_read"))

@@ -12,6 +12,7 @@ from ironsketch.readers.dataset import Dataset
 from ironsketch.training.held_out import rows_wanted
 from ironsketch.training.operating_point import check_rate, shift_between, shiftable, with_threshold
 from ironsketch.training.sample import MOST_ROWS, read_sample
+from ironsketch.training.tally import may_have_learned
 
 _POOR_RECALL = 0.05
 
@@ -26,7 +27,7 @@ def threshold_on_files(
     scores = model.score.of_inputs(sample.inputs)
     tuned = with_threshold(model, scores, sample.codes, positive, rate)
     after, warnings = _rates(scores + shift_between(model, tuned), sample.codes, code), []
-    if sample.total in map(model.training.get, ("rows", "rows_in_data", "rows_read")):
+    if may_have_learned(model, sample.total):
         warnings.append(
             f"The model learned from {sample.total:,} rows too. If these are the same rows, the limit will not hold on "
             "new ones: use other rows, or give --max-false-alarms to train."
