@@ -185,3 +185,14 @@ def test_a_column_that_moves_one_way_without_limit_is_made_monotone(kind, classe
     certificate = isk.certify(model, X, y, threat)
     assert certificate.recall[1] == certificate.clean_recall[1] > 0.95
     assert (model.predict(X[y == 1] + [0, 1e6, 0]) == 1).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("cells", "target"),
+    [([1, 0], False), (["1", "0"], "false"), ([True, False], 0), ([b"a", b"b"], b"b"), ([b"a", b"b"], np.bytes_(b"b"))],
+)
+def test_a_rule_reaches_a_category_in_whatever_type_names_it(cells, target):
+    X, y = pd.DataFrame({"kind": cells * 50}), [1, 0] * 50
+    model = isk.OnlineLinear(category="kind", random_state=0).fit(X, y)
+    certificate = isk.certify(model, X, y, isk.Columns({"kind": isk.Rule(to=[target])}, attackers=[1]))
+    assert certificate.clean_recall[1] == 1 and certificate.recall[1] == 0

@@ -10,7 +10,7 @@ import numpy as np
 from ironsketch.errors import InputError, UnsupportedError
 from ironsketch.features.categories import GAPS, plain_spellings
 from ironsketch.features.featurizer import Featurizer
-from ironsketch.features.labels import value_of
+from ironsketch.features.labels import as_number
 from ironsketch.features.readings import Category
 from ironsketch.model.names import Names
 from ironsketch.threats.columns.rule import Rule
@@ -106,9 +106,11 @@ def check_named(features: Featurizer, column: str, rule: Rule, names: Names, in_
 
 def _cells(reading: Category, known: Sequence[str], written: Iterable[str | None]) -> tuple[str, ...]:
     """The cells that a rule's categories may mean: each as written, and any known one that it spells otherwise."""
-    exact, by_value = set(known), {_likeness(reading, value): value for value in known}
+    exact, alike = set(known), dict[float | str, list[str]]()
+    for value in known:
+        alike.setdefault(_likeness(reading, value), []).append(value)
     cells = list(map(reading.cell_for, written))
-    respelled = [by_value.get(_likeness(reading, cell), cell) for cell in cells if cell not in exact]
+    respelled = [each for cell in cells if cell not in exact for each in alike.get(_likeness(reading, cell), ())]
     return _variants(reading, [*respelled, *cells])
 
 
@@ -123,4 +125,4 @@ def _target_ids(reading: Category, cells: Sequence[str], seen_only: bool) -> np.
 
 def _likeness(reading: Category, category: str | None) -> float | str:
     """Equal for the spellings that a person would take for one category."""
-    return value_of(plain_spellings(reading.spellings([category or ""]), (GAPS, *reading.kept_apart))[0])
+    return as_number(plain_spellings(reading.spellings([category or ""]), (GAPS, *reading.kept_apart))[0])

@@ -114,6 +114,8 @@ def _spelling(value: object) -> str | None:
     """A category as a table's cell spells it, where 1.0 is "1" and a missing value is None."""
     if isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode()
     return None if str(value) in ("None", "nan", "<NA>", "NaT") else str(value_of(value))
 
 
