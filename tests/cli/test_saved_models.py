@@ -112,3 +112,13 @@ def test_a_model_of_arrays_reads_tables_and_libsvm(cli):
         assert found["certified_accuracy"] == isk.certify(model, X, y, isk.L2(1)).accuracy
     ran = cli("evaluate", "m.skops", "rows.csv", "--ignore", "x0")
     assert (ran.status, "cannot predict" in ran.err) == (2, True)
+
+
+def test_the_advice_leaves_out_a_column_that_the_pipeline_drops(cli):
+    X, y = blobs(200)
+    frame = pd.DataFrame(X[:, :2], columns=["a", "b"]).assign(Chargeback=y)
+    model = make_pipeline(make_column_transformer((StandardScaler(), ["a", "b"])), LogisticRegression()).fit(frame, y)
+    skops.io.dump(model, "m.skops")
+    frame.assign(label=y).to_csv("rows.csv", index=False)
+    found = cli("audit", "m.skops", "rows.csv", "--threat", "linf:2", "--mask", "a", "--json").json
+    assert "--ignore Chargeback" in found["hardening"]["command"]

@@ -60,6 +60,7 @@ def audit(
         max_false_alarms: Exit with status 1 if more than this share of the other rows raise an alarm, such as 0.01.
     """
     from ironsketch.cluster.connection import connected
+    from ironsketch.interop.files import dropped_columns
     from ironsketch.kinds.facts import reuse_warnings
     from ironsketch.model.model import own_model
     from ironsketch.studies.audit.advice import Invocation
@@ -73,8 +74,8 @@ def audit(
         gates.check_labels(ours.labels)
     with connected(scheduler) as client, progress("Auditing") as advance:
         result = audit_files(loaded, data, reading.options(), threat, train=train, client=client, on_rows=advance)
-        columns = () if ours else columns_of(data, reading.options())
-        typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms, columns)
+        columns, dropped = ((), []) if ours else (columns_of(data, reading.options()), dropped_columns(loaded))
+        typed = Invocation(str(train or ""), asdict(reading), asdict(attacker), max_false_alarms, columns, dropped)
         result, missed = replace(result, typed=typed), gates.missed(result.detection)
         summary = result.to_dict() | {"missed_gates": missed}
         if report:

@@ -139,6 +139,17 @@ def _values(cells: Sequence[Any]) -> list[float | str]:
     return list(map(as_number, plain_spellings(list(map(str, cells)))))
 
 
+def dropped_columns(classifier: Any) -> list[str]:
+    """Those that a pipeline is given, and that no branch of a ColumnTransformer turns into features."""
+    names, used = _names(classifier), set[int]()
+    routers = [step for step in _steps_in(classifier) if hasattr(step, "transformers_") and _names(step) == names]
+    for router in routers:
+        for branch, outputs in router.output_indices_.items():
+            if outputs.start < outputs.stop:
+                used.update(router._transformer_to_input_indices[branch])
+    return [name for at, name in enumerate(names) if at not in used] if routers else []
+
+
 def _names(step: Any) -> list[str]:
     return [str(name) for name in getattr(step, "feature_names_in_", ())]
 

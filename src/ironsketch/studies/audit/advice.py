@@ -9,7 +9,7 @@ review. No command is given for a model already trained on the threat.
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -43,6 +43,7 @@ class Invocation(NamedTuple):
     threat: Mapping[str, Any] = {}  # the options that spelled the threat
     max_false_alarms: float | None = None
     columns: tuple[str, ...] = ()  # of the audited file, if the model is another library's
+    dropped: Sequence[str] = ()  # the columns that such a model takes and does not use
 
 
 class Advice(NamedTuple):
@@ -204,7 +205,7 @@ def _reading(model: Model, typed: Invocation) -> dict[str, Any]:
 def _foreign_reading(model: Model, typed: Invocation) -> dict[str, Any]:
     """A column that the pipeline does without may give the label away, so its replacement does without it too."""
     text, header = typed.reading.get("text", ()), typed.reading.get("header")
-    read = {name.casefold() for name in (*text, *model.features.types)}
+    read = {name.casefold() for name in (*text, *model.features.types)} - set(map(str.casefold, typed.dropped))
     unread = [name for name in typed.columns if name.casefold() not in read]
     unread *= len(unread) < len(typed.columns)  # a model that takes its columns by position names none
     return {"text": text, "ignore": [*typed.reading.get("ignore", ()), *unread], "no_header": header is False}
