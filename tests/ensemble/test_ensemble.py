@@ -228,6 +228,19 @@ def test_a_gap_in_an_array_may_take_any_value_that_its_rule_allows():
     assert np.isnan(blanked).any() and (np.isnan(blanked) | (blanked == 6)).all()
 
 
+@pytest.mark.filterwarnings("ignore::ironsketch.DataWarning")
+def test_a_gap_may_be_filled_off_the_grid_and_stays_a_gap_if_it_is_not_attacked():
+    X, y = table()
+    X = pd.DataFrame({"amount": X.amount / 1e4, "rate": X.rate.clip(-9, 9)})
+    tested, vote = X[:100].assign(amount=np.nan), fitted(isk.OnlineLinear(), X, y)
+    for model in (vote, isk.OnlineLinear(random_state=0).fit(X, y)):
+        predicted = model.predict(tested)
+        robust = isk.certify(model, tested, predicted, isk.L0(1, mask=["amount"], bounds=(5, 6), step=1)).robust
+        assert all((model.predict(tested.assign(amount=end)) == predicted)[robust].all() for end in (5, 6))
+    moved = isk.attack(vote, tested.to_numpy(), y[:100], isk.Columns({"amount": isk.Rule(up=1)}, scale=0.5)).X
+    assert np.isnan(moved[:, 0]).all()
+
+
 def test_the_keys_of_one_dict_change_one_member():
     X, y = table()
     records, member = X.to_dict("records"), CASES["table"][1]

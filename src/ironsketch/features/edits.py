@@ -36,6 +36,10 @@ def with_numbers(features: Featurizer, inputs: Inputs, rows: Rows, ids: np.ndarr
             edited[at] = inputs.field(at).with_type(column.type), column
         return _with_columns(inputs, edited)
     original = inputs.rows
+    if features.types and not features.strings and np.isnan(original.values).any():  # an untouched gap stays one
+        filled, given = (to_dense(select_features(each, ids), len(ids)) for each in (rows, original))
+        new = to_dense(values, len(ids))
+        values = DenseRows(np.where(new == filled, given, new))
     if isinstance(original, DenseRows):
         new = to_dense(values, len(ids))
         if not features.types and np.array_equal(ids, np.arange(original.values.shape[1])):

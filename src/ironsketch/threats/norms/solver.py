@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,7 @@ from ironsketch.features.matrices import row_count, row_lengths, rows_per_block,
 from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks, ordered_map
+from ironsketch.threats.cells import given_numbers
 from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, LINF, Items, empty_items
 from ironsketch.threats.norms.rivals import Rivals, fill_nearest, fill_paces, least_radii, pair_plans
 from ironsketch.threats.norms.tables import NormTables, fill_moved, fill_radii, norm_tables
@@ -50,7 +52,14 @@ class NormSolver(LinearSolver[Norm]):
     @property
     def exact(self) -> bool:
         # The best L2 move on a grid is a knapsack problem; the radius is that of free moves, rounded up to the grid.
-        return not (self.norm == L2 and self.step)
+        return not (self.norm == L2 and self.step) and not self._fills_freely.any()
+
+    @cached_property
+    def _fills_freely(self) -> np.ndarray:
+        """The rows in which L0 may fill a gap. That need not be whole steps away from the model's own fill."""
+        if not (self.norm == L0 and self.step and self.features.types):
+            return np.zeros(len(self.codes), bool)
+        return np.isnan(given_numbers(self.features, self.inputs, self.region.ids)).any(axis=1)
 
     @property
     def sample_rows(self) -> int:
@@ -69,6 +78,13 @@ class NormSolver(LinearSolver[Norm]):
         return self._on_grid(radii)
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:
+        radii = self._stepped_radii(chosen)
+        if (loose := chosen & self._fills_freely).any():
+            gridless = NormSolver(self.score, replace(self.threat, step=None), self.inputs, self.rows, self.codes)
+            radii[loose[chosen]] = gridless.radii(loose)
+        return radii
+
+    def _stepped_radii(self, chosen: np.ndarray) -> np.ndarray:
         if len(self.score.labels) == 2:
             return super().radii(chosen)
         sizes, share = self.score.rounding(self.rows)

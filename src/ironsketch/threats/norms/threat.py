@@ -4,7 +4,7 @@ Positions in `bounds` and `mask` follow the model's columns, so a frame in anoth
 a table, a missing number moves from its filled-in value. A scorecard fills nothing in, so only `L0` can change its
 gaps. An ensemble's members each fill in their own value, so only `L0` has a proof for a gap that may change. In sparse
 rows the attacker may set absent features too. Under `L1` and `L2`, a scorecard's bound lets the attacker buy part of a
-step.
+step. Under `L0` with a `step`, a gap may be filled off the grid, so a linear model's certificate is then a bound.
 """
 
 from __future__ import annotations
