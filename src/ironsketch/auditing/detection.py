@@ -150,6 +150,11 @@ class Detection:
         return np.flatnonzero(scarcer & (rows[scarcer].sum() < FEWEST_ROWS))
 
     @property
+    def lacks_labels(self) -> bool:
+        """Whether too many rows have a label that the model never gives."""
+        return self.tally.rows.sum() < KEPT_SHARE * self.tally.total
+
+    @property
     def has_fault(self) -> bool:
         """Whether the rows show a weakness."""
         return bool(len(self.undetected) or len(self.harmed) or len(self.missed) or self.is_noisy)
@@ -165,7 +170,7 @@ class Detection:
             return "useless"
         if not self.is_proved:
             return "weak" if self.has_fault else "unproved"
-        return "weak" if self.has_fault or len(self.unmeasured) else "holds"
+        return "weak" if self.has_fault or len(self.unmeasured) or self.lacks_labels else "holds"
 
     @property
     def _rows(self) -> np.ndarray:

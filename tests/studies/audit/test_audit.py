@@ -154,6 +154,11 @@ def test_an_unseen_label_is_counted_and_reported():
     assert "no class 7" in audit.verdict()
 
 
+def test_a_model_that_lacks_the_label_of_many_rows_does_not_hold():
+    audit = isk.audit(linear_model([1], 0), X, np.where(np.arange(len(y)) % 3, y, 7), isk.Linf(0.5))
+    assert audit.status == "weak" and "labelled 7, which it never predicts" in audit.verdict()
+
+
 def test_frozen_columns_are_named():
     frame, labels = payments(200)
     model = isk.OnlineLinear(random_state=0).fit(frame, labels)

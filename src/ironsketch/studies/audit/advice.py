@@ -58,6 +58,8 @@ def advise(found: Detection, model: Model, threat: Threat, typed: Invocation) ->
         return Advice()
     if not found.is_proved and model.kind in KINDS:  # training it again would give no proof either
         return Advice("For a guarantee, use a threat for which this model has a proof, or another kind of model.")
+    if found.lacks_labels:
+        return Advice("Check how the labels are spelled, or train on rows that have them all.")
     if not found.has_fault and found.is_proved:
         return Advice(f"Audit again with at least {FEWEST_ROWS} rows of each label.")
     if threat.changes_training:

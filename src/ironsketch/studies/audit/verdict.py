@@ -95,9 +95,15 @@ def noise(found: Detection) -> str:
     return f"it flags {rate:.1%} of the other rows, so {share:.0%} of its alarms are false"
 
 
+def _unseen(found: Detection) -> str:
+    unseen = found.tally.unseen
+    share = f"{unseen.total() / found.tally.total:.1%} of the rows are labelled {listed(map(repr, unseen))}"
+    return f"{share}, which it never predicts"
+
+
 def _weak(found: Detection) -> str:
     if not found.has_fault:
-        return f"The model is not shown to hold up: {too_few(found)}."
+        return f"The model is not shown to hold up: {_unseen(found) if found.lacks_labels else too_few(found)}."
     if len(found.harmed):
         # The weakest class comes first, even where it is another that the attack harms.
         groups = [group for group in found.groups if group is found.groups[0] or found.harmed[0] in group.classes]
