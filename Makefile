@@ -11,6 +11,7 @@ demo: .venv/installed
 	$(BIN)/ironsketch reproduce
 
 test: .venv/group-test
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
 test-floors: .venv-floors/installed

@@ -1,11 +1,13 @@
 """Run benchmark suites, print their tables and record them in RESULTS.md: python -m benchmarks [SUITE ...]"""
 
+import compileall
 import os
 import re
 import sys
 from importlib import import_module
 from pathlib import Path
 
+import ironsketch
 from benchmarks.harness import TABLES
 
 RESULTS = Path(__file__).with_name("RESULTS.md")
@@ -55,6 +57,8 @@ def record(suite: str) -> None:
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SUITES):
         sys.exit(f"There is no suite {unknown.pop()!r}. The suites are {', '.join(SUITES)}.")
+    # pip compiled the peers' bytecode; an editable install may have none.
+    compileall.compile_dir(Path(ironsketch.__file__).parent, quiet=1)
     for suite in sys.argv[1:] or SUITES:
         module, function = SUITES[suite].split(".")
         getattr(import_module(f"benchmarks.{module}"), function)()

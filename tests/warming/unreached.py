@@ -18,6 +18,8 @@ FIRST = (
     "compact on text.csv, 2 classes",
     "ensemble on rows.svm, 2 classes",
     "scorecard on mixed.csv, 2 classes",
+    "scorecard on mixed.csv, 3 classes",
+    "linear on rows.vw, 3 classes",
     "prototypes on float32.npz, 2 classes",
     "OnlineLinear on float64 arrays",
     "TfidfVectorizer and LogisticRegression on text.csv, 2 classes",

@@ -151,7 +151,8 @@ class Solver(ABC, Generic[AnyScore, AnyThreat]):
             yield from (Plan(rows, ClassPair(score, own, rival)) for rival in range(len(score.labels)) if rival != own)
 
     def _rows_by_class(self, chosen: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        return ((own, np.flatnonzero(chosen & (self.codes == own))) for own in np.unique(self.codes[chosen]).tolist())
+        present = np.flatnonzero(np.bincount(self.codes[chosen])).tolist()
+        return ((own, np.flatnonzero(chosen & (self.codes == own))) for own in present)
 
     @property
     def sample_rows(self) -> int:
