@@ -19,6 +19,7 @@ from ironsketch.cli.main import main
 from ironsketch.errors import InputError
 from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.formats import json_array
+from ironsketch.readers.formats.sheet_text import csv_blocks
 from ironsketch.readers.options import ReadOptions
 
 TABLE = [
@@ -300,3 +301,47 @@ def test_every_command_takes_every_format(tmp_path, capsys, name):
     assert run("predict", model, path).split() == [row["label"] for row in rows]
     assert json.loads(run("evaluate", model, path, "--json"))["accuracy"] == 1
     assert json.loads(run("audit", model, path, "--threat", threat, "--json"))["certified_accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    "row", ["1.5, 'a b' ,x", "?,?,x", " ? ,a,x", "2,'a,b',x", "1e3,'it\\'s',\"x\"", "%1,a,x\n2,b,x", "nan,50%,x\r"]
+)
+def test_arff_reads_a_row_alike_with_or_without_a_sparse_one_beside_it(tmp_path, row):
+    start = f"@relation r\n@attribute n real\n@attribute s {{a,b}}\n@attribute label {{x,y}}\n@data\n{row}\n"
+    assert rows_of(write(tmp_path, "a.arff", f"{start}0,a,y".encode())) == rows_of(
+        write(tmp_path, "b.arff", f"{start}{{2 y}}".encode())
+    )
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_json_array_is_split_only_between_its_objects(tmp_path, indent):
+    rows = [{"text": text, "label": "ab"[at % 2]} for at, text in enumerate(["},{", "é\\", '\\"}', "{", "a\nb"])]
+    assert rows_of(write(tmp_path, "a.json", json.dumps(rows, indent=indent, ensure_ascii=False).encode())) == rows
+
+
+def test_a_sheet_spells_its_numbers_as_python_does():
+    cells = [-0.0, 1.0, 0.1 + 0.2, 1e-4, 1e-5, -3e-9, 999999999.5, 1e9, 12345678901234.0, 1e19]
+    spelled = [
+        "0",
+        "1",
+        "0.30000000000000004",
+        "0.0001",
+        "1e-05",
+        "-3e-09",
+        "999999999.5",
+        "1000000000",
+        "12345678901234",
+        "1e+19",
+    ]
+    text = b"".join(csv_blocks([[cell, 'a"b'] for cell in cells] * 10)).decode()
+    assert text.splitlines() == [f'{number},"a""b"' for number in spelled] * 10
+
+
+def test_later_documents_of_a_folder_are_checked_as_the_first_is(tmp_path):
+    (folder := tmp_path / "ham").mkdir()
+    for at, content in enumerate([b"hi", b"hi", b"\xef\xbb\xbfhi", gzip.compress(b"hi"), "hi".encode("utf-16")]):
+        write(folder, f"{at}.txt", content)
+    assert [row["text"] for row in rows_of(tmp_path)] == ["hi"] * 5
+    write(folder, "9.txt", b"SQLite format 3\0")
+    with pytest.raises(InputError, match="an SQLite database"):
+        rows_of(tmp_path)

@@ -32,6 +32,18 @@ def _chunk(strings: Sequence[str]) -> pa.Array:
     return pa.StringArray.from_buffers(len(strings), pa.py_buffer(offsets), pa.py_buffer(content))
 
 
+def cut_strings(content: bytes, starts: np.ndarray) -> pa.Array:
+    """The content from each start to the next, or to its end. It is not checked to be UTF-8."""
+    offsets = np.append(starts, len(content)).astype(np.int32)
+    return pa.StringArray.from_buffers(len(starts), pa.py_buffer(offsets), pa.py_buffer(content))
+
+
+def every(array: pa.Array, first: int, step: int) -> pa.Array:
+    """`array[first::step]`."""
+    places = np.arange(first, len(array), step, np.int64)
+    return array.take(pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places)]))
+
+
 def from_floats(values: np.ndarray) -> pa.Array:
     """An array in which NaN has become null."""
     valid = np.packbits(~np.isnan(values), bitorder="little")

@@ -2,20 +2,25 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ironsketch.readers.arrow import from_strings
+import pyarrow as pa
+
+from ironsketch.readers.arrow import from_strings, single
 from ironsketch.readers.batch import Batch, ColumnType
-from ironsketch.readers.faults import quoted
+from ironsketch.readers.faults import RowError, quoted
 from ironsketch.readers.formats.matching import choose_columns
 from ironsketch.readers.formats.multilabel import MULTI_LABEL
-from ironsketch.readers.formats.source import Source, filled_lines
+from ironsketch.readers.formats.regular import read_columns
+from ironsketch.readers.formats.source import Source, filled_lines, without_lines
 from ironsketch.readers.options import ReadOptions
 
 _QUOTED = r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}}|(\w+))", re.IGNORECASE)
 _FIELD = re.compile(rf"""\s*+((?:\d++\s++)?(?:{_QUOTED})|(?!['"])[^,]*+)\s*+,""")
+_WHOLE_FIELD = re.compile(rf"""\s*+(?:{_QUOTED}|(?!%)[^'"]*+)\s*+""")  # and no start of a comment
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _TYPES: dict[str, ColumnType] = {"numeric": "number", "real": "number", "integer": "number", "date": "date"}
 _MOST_CELLS = 2**20  # in a batch, since a short sparse row may stand for very many
@@ -39,10 +44,26 @@ class ArffFile:
 
     def batches(self, source: Source) -> Iterator[Batch]:
         step = max(_MOST_CELLS // len(self._attributes), 1)
-        for block, first_line in source.line_blocks():
+        for block, first_line, batch in source.map_blocks(self._with_batch, source.line_blocks()):
+            if batch is not None:
+                yield batch
+                continue
             lines = [each for each in _lines(source.decode(block, first_line), first_line) if each[0] > self._data_line]
             for start in range(0, len(lines), step):
                 yield self._batch(source, lines[start : start + step])
+
+    def _with_batch(self, numbered: tuple[bytes, int]) -> tuple[bytes, int, Batch | None]:
+        """A block, with its batch if every comma ends a field and every line is a dense row."""
+        rows = without_lines(numbered[0], max(self._data_line + 1 - numbered[1], 0))
+        if b"{" in rows or len(self._attributes) == 1:
+            return *numbered, None
+        types = self.columns.types()
+        is_number = {at: types.get(at) == "number" for at in range(len(self._attributes))}
+        with suppress(pa.ArrowException, RowError):
+            read = read_columns(rows, len(is_number), is_number, {"quote_char": False}, null_values=["", "?"])
+            read |= {at: _cells(column) for at, column in read.items() if not is_number[at]}
+            return *numbered, self.columns.batch(read)
+        return *numbered, None
 
     def _read_header(self, source: Source) -> int:
         for number, line in _lines(source.head_text(), 1):
@@ -120,6 +141,14 @@ def _fields(line: str) -> list[str]:
         fields.append(match[1])
         at = match.end()
     return fields
+
+
+def _cells(fields: pa.ChunkedArray) -> pa.ChunkedArray:
+    encoded = single(fields).dictionary_encode()
+    distinct = encoded.dictionary.to_pylist()
+    if not all(map(_WHOLE_FIELD.fullmatch, distinct)):
+        raise RowError(0, "a field may be a part of a quoted value or of a comment")
+    return from_strings(list(map(_cell, distinct))).take(encoded.indices)
 
 
 def _cell(field: str) -> str:

@@ -16,17 +16,17 @@ from itertools import islice
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.csv
 
 from ironsketch.errors import InputError
-from ironsketch.readers.arrow import arrow_stream, from_strings
+from ironsketch.readers.arrow import from_strings
 from ironsketch.readers.batch import SAMPLE_ROWS, Batch
 from ironsketch.readers.cells import MISSING, all_plain, column_type, find_notation
 from ironsketch.readers.column_names import folded
 from ironsketch.readers.faults import RowError, quoted
 from ironsketch.readers.formats.dialect import Dialect, Row, find_dialect, find_header, is_caption
 from ironsketch.readers.formats.matching import choose_columns
-from ironsketch.readers.formats.source import LINE_TOO_LONG, MAX_LINE_BYTES, Source, count_lines
+from ironsketch.readers.formats.regular import read_columns
+from ironsketch.readers.formats.source import LINE_TOO_LONG, MAX_LINE_BYTES, Source, count_lines, without_lines
 from ironsketch.readers.options import ReadOptions
 
 _NULLS = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper(), cell.title())} | {"NaN"})
@@ -122,8 +122,7 @@ class DelimitedFile:
         dialect, rest, rest_line = self._dialect, b"", 0
         for content, line in source.line_blocks():
             if line < self._first_line:
-                start = re.match(rb"(?:[^\r\n]*+(?:\r\n?|\n)){0,%d}" % (self._first_line - line), content)
-                content, line = content[start.end() if start else 0 :], self._first_line
+                content, line = without_lines(content, self._first_line - line), self._first_line
             if rest:
                 content, line = rest + content, rest_line
             end, stray, irregular = dialect.scan(content)
@@ -205,22 +204,11 @@ class DelimitedFile:
         row.cells.extend([""] * (self._width - found))
 
     def _regular_batch(self, block: _Block) -> Batch:
-        types = {str(at): pa.float64() if at in self._plain else pa.string() for at in self._types}
-        table = pyarrow.csv.read_csv(
-            arrow_stream(block.content),
-            pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=len(block.content) + 1, column_names=list(map(str, range(self._width)))
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=block.dialect.separator,
-                quote_char=block.dialect.quoting and '"',
-                ignore_empty_lines=not self._is_record(Row(0, [], 0)),
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=types,
-                include_columns=list(types),
-                null_values=_NULLS,
-                decimal_point=self._notation.decimal or ".",
-            ),
-        )
-        return self.columns.batch(dict(zip(self._types, table.columns, strict=True)), self._notation)
+        syntax = {
+            "delimiter": block.dialect.separator,
+            "quote_char": block.dialect.quoting and '"',
+            "ignore_empty_lines": not self._is_record(Row(0, [], 0)),
+        }
+        is_number, decimal = {at: at in self._plain for at in self._types}, self._notation.decimal or "."
+        read = read_columns(block.content, self._width, is_number, syntax, null_values=_NULLS, decimal_point=decimal)
+        return self.columns.batch(read, self._notation)

@@ -1,13 +1,18 @@
 """Documents that have no column names: plain lines, fastText's lines, and a folder for each class."""
 
+import codecs
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from ironsketch.readers.arrow import from_strings
+import numpy as np
+import pyarrow as pa
+
+from ironsketch.readers.arrow import cut_strings, every, from_strings, stored_values
 from ironsketch.readers.batch import Batch, Layout
-from ironsketch.readers.faults import quoted
+from ironsketch.readers.faults import RowError, quoted
 from ironsketch.readers.formats.columns import ChosenColumns
 from ironsketch.readers.formats.multilabel import several_labels
 from ironsketch.readers.formats.source import BLOCK_BYTES, HEAD_BYTES, LINE_TOO_LONG, MAX_LINE_BYTES, Source
@@ -17,6 +22,9 @@ _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S*)[ \t]?")
 _NOT_DOCUMENTS = re.compile(r"\..*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _ABOUT_THE_DATA = re.compile(r"(README|LICEN[CS]E)(\.\w+)?", re.IGNORECASE)
+# A binary format's signature holds a control character or is not UTF-8, but for bzip2's.
+_CONTROLS, _TEXT_MARKS = bytes(set(range(32)) - set(b"\t\n\r")), (codecs.BOM_UTF8, b"BZh")
+_SHORT_BYTES = 1 << 16
 
 
 def _columns(source: Source, options: ReadOptions) -> ChosenColumns:
@@ -65,6 +73,9 @@ class FastTextFile:
     def batches(self, source: Source) -> Iterator[Batch]:
         end = "\r" if self._labelled and b"\n" not in source.head else "\n"  # no message to be scored is ever split
         for block, first_line in source.line_blocks(feeds_only=end == "\n"):
+            if end == "\n" and (batch := self._usual_batch(block)):
+                yield batch
+                continue
             numbers, texts, labels = [], [], []
             for number, line in enumerate(source.decode(block, first_line)[:-1].split(end), first_line):
                 text, found = _split(line.removesuffix("\r"))
@@ -79,12 +90,30 @@ class FastTextFile:
             with source.locating(numbers.__getitem__):
                 yield self.columns.batch({0: from_strings(texts), 1: from_strings(labels)})
 
+    def _usual_batch(self, block: bytes) -> Batch | None:
+        """The batch if every line is one label, a space and a text."""
+        import pyarrow.compute as pc
+
+        codes = np.frombuffer(block, np.uint8)
+        ends = np.flatnonzero(codes == ord("\n"))
+        if block.count(_PREFIX.encode()) != len(ends):
+            return None
+        starts = np.append(0, ends[:-1] + 1)
+        with suppress(pa.ArrowException, RowError):
+            lines = cut_strings(block, starts)
+            lines.validate(full=True)
+            spaces = starts + stored_values(pc.find_substring(lines, " "), np.int32)
+            if (spaces > starts).all() and pc.all(pc.starts_with(lines, _PREFIX)).as_py():
+                stops = ends - (codes[ends - 1] == ord("\r"))
+                parts = cut_strings(block, np.column_stack([starts + len(_PREFIX), spaces, spaces + 1, stops]).ravel())
+                labels, texts = (every(parts, first, 4) for first in (0, 2))
+                if all(map(str.isprintable, labels.unique().to_pylist())):
+                    return self.columns.batch({0: texts, 1: labels})
+        return None
+
 
 def _split(line: str) -> tuple[str, list[str]]:
     """A line's text and its distinct labels."""
-    first, _, rest = line.partition(" ")
-    if first.startswith(_PREFIX) and first.isprintable() and _PREFIX not in rest:  # the usual line, without a search
-        return rest, [first.removeprefix(_PREFIX)]
     parts = _LABEL.split(line)
     return "".join(parts[::2]), list(dict.fromkeys(parts[1::2]))
 
@@ -96,6 +125,7 @@ class ClassFolders:
         if not source.is_folder:
             raise source.error("this is not a folder")
         self._encoding, self._labelled, self._check_document = options.encoding, options.labelled, check
+        self._plain_ending: str | None = None  # of the name of the last document that passed every check
         next(self._documents(source), None)  # a folder of tables is refused as that, whatever the model
         self.columns = _columns(source, options)
 
@@ -117,9 +147,9 @@ class ClassFolders:
         for entry in _entries(source, source.path):
             if entry.is_dir():
                 label = os.fsencode(entry.name).decode(errors="replace")
-                yield from ((label, self._text(source, path)) for path in _files(source, Path(entry)))
+                yield from ((label, self._text(source, file)) for file in _files(source, entry))
             elif not _ABOUT_THE_DATA.fullmatch(entry.name):
-                text = self._text(source, Path(entry))
+                text = self._text(source, entry)
                 if self._labelled:
                     raise source.error(
                         f"{quoted(entry.name)} is in no class's folder. Keep documents in a folder for each class;"
@@ -127,11 +157,18 @@ class ClassFolders:
                     )
                 yield "", text
 
-    def _text(self, folder: Source, path: Path) -> str:
+    def _text(self, folder: Source, entry: os.DirEntry[str]) -> str:
+        is_usual = entry.name.partition(".")[2] == self._plain_ending and self._encoding is None
+        text = _plain_text(entry) if is_usual else None
+        return self._checked_text(folder, Path(entry)) if text is None else text
+
+    def _checked_text(self, folder: Source, path: Path) -> str:
         if not path.is_file():
             raise folder.error(f"{path} is a broken link, or not a regular file")
         with Source(path, self._encoding) as file:
             self._check_document(file, folder)
+            if file.file_name == path.name.lower():  # and not the name of what an archive holds
+                self._plain_ending = path.name.partition(".")[2]
             file.as_text()
             content = file.read(MAX_LINE_BYTES + 1) if len(file.head) >= HEAD_BYTES else file.head
             if len(content) > MAX_LINE_BYTES:
@@ -139,9 +176,20 @@ class ClassFolders:
             return file.decode(content, first_line=1)
 
 
-def _files(source: Source, folder: Path) -> Iterator[Path]:
-    for entry in _entries(source, folder):
-        yield from _files(source, Path(entry)) if entry.is_dir(follow_symlinks=False) else [Path(entry)]
+def _plain_text(entry: os.DirEntry[str]) -> str | None:
+    """The text of a short file in UTF-8, if it has no mark of another format. Opening a `Source` takes far longer."""
+    with suppress(OSError, UnicodeError):
+        if entry.is_file():
+            with open(entry, "rb") as file:  # noqa: PTH123
+                content = file.read(_SHORT_BYTES)
+            is_marked = content.startswith(_TEXT_MARKS) or len(content.translate(None, _CONTROLS)) < len(content)
+            return None if is_marked or len(content) == _SHORT_BYTES else content.decode()
+    return None
+
+
+def _files(source: Source, folder: os.DirEntry[str]) -> Iterator[os.DirEntry[str]]:
+    for entry in _entries(source, Path(folder)):
+        yield from _files(source, entry) if entry.is_dir(follow_symlinks=False) else [entry]
 
 
 def _entries(source: Source, folder: Path) -> list[os.DirEntry[str]]:

@@ -5,6 +5,7 @@ it to the top, or `--ignore` it.
 """
 
 import json
+import math
 import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -162,13 +163,16 @@ def _records(source: Source, text: str, first_line: int) -> Iterator[tuple[int, 
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
-            raise source.error(f"not one JSON object a line ({getattr(error, 'msg', error)})", number) from None
+            fault = "not one JSON object a line" if source.unit == "line" else "the JSON is not valid"
+            raise source.error(f"{fault} ({getattr(error, 'msg', error)})", number) from None
         if not isinstance(record, dict):
             raise source.error(f"{quoted(line)} is not a JSON object", number)
         yield number, record
 
 
 def _cell(value: Any) -> str:
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return repr(value)  # as `json.dumps` has it, in a fraction of the time
     text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text if text.isascii() else well_formed(text)  # JSON can escape half of a pair, as cut-off emoji leave
 

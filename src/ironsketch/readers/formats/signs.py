@@ -13,7 +13,8 @@ _VOWPAL_START_OR_NO_LABEL = re.compile(
 
 
 def starts_with(pattern: bytes) -> Callable[[Source], object]:
-    return lambda source: re.match(pattern, source.head)
+    match = re.compile(pattern).match
+    return lambda source: match(source.head)
 
 
 def is_folder(source: Source) -> bool:

@@ -80,6 +80,7 @@ class Source(ExitStack):
         file_name: in lower case, of what is left once the file is decompressed or unzipped.
         members: the files in a zip archive, unless it is read as the one file that it holds.
         next_path: the path that was given after this one.
+        unit: what errors call a line.
 
     If `prompt` is set and the file is a pipe of uncompressed text, the source is live: it gives the lines that have
     arrived, and does not wait for a block to fill.
@@ -94,7 +95,7 @@ class Source(ExitStack):
         self.file_name = re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())
         self.is_folder = str(path) != "-" and path.is_dir()
         self.members: list[str] = []
-        self._compression, self._unit, self._is_text = "", "line", False
+        self._compression, self.unit, self._is_text = "", "line", False
         self._encoding = encoding or "UTF-8"
         self._seekable: Any = None
         self._pipe: Pipe | None = None
@@ -142,7 +143,7 @@ class Source(ExitStack):
 
     def translate(self, lines: Callable[[Any], Iterable[bytes]], unit: str) -> None:
         """From here on, give the UTF-8 that `lines` makes of the stream. Errors call a line of it a `unit`."""
-        self._unit, self._is_text, self._pipe = unit, True, None
+        self.unit, self._is_text, self._pipe = unit, True, None
         with self._explained():
             self._look_ahead(io.BufferedReader(_Joined(lines(self._stream))))
         self._look_past_long_lines()
@@ -194,7 +195,7 @@ class Source(ExitStack):
                 continue
             block, rest = rest + memoryview(more)[:end], more[end:]
             yield block, line
-            line += block.count(b"\n") if feeds_only else count_lines(block)
+            line += _count_feeds(block) if feeds_only else count_lines(block)
         if rest:
             yield rest + b"\n", line
 
@@ -214,7 +215,7 @@ class Source(ExitStack):
             return self._seekable
 
     def error(self, cause: object, line: int | None = None, unit: str | None = None) -> InputError:
-        place = "" if line is None else f", {unit or self._unit} {line}"
+        place = "" if line is None else f", {unit or self.unit} {line}"
         return InputError(f"{self.name}{place}: {cause}")
 
     @contextmanager
@@ -295,6 +296,15 @@ def filled_lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(lines, first_line) if line.strip())
 
 
+def without_lines(text: bytes, count: int) -> bytes:
+    """What follows the first `count` lines."""
+    skipped = re.match(rb"(?:[^\r\n]*+(?:\r\n?|\n)){0,%d}" % count, text)
+    return text[skipped.end() if skipped else 0 :]
+
+
 def count_lines(text: bytes) -> int:
-    feeds = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # several times faster than bytes.count
-    return feeds + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
+    return _count_feeds(text) + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
+
+
+def _count_feeds(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # several times faster than bytes.count

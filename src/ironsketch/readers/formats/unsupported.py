@@ -55,13 +55,19 @@ _OTHERS = (
     _Other("an SQL script", _EXPORT, (".sql",)),
 )
 
+# A folder may hold very many files, so each is first tried against all at once.
+_ANY_SIGNATURE = re.compile(b"|".join(other.signature for other in _OTHERS if other.signature))
+_ANY_EXTENSION = tuple(extension for other in _OTHERS for extension in other.extensions)
+
 
 def refuse_by_signature(source: Source) -> None:
-    _refuse(source, [other for other in _OTHERS if other.signature and re.match(other.signature, source.head)])
+    if _ANY_SIGNATURE.match(source.head):
+        _refuse(source, [other for other in _OTHERS if other.signature and re.match(other.signature, source.head)])
 
 
 def refuse_by_extension(source: Source) -> None:
-    _refuse(source, [other for other in _OTHERS if source.file_name.endswith(other.extensions)])
+    if source.file_name.endswith(_ANY_EXTENSION):
+        _refuse(source, [other for other in _OTHERS if source.file_name.endswith(other.extensions)])
 
 
 def refuse_archive(source: Source) -> None:

@@ -15,7 +15,7 @@ from ironsketch.readers.formats.marks import blanks_at, colons_at, digits_at
 
 MAX_VALUE = 1e100  # leaves room to multiply by a namespace's weight, and to sum a repeated feature
 
-_bars = byte_mask("|", "|")
+_bars, _spaces = byte_mask("|", "|"), byte_mask(" ", " ")
 
 _0, _1, _4, _8, _WINDOW = uint64(0), uint64(1), uint64(4), uint64(8), uint64(WINDOW)
 _TAB, _LF, _CR, _SPACE, _BAR, _COLON, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO, _NINE = b"\t\n\r |:'+-.09"
@@ -47,14 +47,23 @@ def _scrambled(block: uint64) -> uint32:
 
 
 @inline()
+def _mixed(state: uint32, block: uint64) -> uint32:
+    return uint32(_rotated(uint32(state ^ _scrambled(block)), 13) * uint64(5) + uint64(0xE6546B64))
+
+
+@inline()
 def _name_id(text: np.ndarray, start: uint64, end: uint64, seed: uint64) -> uint64:
     """As Vowpal Wabbit has it: a whole number is added to the seed, and any other name gets 32-bit MurmurHash3."""
     length = end - start
     if trailing_zeros(~digits_at(text, start)) >= length:
         return (integer_at(text, start, length) + seed) & uint64(2**63 - 1)
     state = uint32(seed)
+    for _ in range(2):  # a word's length is a coin toss, so the first blocks are mixed in with no branch
+        is_whole = _0 - ((start + uint64(3) - end) >> uint64(63))
+        state = uint32(state ^ ((state ^ _mixed(state, word_at(text, start))) & is_whole))
+        start += _4 & is_whole
     while start + _4 <= end:
-        state = uint32(_rotated(uint32(state ^ _scrambled(word_at(text, start))), 13) * uint64(5) + uint64(0xE6546B64))
+        state = _mixed(state, word_at(text, start))
         start += _4
     state = uint32(state ^ _scrambled(word_at(text, start) & ((_1 << _8 * (end - start)) - _1)) ^ length)
     state = uint32((state ^ state >> uint32(16)) * uint64(0x85EBCA6B))
@@ -132,6 +141,34 @@ def _leave(parsed: ParsedLines, left: uint64, position: uint64, entry: uint64) -
 
 
 @inline()
+def _put(parsed: ParsedLines, entry: uint64, feature: uint64, value: float, position: uint64) -> uint64:
+    parsed.ids[entry], parsed.values[entry] = feature, value
+    if len(parsed.places):
+        parsed.places[entry] = position
+    return entry + _1
+
+
+@inline()
+def _read_words(
+    text: np.ndarray, position: uint64, seed: uint64, value: float, entry: uint64, parsed: ParsedLines
+) -> tuple[uint64, uint64]:
+    """Read the names between spaces, a window at a time, until anything else comes. Return the position and entry."""
+    while True:
+        spaces = _spaces(text, position)
+        others = (blanks_at(text, position) ^ spaces) | _bars(text, position) | colons_at(text, position)
+        after_space = spaces << _1 | _1
+        starts, ends = ~spaces & after_space, spaces & ~after_space & (others - _1) & ~others
+        if not ends:
+            return position, entry
+        end = position
+        while ends:
+            start, end = position + trailing_zeros(starts), position + trailing_zeros(ends)
+            entry = _put(parsed, entry, _name_id(text, start, end, seed), value, start)
+            starts, ends = starts & (starts - _1), ends & (ends - _1)
+        position = end
+
+
+@inline()
 def _read_namespace(text: np.ndarray, start: uint64, entry: uint64, left: uint64, parsed: ParsedLines) -> tuple:
     """Read from just after a bar to the next bar or the line's end. Return the next position, entry and left token."""
     colon, position = _token(text, start)
@@ -161,10 +198,9 @@ def _read_namespace(text: np.ndarray, start: uint64, entry: uint64, left: uint64
             value *= scale
             if is_scale_left:
                 left = _leave(parsed, left, start, entry)
-        parsed.ids[entry], parsed.values[entry] = feature, value
-        if len(parsed.places):
-            parsed.places[entry] = position
-        position, entry = end, entry + _1
+        position, entry = end, _put(parsed, entry, feature, value, position)
+        if colon == end and not is_scale_left:  # one bare name is usually followed by more
+            position, entry = _read_words(text, position, seed, scale, entry, parsed)
     return position, entry, left
 
 

@@ -1,20 +1,16 @@
 """A workbook's one sheet, given to the reader of CSV, so that a title, a date or a gap means what it does there."""
 
-import csv
-import io
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from ironsketch.readers.column_names import listed
 from ironsketch.readers.formats.source import Source
 
-_BLOCK_ROWS = 4096
-
 
 def as_csv(source: Source) -> None:
-    rows = iter(_rows(source))
-    source.translate(lambda _: _blocks(rows), "line")
+    from ironsketch.readers.formats.sheet_text import csv_blocks
+
+    rows = _rows(source)
+    source.translate(lambda _: csv_blocks(rows), "line")
 
 
 def _rows(source: Source) -> list[list[Any]]:
@@ -35,15 +31,3 @@ def _rows(source: Source) -> list[list[Any]]:
     if not sheets:
         raise source.error("no rows")
     return sheets[0].to_python(skip_empty_area=True)
-
-
-def _blocks(rows: Iterator[list[Any]]) -> Iterator[bytes]:
-    while block := list(islice(rows, _BLOCK_ROWS)):
-        text = io.StringIO()
-        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in block)
-        yield text.getvalue().encode()
-
-
-def _cell(value: Any) -> Any:
-    """A sheet keeps every number as a float, and shows a whole one without a point."""
-    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**63 else value
