@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ironsketch.auditing.noise import is_noisy
 from ironsketch.auditing.tally import CertifiedCounts
 from ironsketch.features.labels import Labels
 
@@ -24,14 +25,8 @@ KEPT_SHARE = 0.9  # of its right answers, which each class of a model that holds
 LEAST_RECALL = 0.5  # certified, for each class of a model that holds
 _USELESS_RECALL = 0.1
 _USELESS_LIFT = 1.5  # how much likelier a class's rows must be than others to get its label
-_NOISY_RATE = 0.1  # of false alarms
 FEWEST_ROWS = 10  # that raise an alarm, and that should not, for a model to hold
 _MOST_GROUPS = 3
-
-
-def is_noisy(false_alarms: float, quiet_rows: int, true_alarms: float) -> bool:
-    """Whether false alarms are both frequent and more than the true ones."""
-    return false_alarms > max(_NOISY_RATE * quiet_rows, true_alarms)
 
 
 class Group(NamedTuple):

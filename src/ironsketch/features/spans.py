@@ -10,7 +10,8 @@ import numpy as np
 from ironsketch.features.matrices import indptr_of
 from ironsketch.features.words import IdSpace, list_words, utf8_of
 
-_STRETCH = re.compile(r"[0-9A-Za-z\x80-\U0010ffff]+|[^0-9A-Za-z\x80-\U0010ffff]+")  # each folds by itself
+_BREAKS = r"\0-/:-@\[-`{-\x7f"  # ASCII but for letters and digits; the opposite class is slow to compile
+_STRETCH = re.compile(f"[^{_BREAKS}]+|[{_BREAKS}]+")  # each folds by itself
 
 
 class Word(NamedTuple):

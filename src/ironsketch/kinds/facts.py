@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ironsketch.auditing.detection import is_noisy
+from ironsketch.auditing.noise import is_noisy
 from ironsketch.errors import InputError
 from ironsketch.model.model import Model
 from ironsketch.model.positive import positive_class
