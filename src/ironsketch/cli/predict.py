@@ -1,6 +1,5 @@
 """ironsketch predict"""
 
-import functools
 import re
 import sys
 from collections.abc import Sequence
@@ -26,7 +25,6 @@ def _inert(field: str) -> str:
     return _CONTROLS.sub(lambda control: printable(control[0]), field)
 
 
-@functools.lru_cache(2**14)
 def _as_text(name: str) -> str:
     """A spreadsheet would take some names for a formula, or for the start of a quotation."""
     return _inert("'" * name.startswith(_SIGNS) + " " * name.startswith('"') + name)
