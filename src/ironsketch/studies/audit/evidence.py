@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from ironsketch.auditing.problem import AuditProblem
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs, take_inputs
-from ironsketch.features.matrices import take, to_dense, to_sparse
-from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.features.matrices import row_count, take, to_dense, to_sparse
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.studies.audit.changes import Change, cell_change, image_change, is_square_image, text_change
 from ironsketch.studies.audit.collisions import collisions, lexicon_of
 from ironsketch.threats.norms.threat import Norm
@@ -97,25 +98,24 @@ class _Attacked:
         flipped = np.flatnonzero((self.predicted != problem.codes) & (problem.predicted == problem.codes))
         by_class = flipped[np.argsort(problem.codes[flipped], kind="stable")]
         turn = np.arange(len(by_class)) - np.searchsorted(problem.codes[by_class], problem.codes[by_class])
+        shown = by_class[np.argsort(turn, kind="stable")][:_EXAMPLES]
+        if not len(shown):
+            return []
+        # Reading a table takes time in its columns however few its rows, so these are read together.
+        sides = [
+            (take_inputs(inputs, shown), take(rows, shown))
+            for inputs, rows in ((problem.inputs, problem.rows), (self.moved, self.moved_rows))
+        ]
+        before, after = (self._margins(inputs, problem.codes[shown]) for inputs, _ in sides)
         return [
-            Example(
-                int(positions[row]),
-                spellings[problem.codes[row]],
-                spellings[self.predicted[row]],
-                self._margin(problem.inputs, row),
-                self._margin(self.moved, row),
-                self._change(row),
-            )
-            for row in by_class[np.argsort(turn, kind="stable")][:_EXAMPLES].tolist()
+            Example(int(positions[row]), spellings[problem.codes[row]], spellings[self.predicted[row]], *rest)
+            for row, *rest in zip(shown.tolist(), before, after, self._changes(sides), strict=True)
         ]
 
-    def _margin(self, inputs: Inputs, row: int) -> float:
-        scores, code = (
-            self.problem.score.of_inputs(take_inputs(inputs, slice(row, row + 1)))[0],
-            self.problem.codes[row],
-        )
-        scores = np.r_[0, scores] if len(scores) == 1 else scores
-        return float(scores[code] - np.delete(scores, code).max())
+    def _margins(self, inputs: Inputs, codes: np.ndarray) -> list[float]:
+        scores = self.problem.score.of_inputs(inputs)
+        scores = np.c_[np.zeros(len(scores)), scores] if scores.shape[1] == 1 else scores
+        return [float(row[code] - np.delete(row, code).max()) for row, code in zip(scores, codes, strict=True)]
 
     def _harm(self) -> np.ndarray:
         """For a linear score, the margin lost to each feature; else how far each moved."""
@@ -161,14 +161,14 @@ class _Attacked:
     def _names(self, ids: np.ndarray) -> list[str]:
         return self.problem.linear_solver.score.feature_names(ids)
 
-    def _change(self, row: int) -> Change:
-        features, one = self.problem.score.features, slice(row, row + 1)
-        before, after = take(self.problem.rows, one), take(self.moved_rows, one)
+    def _changes(self, sides: list[tuple[Inputs, Rows]]) -> Iterator[Change]:
         if self.is_image:
-            width = features.width or 0
-            return image_change(*(np.nan_to_num(to_dense(one, width)[0]) for one in (before, after)))
-        old = self._cells(take_inputs(self.problem.inputs, one), before)
-        new = self._cells(take_inputs(self.moved, one), after)
+            width = self.problem.score.features.width or 0
+            return map(image_change, *(np.nan_to_num(to_dense(rows, width)) for _, rows in sides))
+        return map(self._change, *(self._cells(*side) for side in sides))
+
+    def _change(self, old: dict[str, Any], new: dict[str, Any]) -> Change:
+        features = self.problem.score.features
         pairs = {name: (old.get(name, 0.0), new.get(name, 0.0)) for name in old | new}
         if (column := next((name for name, (was, now) in pairs.items() if was != now), None)) in features.texts:
             text, edited = old[column] or "", new[column] or ""
@@ -178,9 +178,12 @@ class _Attacked:
             )
         return cell_change(pairs, [name for name, kind in features.types.items() if kind == "date"])
 
-    def _cells(self, inputs: Inputs, rows: Rows) -> dict[str, Any]:
-        features, sparse = self.problem.score.features, to_sparse(rows)
+    def _cells(self, inputs: Inputs, rows: Rows) -> list[dict[str, Any]]:
+        features = self.problem.score.features
         if features.types and not isinstance(inputs, tuple):
-            return features.table(inputs).to_pylist()[0]
-        cells = [None if np.isnan(value) else value for value in sparse.values.tolist()]
-        return dict(zip(self._names(sparse.ids.astype(np.uint64)), cells, strict=True))
+            return features.table(inputs).to_pylist()
+        return [self._named(to_sparse(take(rows, slice(row, row + 1)))) for row in range(row_count(rows))]
+
+    def _named(self, row: SparseRows) -> dict[str, Any]:
+        cells = [None if np.isnan(value) else value for value in row.values.tolist()]
+        return dict(zip(self._names(row.ids.astype(np.uint64)), cells, strict=True))
