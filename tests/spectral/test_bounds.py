@@ -153,3 +153,16 @@ def test_geometry_ranks_the_overlapping_classes_first_at_any_scale(scale):
 def test_geometry_of_a_few_equal_unlabelled_rows():
     geometry = measure_geometry(np.ones((3, 1)), None, "linf", None, seed=0)
     assert np.isfinite(geometry.layout).all() and geometry.pairs == ()
+
+
+@pytest.mark.parametrize(("count", "width", "eps"), [(300, 40, 1.0), (300, 40, 2.0), (2100, 230, 0.5)])
+def test_error_floor_of_wide_rows_keeps_pairs_just_within_the_limit(count, width, eps):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(count, 6)) @ np.linalg.qr(rng.normal(size=(width, 6)))[0].T
+    X[::2] *= 1000  # far from the mean, where products round most
+    half, moves = count // 2, rng.normal(size=(count // 2, width))
+    lengths = 2 * eps * (1 + rng.choice([-1e-9, 1e-9], size=(half, 1)))
+    X[half:] = X[:half] + moves / np.linalg.norm(moves, axis=1, keepdims=True) * lengths
+    close = cdist(X[:half], X[half:]) <= 2 * eps
+    matched = close[linear_sum_assignment(close, maximize=True)].sum()
+    assert error_floor(X, np.arange(count) >= half, "l2", eps).errors == matched

@@ -82,7 +82,8 @@ class PairwiseDistances:
         for kind in (np.float32, np.float64) if self.by_products and not precise else (np.float64,):
             self.rows = np.empty((len(X), len(columns)), kind)
             for block in row_blocks(len(X), 64 * X.shape[1]):
-                self.rows[block] = (X[block].take(columns, axis=1) - origin) / self.unit
+                varying = X[block] if len(columns) == X.shape[1] else X[block].take(columns, axis=1)
+                np.divide(np.subtract(varying, origin, dtype=np.float64), self.unit, out=self.rows[block])
             self.norms = squared_norms(self.rows)
             if kind is np.float32 and self._resolves_neighbours():
                 break

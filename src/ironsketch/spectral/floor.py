@@ -11,13 +11,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from ironsketch.blas import map_tiles
+from ironsketch.blas import map_tiles, one_blas_thread
 from ironsketch.errors import UnsupportedError
 from ironsketch.rbf.checks import checked_codes, checked_rows
-from ironsketch.spectral.distances import METRICS, TILE_ROWS, PairwiseDistances, Tile
+from ironsketch.spectral.distances import METRICS, TILE_ROWS, PairwiseDistances, Tile, squares_by_products
+from ironsketch.spectral.neighbours import fill_pair_squares, shrunk_norms, summarised
 from ironsketch.validation import check_amount
 
 _MOST_PAIRS = 4_000_000
+_FEW = 0.1  # up to this share of a tile's pairs, measuring each is faster than a product
+_UNDERFLOW = 1e-30  # more than float32 loses of tiny squares
 # By how many rows of a pair attack, what makes their squared distance comparable with (2 eps)^2. Two rows that both
 # stay collide only as copies.
 _STRETCHES = np.array([2.0**800, 4.0, 1.0])
@@ -48,6 +51,7 @@ def error_floor(X: np.ndarray, codes: np.ndarray, norm: str, eps: float) -> Erro
     return error_floor_curve(X, codes, norm, [eps])[0]
 
 
+@one_blas_thread()
 def error_floor_curve(
     X: np.ndarray,
     codes: np.ndarray,
@@ -93,22 +97,33 @@ def _conflicts(
 ) -> Iterable[np.ndarray]:
     """Pairs of different classes, each with the index of the first limit that their squared distance is within."""
     rounding = 4 * (pairwise.rows.shape[1] + 4) * np.finfo(np.float64).eps
+    if pairwise.by_products:  # float32 bounds from below rule out most pairs
+        summaries = summarised(pairwise).astype(np.float32)
+        norms = shrunk_norms(summaries)
 
     def search(tile: Tile) -> np.ndarray:
         rows, columns = tile
-        squares = pairwise.squares(tile)
-        doubt = rounding * (pairwise.norms[rows, None] + pairwise.norms[columns]) if pairwise.by_products else 0.0
-        first, second = np.nonzero((squares - doubt <= limits[-1]) & (codes[rows, None] < codes[columns]))
-        together = groups[rows][first] == groups[columns][second]
-        first, second = first[together], second[together]
-        stretches = _STRETCHES[movers[rows][first] + movers[columns][second]]
-        levels = np.searchsorted(limits, (squares + doubt)[first, second] * stretches)
-        unsure = np.flatnonzero(levels != np.searchsorted(limits, (squares - doubt)[first, second] * stretches))
+        least = squares_by_products(summaries, norms, tile) if pairwise.by_products else pairwise.squares(tile)
+        near = np.flatnonzero(least <= limits[-1] + pairwise.by_products * _UNDERFLOW)
+        first, second = np.divmod(near, least.shape[1])
         first, second = first + rows.start, second + columns.start
-        # Products cannot tell which side of a limit these pairs are on. Differences can, and see copies as 0 apart.
-        for pairs in np.array_split(unsure, len(unsure) // 1024 + 1):
-            differences = pairwise.rows[first[pairs]] - pairwise.rows[second[pairs]]
-            levels[pairs] = np.searchsorted(limits, np.sum(differences**2, axis=1) * stretches[pairs])
+        rivals = (codes[first] < codes[second]) & (groups[first] == groups[second])
+        near, first, second = near[rivals], first[rivals], second[rivals]
+        stretches = _STRETCHES[movers[first] + movers[second]]
+        levels, unsure = np.empty(len(near), np.int64), np.arange(len(near))
+        if not pairwise.by_products:
+            levels, unsure = np.searchsorted(limits, least.take(near) * stretches), unsure[:0]
+        elif len(near) > least.size * _FEW:
+            squares, doubt = (
+                pairwise.squares(tile).take(near),
+                rounding * (pairwise.norms[first] + pairwise.norms[second]),
+            )
+            levels = np.searchsorted(limits, (squares + doubt) * stretches)
+            unsure = np.flatnonzero(levels != np.searchsorted(limits, (squares - doubt) * stretches))
+        # Differences tell which side of a limit a pair is on where products cannot, and see copies as 0 apart.
+        squares = np.empty(len(unsure))
+        fill_pair_squares(pairwise.rows, first[unsure], second[unsure], squares)
+        levels[unsure] = np.searchsorted(limits, squares * stretches[unsure])
         return np.array([first, second, levels], np.int32)[:, levels < len(limits)]
 
     return map_tiles(search, _tiles_across(codes))

@@ -33,11 +33,10 @@ def nearest_neighbours(pairwise: PairwiseDistances, count: int) -> np.ndarray:
     """Each row's `count` nearest other rows, nearest first. Ties go to the lower index."""
     names, rows = np.arange(len(pairwise)), pairwise.rows
     if pairwise.by_products:
-        summaries = _summaries(pairwise)
+        summaries = summarised(pairwise)
         names = _nearby_together(summaries[:, :16], names)
         summaries, rows = summaries[names], rows[names]
-        # Shrinking the norms lowers every bound by more than its rounding error.
-        norms = squared_norms(summaries) * (1 - 1000 * np.finfo(rows.dtype).eps)
+        norms = shrunk_norms(summaries)
     squares = np.full((len(pairwise), count), np.inf, rows.dtype)
     lists = _Lists(names, np.zeros(squares.shape, np.int32), squares, squares[:, -1].copy())
     locks = [threading.Lock() for _ in range(0, len(pairwise), TILE_ROWS)]
@@ -53,7 +52,12 @@ def nearest_neighbours(pairwise: PairwiseDistances, count: int) -> np.ndarray:
     return lists.nearest[np.argsort(names)]
 
 
-def _summaries(pairwise: PairwiseDistances) -> np.ndarray:
+def shrunk_norms(summaries: np.ndarray) -> np.ndarray:
+    """Squared norms that lower every squared distance by more than its rounding error."""
+    return squared_norms(summaries) * (1 - max(1000, summaries.shape[1] + 100) * np.finfo(summaries.dtype).eps)
+
+
+def summarised(pairwise: PairwiseDistances) -> np.ndarray:
     """Rows projected on their main directions, strongest first; or the rows themselves, if that would lose much."""
     rows = pairwise.rows
     if rows.shape[1] < 2 * _SUMMARY_WIDTH or len(rows) < 2 * _SUMMARY_SAMPLE:
@@ -99,6 +103,13 @@ def _squared_distance(first: np.ndarray, second: np.ndarray) -> float:
     for k in range(len(first)):
         total += (first[k] - second[k]) * (first[k] - second[k])
     return total
+
+
+@kernel()
+def fill_pair_squares(rows: np.ndarray, first: np.ndarray, second: np.ndarray, squares: np.ndarray) -> None:
+    """The squared Euclidean distances of some pairs of rows, from their differences."""
+    for pair in range(len(squares)):
+        squares[pair] = _squared_distance(rows[first[pair]], rows[second[pair]])
 
 
 @kernel()
