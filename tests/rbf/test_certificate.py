@@ -140,3 +140,20 @@ def test_bad_input_is_refused():
     with pytest.raises(InputError, match="fit together"):
         replace(bisector(), n_classes=3)
     assert certified(bisector(), X[:0], codes[:0], ball).shape == (0,)
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1, 1e6), (1e-60, 0), (1e60, 0)])
+def test_predictions_follow_the_scores_on_boundaries_and_far_away(unit, offset):
+    rng = np.random.default_rng(0)
+    for width in (2, 50, 50, 300):
+        rbf = random_machine(rng, width)
+        rbf = replace(rbf, centres=rbf.centres * unit + offset, gamma=rbf.gamma / unit**2)
+        near, far = rng.random((2, 40, width)) * unit + offset
+        rows = [near * 1e25, near * 1e45]
+        for _ in range(26):  # bisection ends within float32's rounding of a boundary
+            rows.append(middle := (near + far) / 2)
+            same = (rbf.scores(middle).argmax(axis=1) == rbf.scores(near).argmax(axis=1))[:, None]
+            near, far = np.where(same, middle, near), np.where(same, far, middle)
+        X = np.concatenate(rows)
+        assert np.array_equal(rbf.predict(X), rbf.scores(X).argmax(axis=1))
+    assert rbf.predict(X[:0]).shape == (0,)

@@ -1,12 +1,12 @@
 """The RBF score that spectral and prototype classifiers share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ironsketch.blas import map_tiles
+from ironsketch.blas import map_tiles, one_blas_thread
 from ironsketch.errors import InputError
 from ironsketch.rbf.checks import checked_rows
 from ironsketch.rbf.space import Space
@@ -56,10 +56,42 @@ class ScaledCentres:
 
     def average(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
         """For each row, the mean of the centres' `values` under its weights."""
-        blocks = [X[block] for block in row_blocks(len(X), max(*self.centres.shape, _BLOCK_CELLS // _TILE_ROWS))]
-        each = map_tiles if len(blocks) > 1 else map
-        means = each(lambda rows: weighted_means(self.log_weights(rows), values), blocks)
-        return np.concatenate([np.empty((0, values.shape[1])), *means])
+        return self._by_tile(lambda rows: weighted_means(self.log_weights(rows), values), X)
+
+    def largest_average(self, X: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The place of each row's largest `average`. Float32 settles the rows whose lead exceeds its rounding."""
+        shares = values / (np.abs(values).max() or 1.0)
+        with np.errstate(over="ignore"):
+            centres, norms, shares = (part.astype(np.float32) for part in (self.centres, self.norms, shares))
+        (count, width), longest, zooms = centres.shape, np.sqrt(self.norms.max()), 2 * self.zooms
+
+        @np.errstate(all="ignore")  # a row that overflows is not clear
+        def settle(rows: np.ndarray) -> np.ndarray:
+            doubled = np.multiply(rows - self.origin, zooms, out=np.empty(rows.shape, np.float32))
+            logs = doubled @ centres.T
+            logs -= norms
+            logs -= logs.max(axis=1, keepdims=True)
+            means = weighted_means(logs, shares)
+            # A sum of k terms errs by at most k roundings of their total size. If each log errs by e, a mean of values
+            # within 1 errs by at most expm1(2 e), and by the rounding of its own two sums.
+            slip = _rounding(width + 8) * np.sqrt(squared_norms(doubled)) * longest + _rounding(8) * (longest**2 + 1)
+            error = np.expm1(2 * slip) + _rounding(2 * count + 8)
+            rivals = means >= (means.max(axis=1) - 2 * error)[:, None]
+            return np.where((rivals.sum(axis=1) == 1) & (error < 1), means.argmax(axis=1), -1)
+
+        with one_blas_thread():
+            places = self._by_tile(settle, X)
+            places[places < 0] = self.average(X[places < 0], values).argmax(axis=1)
+        return places
+
+    def _by_tile(self, function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
+        tiles = [X[block] for block in row_blocks(len(X), max(*self.centres.shape, _BLOCK_CELLS // _TILE_ROWS))]
+        return np.concatenate(list(map_tiles(function, tiles))) if len(tiles) > 1 else function(X)
+
+
+def _rounding(steps: int) -> float:
+    """Bounds the relative error of so many float32 operations."""
+    return float(np.expm1(steps * 2.0**-24))
 
 
 def weighted_means(logs: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -147,3 +179,7 @@ class RBFModel:
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Return (n, C) float64 scores for the space's unscaled columns. The largest is the prediction."""
         return self.scaled_centres().average(checked_rows(X, self.width), self.votes())
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """The class of each row's largest score, in about half the time of `scores`."""
+        return self.scaled_centres().largest_average(checked_rows(X, self.width), self.votes())
