@@ -113,8 +113,6 @@ def flipping_budgets(problem: AuditProblem) -> tuple[np.ndarray, np.ndarray]:
     """Each row's radius, and whether it is classified rightly as it stands."""
     correct = problem.predicted == problem.codes
     radius, at_risk = np.where(correct, np.inf, 0.0), correct & problem.attacking
-    members = [
-        replace(problem, model=one, rows=one.features.encode(problem.inputs)) for one in problem.model.other_members
-    ]
+    members = [replace(problem, model=one, known_rows=None) for one in problem.model.other_members]
     radius[at_risk] = np.min([one.solver.radii(at_risk) for one in (problem, *members)], axis=0)
     return radius, correct

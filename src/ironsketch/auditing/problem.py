@@ -18,6 +18,7 @@ from ironsketch.model.model import Model, own_model
 from ironsketch.model.opaque import OpaqueModel
 from ironsketch.model.score import Score
 from ironsketch.readers.rows import Rows
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.search.solver import MOVES
 from ironsketch.threats.solver import LinearSolver, Solver
 from ironsketch.threats.threat import Threat, check_threat, listed_for
@@ -27,7 +28,7 @@ from ironsketch.threats.threat import Threat, check_threat, listed_for
 class AuditProblem:
     model: Model
     inputs: Inputs
-    rows: Rows
+    known_rows: Rows | None  # the inputs encoded, if they have been
     codes: np.ndarray  # one past the last class for a label that the model does not have
     threat: Threat
     unseen: dict[Any, int] = field(default_factory=dict)  # such labels, and the rows of each
@@ -35,6 +36,14 @@ class AuditProblem:
     @property
     def score(self) -> Score:
         return self.model.score
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        return Encoded(self.model.features, self.inputs, self.known_rows)
+
+    @property
+    def rows(self) -> Rows:
+        return self.encoded.rows
 
     @property
     def no_proof(self) -> str | None:
@@ -51,7 +60,7 @@ class AuditProblem:
         return self.solver.as_linear() or self._solver_of(self.solver.stand_in(self.model.names))
 
     def _solver_of(self, score: Score) -> Any:
-        return solver_type(type(score), self.threat)(score, self.threat, self.inputs, self.rows, self.codes)
+        return solver_type(type(score), self.threat)(score, self.threat, self.encoded, self.codes)
 
     @cached_property
     def attacking(self) -> np.ndarray:
@@ -64,7 +73,10 @@ class AuditProblem:
         return self.score.predict(self.inputs, self.solver.scores)
 
     def at_budget(self, budget: float) -> AuditProblem:
-        return self if budget == self.threat.budget else replace(self, threat=self.threat.with_budget(budget))
+        return self if budget == self.threat.budget else self.under(self.threat.with_budget(budget))
+
+    def under(self, threat: Threat) -> AuditProblem:
+        return replace(self, known_rows=self.rows, threat=threat)
 
 
 def attacking_rows(threat: Threat, labels: Labels, codes: np.ndarray) -> np.ndarray:
@@ -85,7 +97,7 @@ def audit_problem(model: Model, inputs: Inputs, y: Any, threat: Threat) -> Audit
     check_label_count(input_count(inputs), codes)
     if not len(codes):
         raise InputError("There are no rows to audit.")
-    return AuditProblem(model, inputs, model.features.encode(inputs), codes, threat, unseen)
+    return AuditProblem(model, inputs, None, codes, threat, unseen)
 
 
 def user_problem(model: Any, X: Any, y: Any, threat: Threat) -> AuditProblem:

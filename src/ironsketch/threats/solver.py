@@ -32,6 +32,7 @@ from ironsketch.model.linear import LinearScore, weightless_score
 from ironsketch.model.names import Names
 from ironsketch.model.score import Score
 from ironsketch.readers.rows import Rows
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.threat import Threat
 
 SAMPLE_ROWS = 2500
@@ -108,9 +109,13 @@ class Solver(ABC, Generic[AnyScore, AnyThreat]):
 
     no_proof: str | None = None  # if it gives no radii, the reason
 
-    def __init__(self, score: AnyScore, threat: AnyThreat, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        self.score, self.threat, self.inputs, self.rows, self.codes = score, threat, inputs, rows, codes
-        self.features = score.features
+    def __init__(self, score: AnyScore, threat: AnyThreat, encoded: Encoded, codes: np.ndarray) -> None:
+        self.score, self.threat, self.encoded, self.codes = score, threat, encoded, codes
+        self.features, self.inputs = score.features, encoded.inputs
+
+    @property
+    def rows(self) -> Rows:
+        return self.encoded.rows
 
     @property
     @abstractmethod

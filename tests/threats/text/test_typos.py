@@ -15,6 +15,7 @@ from ironsketch.features.featurizer import Tabular
 from ironsketch.features.labels import Labels
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.weights import Listed
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.parsing import parse_threat, threat_options
 from ironsketch.threats.solver import ClassPair, Plan
 from ironsketch.threats.text.typo_solver import TypoSolver
@@ -70,7 +71,7 @@ def distance(one, other):
 def radii(features, ids, weights, table, margins):
     """The radii of a table's first row, if it had these margins."""
     score = LinearScore(features, Labels.of_values(np.arange(2)), Listed(ids, weights[None], np.zeros(1)))
-    solver = TypoSolver(score, isk.Typos(2), table[:1], features.encode(table[:1]), np.ones(1, int))
+    solver = TypoSolver(score, isk.Typos(2), Encoded(features, table[:1]), np.ones(1, int))
     return solver.pair_radii(Plan(np.zeros(len(margins), int), ClassPair(score, 1, 0)), np.array(margins))
 
 
@@ -114,7 +115,7 @@ def test_it_is_exact_where_no_weight_favours_the_attacker(text):
         worst = scores[0] - scores.min()
         flipped, kept = radii(features, ids, weights, table, [worst, worst * 1.0001])
         assert flipped <= edits < kept
-        solver = TypoSolver(score, isk.Typos(edits), table[:1], features.encode(table[:1]), np.ones(1, int))
+        solver = TypoSolver(score, isk.Typos(edits), Encoded(features, table[:1]), np.ones(1, int))
         attacked = solver.worst_case(np.ones(1, bool))
         assert score.values(features.encode(attacked))[0, 0] == pytest.approx(scores.min())
 

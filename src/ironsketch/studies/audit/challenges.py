@@ -81,7 +81,7 @@ class Challenges:
         undecided = undecided[: np.clip(_SEARCHED_ENTRIES * len(left) // (sample.rows.values.size + 1), 10, 100)]
         rows = np.union1d(undecided, np.arange(min(_SEEN_ROWS, len(left))))
         inputs = take_inputs(sample.inputs, rows)
-        part = replace(sample, inputs=inputs, rows=take(sample.rows, rows), codes=sample.codes[rows])
+        part = replace(sample, inputs=inputs, known_rows=take(sample.rows, rows), codes=sample.codes[rows])
         moved, self.queries[_BOTH] = ScoreQuery().search(part, np.isin(rows, undecided))
         left[rows] &= sample.score.predict(moved) == part.codes
         self._survivors[_BOTH, budget] = left

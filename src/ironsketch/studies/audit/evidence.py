@@ -108,8 +108,10 @@ class _Attacked:
         ]
         before, after = (self._margins(inputs, problem.codes[shown]) for inputs, _ in sides)
         return [
-            Example(int(positions[row]), spellings[problem.codes[row]], spellings[self.predicted[row]], *rest)
-            for row, *rest in zip(shown.tolist(), before, after, self._changes(sides), strict=True)
+            Example(
+                int(positions[row]), spellings[problem.codes[row]], spellings[self.predicted[row]], old, new, change
+            )
+            for row, old, new, change in zip(shown.tolist(), before, after, self._changes(sides), strict=True)
         ]
 
     def _margins(self, inputs: Inputs, codes: np.ndarray) -> list[float]:

@@ -65,7 +65,7 @@ def _other_edits(sample: AuditProblem, threat: Words, group: Group) -> list[Omis
     )
     if sample.no_proof:
         return [Omission(kind, f"{verb} words is not covered.")]
-    recall = group.recall_among(sample.codes, flipping_budgets(replace(sample, threat=wider))[0] > wider.budget)
+    recall = group.recall_among(sample.codes, flipping_budgets(sample.under(wider))[0] > wider.budget)
     figure = _figure(f"{verb.lower()} {_TRIED_WORDS} as well leaves a certified recall of", recall, group)
     return [Omission(kind, f"{verb} words is not covered{figure}.", recall=recall)]
 

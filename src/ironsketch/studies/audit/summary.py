@@ -81,7 +81,7 @@ def attack_figures(found: Detection, challenges: Challenges) -> dict[str, Any]:
     }
     if found.is_proved and isinstance(threat, Words) and threat.add and threat.remove:
         halves = {"adding_only": replace(threat, remove=0), "removing_only": replace(threat, add=0)}
-        kept = {name: flipping_budgets(replace(sample, threat=half))[0] > half.budget for name, half in halves.items()}
+        kept = {name: flipping_budgets(sample.under(half))[0] > half.budget for name, half in halves.items()}
         figures["apart"] = {name: accuracy(right) for name, right in kept.items()}
         figures["recall_apart"] = {name: recall(right) for name, right in kept.items()}
     return figures

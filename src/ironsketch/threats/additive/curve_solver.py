@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from ironsketch.errors import UnsupportedError
-from ironsketch.features.inputs import Inputs
 from ironsketch.model.curved import CurvedScore
-from ironsketch.readers.rows import Rows
 from ironsketch.threats.additive.curve_columns import CurveColumns
 from ironsketch.threats.additive.solver import AdditiveColumnSolver, AdditiveNormSolver, AdditiveSolver
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.moves import L1, L2
 from ironsketch.threats.norms.threat import Norm
 
@@ -58,10 +57,10 @@ class CurveColumnSolver(CurveSolver, AdditiveColumnSolver):
 
 
 class CurveNormSolver(CurveSolver, AdditiveNormSolver):
-    def __init__(self, score: CurvedScore, threat: Norm, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
+    def __init__(self, score: CurvedScore, threat: Norm, encoded: Encoded, codes: np.ndarray) -> None:
         if threat.code in (L1, L2) and not score.is_stepped:
             raise UnsupportedError(
                 f"{type(threat).__name__} has no proof here: it shares one budget among columns, and some go through "
                 "a step that is neither affine nor bins. Linf, L0 and Columns have one."
             )
-        super().__init__(score, threat, inputs, rows, codes)
+        super().__init__(score, threat, encoded, codes)

@@ -11,17 +11,18 @@ import numpy as np
 from ironsketch.features.featurizer import number_matrix
 from ironsketch.features.index import build_index, find_slots, select_features
 from ironsketch.features.inputs import Inputs
-from ironsketch.features.matrices import take, to_sparse
+from ironsketch.features.matrices import take, to_dense, to_sparse
 from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.names import Names
 from ironsketch.model.weights import Listed
-from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.readers.rows import Rows
 from ironsketch.threads import ordered_map
 from ironsketch.threats.additive.step_columns import StepColumns
 from ironsketch.threats.cells import CellRules, among_largest
 from ironsketch.threats.columns.swapping import BestSwaps, Swapper
 from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.moves import L1, L2, LINF
 from ironsketch.threats.norms.rivals import pair_plans
 from ironsketch.threats.norms.solver import NormSolver
@@ -46,10 +47,13 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
 
     @cached_property
     def columns(self) -> StepColumns:
-        rows, features = self.rows, self.features
-        if features.keeps_gaps and features.categories:  # faster than picking the numbers out of the sparse rows
-            rows = DenseRows(number_matrix(features.table(self.inputs), features.numbers))
-        return StepColumns(self.score, self.rules, self.norm, rows)
+        return StepColumns(self.score, self.rules, self.norm, self._numbers)
+
+    def _numbers(self, ids: np.ndarray) -> np.ndarray:
+        features = self.features
+        if features.keeps_gaps and features.categories:  # the sparse rows are then never made
+            return number_matrix(features.table(self.inputs), [features.numbers[key] for key in ids.tolist()])
+        return to_dense(select_features(self.rows, ids), len(ids))
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -130,10 +134,12 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
 
     def _pair_radii(self, plan: Plan, leads: np.ndarray, caps: np.ndarray) -> np.ndarray:
         (rows, pair), budget = plan, self.threat.budget
-        radii = self.columns.radii(pair.mixture, rows, leads, self._swaps(plan).losses, caps)
+        swaps = self._swaps(plan).losses
+        radii = self.columns.radii(pair.mixture, rows, leads, swaps, caps)
         radii = np.minimum(np.maximum(radii, _LEAST_RADIUS), caps)
         # Whether a move just reaches an edge is settled by making it.
         near = np.flatnonzero((radii <= budget) & (radii >= budget * _NEAR) & (radii < caps) & (self.norm == LINF))
+        near = near[(swaps[near] < leads[near, None]).all(axis=1) | (self.rules.scale < 1)]  # a swap has no edge
         holds = near[self._change(Plan(rows[near], pair), written=False).loss < leads[near]] if len(near) else near
         radii[holds] = np.minimum(np.nextafter(budget, np.inf), caps[holds])
         return radii
@@ -169,22 +175,22 @@ class AdditiveSolver(Solver[AdditiveScore, AnyThreat]):
 
 
 class AdditiveColumnSolver(AdditiveSolver[Columns]):
-    def __init__(self, score: AdditiveScore, threat: Columns, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
-        self.norm, self.swapper = LINF, Swapper.of(threat, score.linear, inputs, rows)
+    def __init__(self, score: AdditiveScore, threat: Columns, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
+        self.norm, self.swapper = LINF, Swapper.of(threat, score.linear, encoded)
         self.rules = threat.cell_rules(score.features, score.steps.columns)
 
 
 class AdditiveNormSolver(AdditiveSolver[Norm]):
-    def __init__(self, score: AdditiveScore, threat: Norm, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
+    def __init__(self, score: AdditiveScore, threat: Norm, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
         if threat.bounds is not None:
             self._linear_solver()  # which refuses rows outside them
-        self.norm, self.swapper = threat.code, Swapper(score.features, inputs, rows, [], [])
+        self.norm, self.swapper = threat.code, Swapper(score.features, encoded, [], [])
         self.rules = threat.cell_rules(score.features, score.steps.columns)
 
     def distances(self, attacked: Inputs) -> np.ndarray:
         return self._linear_solver().distances(attacked)
 
     def _linear_solver(self) -> NormSolver:
-        return NormSolver(self.stand_in(self.score.names), self.threat, self.inputs, self.rows, self.codes)
+        return NormSolver(self.stand_in(self.score.names), self.threat, self.encoded, self.codes)

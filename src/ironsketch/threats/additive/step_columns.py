@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ironsketch.features.index import select_features
-from ironsketch.features.matrices import to_dense
 from ironsketch.model.additive import AdditiveScore
 from ironsketch.model.steps import Steps
-from ironsketch.readers.rows import Rows
 from ironsketch.threads import map_blocks
 from ironsketch.threats.additive.moves import fill_shared_moves, fill_worst_cells
 from ironsketch.threats.additive.options import Options, StepCells, StepMargin
@@ -37,14 +35,17 @@ class StepColumns:
         values: their cells, by row and column.
     """
 
-    def __init__(self, score: AdditiveScore, rules: CellRules, norm: int, rows: Rows) -> None:
+    def __init__(
+        self, score: AdditiveScore, rules: CellRules, norm: int, numbers: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
+        """`numbers` gives the cells of some ids, by row and column."""
         self.score, self.norm, every = score, norm, score.steps
         is_free = rules.reaches.any(axis=0) | rules.can_blank
         self.rules, sizes = rules.of(rules.ids[is_free]), np.diff(every.starts)
         kept = np.repeat(is_free, sizes)
         self._steps = Steps(self.rules.ids, np.r_[0, np.cumsum(sizes[is_free])], every.uppers[kept])
         self._points, ids = score.points[:, kept], self.rules.ids
-        self.values = np.require(to_dense(select_features(rows, ids), len(ids)), np.float64, ["C", "W"])
+        self.values = np.require(numbers(ids), np.float64, ["C", "W"])
         self._cells, self._block = StepCells(self.rules, self.values), _BLOCK // max(len(ids), 1)
 
     def worst(self, mixture: np.ndarray, rows: np.ndarray) -> Moved:

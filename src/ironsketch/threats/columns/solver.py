@@ -13,7 +13,6 @@ from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import take, to_dense
 from ironsketch.jit import inline, kernel
 from ironsketch.model.linear import LinearScore
-from ironsketch.readers.rows import Rows
 from ironsketch.threads import map_blocks
 from ironsketch.threats.cells import (
     DOWN,
@@ -28,6 +27,7 @@ from ironsketch.threats.cells import (
 )
 from ironsketch.threats.columns.swapping import Swapper
 from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.solver import Contest, LinearSolver, Nearest, Plan
 
 _ANY_SCALE = 1e30
@@ -63,9 +63,9 @@ class Options(NamedTuple):
 
 
 class ColumnSolver(LinearSolver[Columns]):
-    def __init__(self, score: LinearScore, threat: Columns, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
-        self.swapper = Swapper.of(threat, score, inputs, rows)
+    def __init__(self, score: LinearScore, threat: Columns, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
+        inputs, rows, self.swapper = self.inputs, self.rows, Swapper.of(threat, score, encoded)
         features, rules = score.features, threat.cell_rules(score.features)
         values = to_dense(select_features(rows, rules.ids), len(rules.ids)).astype(np.float64)
         missing, blanks = np.isnan(given_numbers(features, inputs, rules.ids)), np.full(len(rules.ids), np.nan)

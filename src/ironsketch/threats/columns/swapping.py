@@ -11,12 +11,13 @@ from ironsketch.features.by_column import Cells
 from ironsketch.features.edits import with_numbers, with_strings
 from ironsketch.features.featurizer import Featurizer
 from ironsketch.features.index import select_features
-from ironsketch.features.inputs import Inputs
-from ironsketch.features.matrices import row_count, to_dense
+from ironsketch.features.inputs import Inputs, input_count
+from ironsketch.features.matrices import to_dense
 from ironsketch.model.linear import LinearScore
-from ironsketch.readers.rows import DenseRows, Rows, SparseRows
+from ironsketch.readers.rows import DenseRows, SparseRows
 from ironsketch.threats.columns.categories import Dummies, Swaps
 from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.encoded import Encoded
 
 Worth = Callable[[np.ndarray], np.ndarray]  # what some features add to a margin by being 1 and not 0, by [rival and] id
 
@@ -30,26 +31,26 @@ class BestSwaps(NamedTuple):
 
 class Swapper:
     def __init__(
-        self, features: Featurizer, inputs: Inputs, rows: Rows, swaps: Sequence[Swaps], groups: Sequence[Dummies]
+        self, features: Featurizer, encoded: Encoded, swaps: Sequence[Swaps], groups: Sequence[Dummies]
     ) -> None:
-        self.features, self.inputs, self.rows, self.swaps, self.groups = features, inputs, rows, swaps, groups
+        self.features, self.encoded, self.swaps, self.groups = features, encoded, swaps, groups
         self.current: list[np.ndarray] = []  # by column and row: the category's id, or the group's state
         if swaps:
-            table = Cells(features, features.table(inputs))
+            table = Cells(features, features.table(encoded.inputs))
             self.current = [np.take(*table.category(column)) for column, _ in swaps]
         self.ids = np.concatenate([np.zeros(0, np.uint64), *(group.ids for group in groups)])
-        cells = to_dense(select_features(rows, self.ids), len(self.ids)) if groups else np.zeros((0, 0))
+        cells = to_dense(select_features(encoded.rows, self.ids), len(self.ids)) if groups else np.zeros((0, 0))
         parts = np.split(cells, np.cumsum([len(group.ids) for group in groups]), axis=1)
         self.current += [group.states(part) for group, part in zip(groups, parts, strict=False)]
         self.spellings = [[name for names, _ in each.choices.values() for name in names] for each in swaps]
 
     @classmethod
-    def of(cls, threat: Columns, score: LinearScore, inputs: Inputs, rows: Rows) -> Swapper:
+    def of(cls, threat: Columns, score: LinearScore, encoded: Encoded) -> Swapper:
         """`score` has the weights and names of the categories."""
         features, in_use = score.features, None
-        if score.names.unlisted and isinstance(rows, SparseRows):
+        if score.names.unlisted and isinstance(rows := encoded.rows, SparseRows):
             in_use = np.r_[score.weights.own_ids, rows.ids].astype(np.uint64)
-        return cls(features, inputs, rows, threat.swaps(features, score.names, in_use), threat.dummies(features))
+        return cls(features, encoded, threat.swaps(features, score.names, in_use), threat.dummies(features))
 
     @property
     def exact(self) -> bool:
@@ -58,7 +59,7 @@ class Swapper:
 
     def unchanged(self) -> np.ndarray:
         """Targets by row and column, of which none is chosen yet."""
-        return np.full((row_count(self.rows), len(self.current)), -1)
+        return np.full((input_count(self.encoded.inputs), len(self.current)), -1)
 
     def best(self, rows: np.ndarray, worth: Worth, *, written: bool = False) -> BestSwaps:
         """For the rows at these positions. With `written`, only among the values that an attack can write."""
@@ -83,7 +84,9 @@ class Swapper:
             dummies.append(states[:, None] == np.arange(len(group.ids)))
         others = ~np.isin(ids, self.ids)
         numbers = DenseRows(np.hstack([values[:, others], *dummies]) if dummies else values)
-        inputs = with_numbers(self.features, self.inputs, self.rows, np.r_[ids[others], self.ids], numbers)
+        inputs = with_numbers(
+            self.features, self.encoded.inputs, self.encoded.rows, np.r_[ids[others], self.ids], numbers
+        )
         return with_strings(self.features, inputs, cells)
 
     def _choices(

@@ -7,7 +7,8 @@ from ironsketch.features.index import select_features
 from ironsketch.features.inputs import Inputs
 from ironsketch.model.linear import weightless_score
 from ironsketch.model.rbf import RBFScore
-from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.readers.rows import DenseRows
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import Norm, ball_of
 from ironsketch.threats.solver import Solver
@@ -17,13 +18,13 @@ class RBFSolver(Solver[RBFScore, Norm]):
     exact = False
     sample_rows = 500  # its attack is a search
 
-    def __init__(self, score: RBFScore, threat: Norm, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
+    def __init__(self, score: RBFScore, threat: Norm, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
         if threat.step:
             raise UnsupportedError(
                 "A spectral or prototype classifier has no proof for moves on a grid; leave out step."
             )
-        self._moves = NormSolver(weightless_score(score), threat, inputs, rows, codes)
+        self._moves = NormSolver(weightless_score(score), threat, encoded, codes)
         self._ball = ball_of(threat, score.features, score.rbf.space.ids(score.features))
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:

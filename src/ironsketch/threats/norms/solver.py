@@ -19,6 +19,7 @@ from ironsketch.model.linear import LinearScore
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks, ordered_map
 from ironsketch.threats.cells import given_numbers
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.moves import GRID_TOLERANCE, L0, L1, L2, LINF, Items, empty_items
 from ironsketch.threats.norms.rivals import Rivals, fill_nearest, fill_paces, least_radii, pair_plans
 from ironsketch.threats.norms.tables import NormTables, fill_moved, fill_radii, norm_tables
@@ -30,15 +31,15 @@ _FLOAT32_ROUNDING = 2.0**-23
 
 
 class NormSolver(LinearSolver[Norm]):
-    def __init__(self, score: LinearScore, threat: Norm, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
-        features, region = score.features, threat.region(score)
+    def __init__(self, score: LinearScore, threat: Norm, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
+        features, rows, region = score.features, self.rows, threat.region(score)
         self.norm, self.eps, self.step, self.region = threat.code, float(threat.eps), float(threat.step or 0), region
         self.bounded = bool(np.isfinite(region.lower).any() or np.isfinite(region.upper).any())
         if isinstance(rows, DenseRows) and region.ids.max(initial=0) >= rows.values.shape[1]:
             raise InputError(f"The model has features up to id {region.ids.max()}, but X has fewer columns.")
         self.movable = rows if len(region.ids) == features.width else select_features(rows, region.ids)
-        if not isinstance(inputs, Matrix):
+        if not isinstance(self.inputs, Matrix):
             self.movable = DenseRows(to_dense(self.movable, len(region.ids)))
         self._looked_up: tuple[LinearScore, np.ndarray] | None = None
         self.gaps: np.ndarray | None = None  # of a model that keeps them, where linear moves leave them alone
@@ -80,7 +81,7 @@ class NormSolver(LinearSolver[Norm]):
     def radii(self, chosen: np.ndarray) -> np.ndarray:
         radii = self._stepped_radii(chosen)
         if (loose := chosen & self._fills_freely).any():
-            gridless = NormSolver(self.score, replace(self.threat, step=None), self.inputs, self.rows, self.codes)
+            gridless = NormSolver(self.score, replace(self.threat, step=None), self.encoded, self.codes)
             radii[loose[chosen]] = gridless.radii(loose)
         return radii
 

@@ -19,6 +19,7 @@ from ironsketch.threats.cells import CellRules, among_largest, given_numbers
 from ironsketch.threats.columns.categories import Dummies, Swaps
 from ironsketch.threats.columns.swapping import Swapper
 from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.moves import GRID_TOLERANCE, L1, L2, LINF, Items, empty_items, fill_worst_amounts
 from ironsketch.threats.norms.threat import Norm
 from ironsketch.threats.search.moves import Moves, Oracle
@@ -56,7 +57,7 @@ class CellMoves(Moves):
         self.rows = select_features(rows, np.arange(len(features.numbers), dtype=np.uint64)) if features.texts else rows
         values = given_numbers(features, inputs, ids)
         self._set_intervals(values)
-        self._set_targets(Swapper(features, inputs, rows, self.swaps, self.groups))
+        self._set_targets(Swapper(features, solver.encoded, self.swaps, self.groups))
         self.start = np.c_[values, np.full(self.first_target.shape, _UNCHANGED)]
         if not self.budget:
             self.start = self.start[:, :0]
@@ -200,7 +201,7 @@ class CellMoves(Moves):
         encoded, values = take(self.rows, rows), moves[:, : self.numbers]
         if not self.features.keeps_gaps and (gaps := np.isnan(values)).any():
             values = np.where(gaps & np.isnan(self.start[rows, : self.numbers]), self._filled(encoded), values)
-        swapper = Swapper(self.features, inputs, encoded, self.swaps, self.groups)
+        swapper = Swapper(self.features, Encoded(self.features, inputs, encoded), self.swaps, self.groups)
         return swapper.written(self.rules.ids, values, moves[:, self.numbers :].astype(np.int64))
 
     def _filled(self, encoded: Rows) -> np.ndarray:

@@ -13,8 +13,8 @@ from ironsketch.features.inputs import Inputs
 from ironsketch.model.linear import weightless_score
 from ironsketch.model.names import Names
 from ironsketch.model.opaque import OpaqueScore
-from ironsketch.readers.rows import Rows
 from ironsketch.threats.columns.threat import Columns
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.norms.solver import NormSolver
 from ironsketch.threats.norms.threat import L0, L1, L2, Linf, Norm
 from ironsketch.threats.search.cell_moves import MOST_CELLS, ColumnMoves, NormMoves, movable_ids
@@ -46,14 +46,14 @@ def moves_of(solver: Solver, names: Names) -> Moves:
 class OpaqueSolver(Solver[OpaqueScore, Threat]):
     exact = False
 
-    def __init__(self, score: OpaqueScore, threat: Threat, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
+    def __init__(self, score: OpaqueScore, threat: Threat, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
         self.no_proof = score.no_proof
         threat.free_columns(score.features)  # a threat that does not fit the rows is refused before any work
         self._movable, self._norm = 1, None
         if isinstance(threat, Norm):
             self._movable = len(movable_ids(threat, score.features))
-            self._norm = NormSolver(weightless_score(score), threat, inputs, rows, codes)
+            self._norm = NormSolver(weightless_score(score), threat, encoded, codes)
 
     def radii(self, chosen: np.ndarray) -> np.ndarray:
         raise UnsupportedError(self.score.no_proof)

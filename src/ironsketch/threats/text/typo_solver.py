@@ -22,8 +22,8 @@ from ironsketch.features.edits import with_strings
 from ironsketch.features.inputs import Inputs, take_inputs
 from ironsketch.jit import inline, kernel
 from ironsketch.model.linear import LinearScore
-from ironsketch.readers.rows import Rows
 from ironsketch.threads import ordered_map
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.solver import LinearSolver, Plan
 from ironsketch.threats.text.coverage import NEAR, ROUNDING, Intervals, add_edit, fill_shared, workspace, worst_places
 from ironsketch.threats.text.creation import Creation, Creations
@@ -35,9 +35,9 @@ _LEAST_SOLVED = 32  # edits that are solved for one by one; each later one count
 
 
 class TypoSolver(LinearSolver[Typos]):
-    def __init__(self, score: LinearScore, threat: Typos, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
-        self.columns, self.table = threat.free_columns(score.features), score.features.table(inputs)
+    def __init__(self, score: LinearScore, threat: Typos, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
+        self.columns, self.table = threat.free_columns(score.features), score.features.table(self.inputs)
         self._creations: dict[LinearScore, Creations] = {}
         self._latest: tuple[tuple[LinearScore, bytes], Exposure, np.ndarray] | None = None
         self._is_bound, self._flipped = False, np.zeros(len(codes), bool)

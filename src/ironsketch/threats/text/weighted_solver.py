@@ -14,8 +14,9 @@ from ironsketch.features.matrices import row_lengths, take_sparse
 from ironsketch.features.spans import without_words
 from ironsketch.features.weighted_text import WeightedText
 from ironsketch.model.linear import LinearScore
-from ironsketch.readers.rows import Rows, SparseRows
+from ironsketch.readers.rows import SparseRows
 from ironsketch.threads import map_blocks
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.solver import ClassPair, LinearSolver, Plan
 from ironsketch.threats.text.knapsack import empty_terms
 from ironsketch.threats.text.price_search import Space, Texts, Work, fill_edits, fill_radii
@@ -38,11 +39,11 @@ class Edits(NamedTuple):
 class WeightedWordSolver(LinearSolver[Words]):
     """The bound covers every feature and every place in the text. The attack appends words and cuts them out."""
 
-    def __init__(self, score: LinearScore, threat: Words, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
+    def __init__(self, score: LinearScore, threat: Words, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
         self.column = threat.text_column(self.features)
         self.text = cast(WeightedText, self.features.text(self.column))
-        self.cells = self.features.table(inputs)[self.column]
+        self.cells = self.features.table(self.inputs)[self.column]
         self.terms, self.words = self.text.term_counts(self.cells), self.text.rows(self.cells)
         self.horizon = max(HORIZON, 2 * threat.budget)
         self._has_ngrams = self.text.ngram_range[1] > 1
@@ -189,14 +190,12 @@ class WeightedWordSolver(LinearSolver[Words]):
         return self.score.weight_sizes(ids).max(axis=1), share
 
 
-def word_solver(
-    score: LinearScore, threat: Words, inputs: Inputs, rows: Rows, codes: np.ndarray
-) -> LinearSolver[Words]:
+def word_solver(score: LinearScore, threat: Words, encoded: Encoded, codes: np.ndarray) -> LinearSolver[Words]:
     """The solver for the way that the attacked column is read."""
     is_weighted = any(
         isinstance(score.features.text(name), WeightedText) for name in threat.free_columns(score.features)
     )
-    return (WeightedWordSolver if is_weighted else WordSolver)(score, threat, inputs, rows, codes)
+    return (WeightedWordSolver if is_weighted else WordSolver)(score, threat, encoded, codes)
 
 
 def _listed_edits(features: list[int], changes: list[int], margin: float) -> Edits:

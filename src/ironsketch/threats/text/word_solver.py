@@ -14,8 +14,9 @@ from ironsketch.features.pairs import word_hashes
 from ironsketch.features.readings import string_buffers
 from ironsketch.features.spans import Word, without_words
 from ironsketch.model.linear import LinearScore
-from ironsketch.readers.rows import Rows, SparseRows
+from ironsketch.readers.rows import SparseRows
 from ironsketch.threads import map_blocks
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.solver import ClassPair, Contest, LinearSolver, Nearest, Plan
 from ironsketch.threats.text.candidates import MOST_TRIES, TOLERANCE, Addition, candidates_for
 from ironsketch.threats.text.pair_attack import edited_rows
@@ -28,9 +29,9 @@ _Held = list[tuple[float, int]]  # a text's words: the margin that each holds, a
 
 
 class WordSolver(LinearSolver[Words]):
-    def __init__(self, score: LinearScore, threat: Words, inputs: Inputs, rows: Rows, codes: np.ndarray) -> None:
-        super().__init__(score, threat, inputs, rows, codes)
-        features, table = score.features, score.features.table(inputs)
+    def __init__(self, score: LinearScore, threat: Words, encoded: Encoded, codes: np.ndarray) -> None:
+        super().__init__(score, threat, encoded, codes)
+        features, rows, table = score.features, self.rows, score.features.table(self.inputs)
         self.add, self.remove, self.columns = threat.add, threat.remove, tuple(threat.free_columns(features))
         self.table, self.texts = table, {column: features.text(column) for column in self.columns}
         self.words = {
