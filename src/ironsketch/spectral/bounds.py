@@ -37,6 +37,7 @@ from ironsketch.spectral.distances import METRICS, distances_among
 from ironsketch.spectral.eigen import Spectrum, dense_spectrum, laplacian_matrix
 from ironsketch.spectral.embedding import node_masses
 from ironsketch.spectral.settings import LAPLACIANS
+from ironsketch.threads import map_blocks
 from ironsketch.validation import check_amount, check_choice, check_count
 
 # An iterative solver can miss an eigenvalue and so overstate a gap. The dense one takes n^3 time.
@@ -44,6 +45,7 @@ MAX_ROWS = 4000
 _SWAP_CAP = float(2 * np.sin(np.radians(15)))
 _MERGE_CAP = float(2 * np.sin(np.radians(7.5)))
 _DISTANCE_ROUNDING = 1e-12
+_BLOCK_CELLS = 2**16  # stay in the cache
 
 
 @dataclass(frozen=True)
@@ -204,24 +206,29 @@ class Distances:
     def _upper_bounds(
         self, eps: float, threshold: float | None, gamma: float | None, k: int, laplacian: str
     ) -> tuple[float, float, float]:
-        margin = 2 * eps + (_DISTANCE_ROUNDING * (self.matrix + 2 * eps) if eps else 0)
-        distances = (self.matrix + margin, self.matrix, np.maximum(self.matrix - margin, 0))
-        least, clean, most = (_weights(each, threshold, gamma) for each in distances)
+        least, clean, most = np.empty((3, *self.matrix.shape))
+
+        def weigh(rows: slice) -> None:
+            near = self.matrix[rows]
+            margin = 2 * eps + (_DISTANCE_ROUNDING * (near + 2 * eps) if eps else 0)
+            for weights, distances in ((least, near + margin), (clean, near), (most, np.maximum(near - margin, 0))):
+                weights[rows] = _weights(distances, threshold, gamma, rows.start)
+
+        map_blocks(weigh, len(clean), _BLOCK_CELLS // len(clean))
         masses = node_masses(clean.sum(axis=1), laplacian)
         low, _ = _solve(least, masses, k + 1)
         values, vectors = _solve(clean, masses, k)
-        high, _ = _solve(most, masses, k)
+        heaviest = laplacian_matrix(most, masses)
+        high, _ = dense_spectrum(heaviest, np.sqrt(masses), k)
         # Each denominator gives up the solver's error, so that a gap of mere rounding never counts as one.
         error = _solver_error(most, masses)
 
         eigengap = 2 * np.sqrt(k * _ratio(high[-1] - low[0] + error, low[k] - low[0] - error))
-        energy = np.sum(vectors * (laplacian_matrix(most, masses) @ vectors))
+        energy = np.sum(vectors * (heaviest @ vectors))
         trace = _chord(_ratio(energy - low[:k].sum() + k * error, low[k] - low[k - 1] - error))
         squares = 0.0
         for feature in vectors.T / np.sqrt(masses):
-            differences = feature[:, None] - feature
-            gained, lost = (most - clean) * differences, (least - clean) * differences
-            worst = np.maximum(np.maximum(gained, lost).sum(axis=1), -np.minimum(gained, lost).sum(axis=1))
+            worst = _most_pulled(feature, least, clean, most)
             squares += (np.linalg.norm(worst / np.sqrt(masses)) + error) ** 2
         residual = _chord(_ratio(squares, max(low[k] - values[-1] - error, 0) ** 2))
         return float(eigengap), trace, residual
@@ -254,10 +261,21 @@ class Distances:
         return Recovery(factor, vacuous, covers, 2 * eps / 3, eps / 6)
 
 
-def _weights(distances: np.ndarray, threshold: float | None, gamma: float | None) -> np.ndarray:
+def _weights(distances: np.ndarray, threshold: float | None, gamma: float | None, first_row: int = 0) -> np.ndarray:
     weights = np.where(distances <= np.float64(threshold), 1.0, 0.0) if gamma is None else np.exp(-gamma * distances**2)
-    np.fill_diagonal(weights, 0)
+    np.fill_diagonal(weights[:, first_row:], 0)
     return weights
+
+
+def _most_pulled(feature: np.ndarray, least: np.ndarray, clean: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """By row, the most that weights between `least` and `most` change the Laplacian's product with a feature."""
+
+    def pulled(rows: slice) -> np.ndarray:
+        differences = feature[rows, None] - feature
+        gained, lost = (most[rows] - clean[rows]) * differences, (least[rows] - clean[rows]) * differences
+        return np.maximum(np.maximum(gained, lost).sum(axis=1), -np.minimum(gained, lost).sum(axis=1))
+
+    return np.concatenate(map_blocks(pulled, len(feature), _BLOCK_CELLS // len(feature)))
 
 
 def _solve(weights: np.ndarray, masses: np.ndarray, count: int) -> Spectrum:

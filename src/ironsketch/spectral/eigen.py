@@ -44,15 +44,20 @@ def dense_spectrum(laplacian: np.ndarray, null: np.ndarray, count: int) -> Spect
 
     # Lifting the null vector above the spectrum leaves the other eigenpairs as they are.
     lift = 3 * laplacian.diagonal().max() or 1.0
-    lifted = laplacian + lift / (null @ null) * np.outer(null, null)
-    values, vectors = eigh(lifted, subset_by_index=(0, count - 1), overwrite_a=True, check_finite=False)
+    lifted = np.outer(lift / (null @ null) * null, null)
+    lifted += laplacian
+    # LAPACK takes the transpose without a copy.
+    values, vectors = eigh(lifted.T, subset_by_index=(0, count - 1), overwrite_a=True, check_finite=False)
     return Spectrum(np.maximum(values, 0), vectors)
 
 
 def laplacian_matrix(weights: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """M^(-1/2) (D - W) M^(-1/2), for weights with a zero diagonal."""
     roots = np.sqrt(masses)
-    return (np.diag(weights.sum(axis=1)) - weights) / roots / roots[:, None]
+    laplacian = weights / -roots
+    np.fill_diagonal(laplacian, weights.sum(axis=1) / roots)
+    laplacian /= roots[:, None]
+    return laplacian
 
 
 def laplacian_spectrum(graph: Graph, masses: np.ndarray, count: int, rng: np.random.Generator) -> Spectrum:
