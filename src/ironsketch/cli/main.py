@@ -3,6 +3,7 @@
 Nothing slow is imported at the top, where Ctrl-C or a broken library would end in Python's own traceback and status.
 """
 
+import atexit
 import gc
 import io
 import os
@@ -49,15 +50,21 @@ def run() -> int:
         _set_up_process()
         return _dispatch(sys.argv[1:])
 
+    ended: list[int] = []
+    atexit.register(_leave, ended)  # before any library's handler, so that it runs after them
     status = _status_of(work)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:  # Python would try again as it exits, and change the status
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    gc.freeze()  # the exit need not collect what the imports made
+    ended.append(status)
     return status
+
+
+def _leave(statuses: list[int]) -> None:
+    """Once threads and exit handlers are done, Python would only spend time on freeing what the imports made."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    if statuses:
+        os._exit(statuses[0])
 
 
 def _status_of(work: Callable[[], int | None]) -> int:

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 _SAMPLE_CELLS, _SAMPLE_CHARACTERS = 1000, 200
 # Scripts that are written without spaces, and about how many characters make a word in them.
 _UNSPACED = {
-    re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]"): 2,  # Han and kana
-    re.compile("[\u0e00-\u109f\u1780-\u17ff]"): 4,  # Thai, Lao, Tibetan, Burmese and Khmer
+    "[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]": 2,  # Han and kana
+    "[\u0e00-\u109f\u1780-\u17ff]": 4,  # Thai, Lao, Tibetan, Burmese and Khmer
 }
 _LEAST_UNSPACED = 0.2  # of a column's words
 
@@ -115,5 +115,5 @@ def _sample(cells: pa.ChunkedArray) -> list[str]:
 def _word_counts(texts: list[str]) -> tuple[int, float]:
     """The words between spaces, and about how many there are in scripts without spaces."""
     joined = " ".join(texts)
-    unspaced = 0 if joined.isascii() else sum(len(script.findall(joined)) / size for script, size in _UNSPACED.items())
-    return len(joined.split()), unspaced
+    scripts = {} if joined.isascii() else _UNSPACED  # their patterns are slow to compile
+    return len(joined.split()), sum(len(re.findall(script, joined)) / size for script, size in scripts.items())

@@ -40,7 +40,7 @@ def cut_strings(content: bytes, starts: np.ndarray) -> pa.Array:
 
 def every(array: pa.Array, first: int, step: int) -> pa.Array:
     """`array[first::step]`."""
-    places = np.arange(first, len(array), step, np.int64)
+    places = np.arange(first, len(array), step, dtype=np.int64)
     return array.take(pa.Array.from_buffers(pa.int64(), len(places), [None, pa.py_buffer(places)]))
 
 

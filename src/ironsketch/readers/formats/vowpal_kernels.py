@@ -52,13 +52,13 @@ def _mixed(state: uint32, block: uint64) -> uint32:
 
 
 @inline()
-def _name_id(text: np.ndarray, start: uint64, end: uint64, seed: uint64) -> uint64:
+def _name_id(text: np.ndarray, start: uint64, end: uint64, seed: uint64, blind_blocks: int = 0) -> uint64:
     """As Vowpal Wabbit has it: a whole number is added to the seed, and any other name gets 32-bit MurmurHash3."""
     length = end - start
     if trailing_zeros(~digits_at(text, start)) >= length:
         return (integer_at(text, start, length) + seed) & uint64(2**63 - 1)
     state = uint32(seed)
-    for _ in range(2):  # a word's length is a coin toss, so the first blocks are mixed in with no branch
+    for _ in range(blind_blocks):  # mixed in with no branch, for words, whose length is a coin toss
         is_whole = _0 - ((start + uint64(3) - end) >> uint64(63))
         state = uint32(state ^ ((state ^ _mixed(state, word_at(text, start))) & is_whole))
         start += _4 & is_whole
@@ -163,7 +163,7 @@ def _read_words(
         end = position
         while ends:
             start, end = position + trailing_zeros(starts), position + trailing_zeros(ends)
-            entry = _put(parsed, entry, _name_id(text, start, end, seed), value, start)
+            entry = _put(parsed, entry, _name_id(text, start, end, seed, 2), value, start)
             starts, ends = starts & (starts - _1), ends & (ends - _1)
         position = end
 
