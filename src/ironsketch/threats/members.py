@@ -14,6 +14,7 @@ from ironsketch.features.matrices import to_dense
 from ironsketch.model.linear import LinearScore
 from ironsketch.model.members import EnsembleScore, filled
 from ironsketch.model.score import decide
+from ironsketch.threats.encoded import Encoded
 from ironsketch.threats.solver import LinearSolver, Plan, Solver
 from ironsketch.threats.threat import Threat
 
@@ -67,4 +68,5 @@ class MemberSolver(Solver[EnsembleScore, Threat]):
         return self._solver_of(self.score.linear(self.score.members.mean, fills), fills)
 
     def _solver_of(self, score: LinearScore, fills: np.ndarray) -> LinearSolver[Any]:
-        return self._linear_solver(score, self.threat, self.inputs, filled(self.rows, fills), self.codes)
+        encoded = Encoded(score.features, self.inputs, filled(self.rows, fills))
+        return self._linear_solver(score, self.threat, encoded, self.codes)
