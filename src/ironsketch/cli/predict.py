@@ -2,10 +2,10 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -13,6 +13,11 @@ from ironsketch.atomic import atomic_file, check_output, predictions_of
 from ironsketch.cli.options import DEFAULT_DATA, DataOptions, DataPaths, ModelPath, Toward
 from ironsketch.cli.output import complain, printable, progress
 from ironsketch.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ironsketch.model.explaining import Explained
 
 # What would end a field or a line, or steer a terminal. Other invisible characters belong to the spelling of words.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -30,13 +35,22 @@ def _as_text(name: str) -> str:
     return _inert("'" * name.startswith(_SIGNS) + " " * name.startswith('"') + name)
 
 
-def _reasons(largest: Sequence[tuple[str, float]], score: float) -> str:
-    """Names and contributions that add up to the score."""
+def _reasons(blocks: Iterable["Explained"], totals: "np.ndarray") -> Iterator[str]:
+    """For each row, names and contributions that add up to its score."""
+    import numpy as np
+
     from ironsketch.model.explaining import BASELINE
 
-    if largest[-1][0] != BASELINE:
-        largest = [*largest, ("(rest)", score - sum(amount for _, amount in largest))]
-    return "".join(f"\t{_as_text(name)}\t{amount:+.6g}" for name, amount in largest)
+    for indptr, names, amounts in blocks:
+        lengths, ends = np.diff(indptr), indptr[1:]
+        scores, totals = np.split(totals, [len(ends)])
+        rests = scores - np.bincount(np.repeat(np.arange(len(ends)), lengths), amounts)
+        is_cut = names[ends - 1] != BASELINE
+        written = np.insert(names, ends[is_cut], "(rest)").tolist()
+        pairs = {name: f"\t{_as_text(name).replace('%', '%%')}\t%+.6g" for name in set(written)}
+        fields = np.array(list(map(pairs.get, written)), object)
+        template = "".join(np.insert(fields, np.cumsum(lengths + is_cut)[:-1], "\n").tolist())
+        yield from (template % tuple(np.insert(amounts, ends[is_cut], rests[is_cut]).tolist())).split("\n")
 
 
 def predict(
@@ -116,7 +130,7 @@ def predict(
                     raise InputError("--tags goes with Vowpal Wabbit's format; these rows have none.")
                 lines = [f"{line}\t{_inert(tag)}" for line, tag in zip(lines, batch.tags, strict=True)]
             if explainer:
-                reasons = map(_reasons, explainer.explain(inputs, explain), explainer.totals(values).tolist())
+                reasons = _reasons(explainer.blocks(inputs, explain), explainer.totals(values))
                 lines = [line + more for line, more in zip(lines, reasons, strict=True)]
             file.write(("\n".join(lines) + "\n").encode())
             file.flush()
