@@ -85,13 +85,12 @@ def check_no_new_columns(model: Model, columns: Sequence[str]) -> None:
 
 def _all_differ(cells: pa.ChunkedArray, fewest: int) -> bool:
     """Whether nearly every filled cell is unlike the others. A long table may hold a few rows twice."""
-    distinct = cells.unique()
-    if len(distinct) < fewest:
+    distinct, counts = (part.to_pylist() for part in cells.value_counts().flatten())
+    filled = [(cell, count) for cell, count in zip(distinct, counts, strict=True) if cell not in (None, "")]
+    if any(isinstance(cell, float) and not cell.is_integer() for cell, _ in filled):
         return False
-    filled = [cell for cell in cells.to_pylist() if cell not in (None, "")]
-    if any(isinstance(cell, float) and not cell.is_integer() for cell in filled):
-        return False
-    return len(set(filled)) >= max(fewest, len(filled) * (0.9 if len(filled) >= _MANY_CELLS else 0.98))
+    total = sum(count for _, count in filled)
+    return len(filled) >= max(fewest, total * (0.9 if total >= _MANY_CELLS else 0.98))
 
 
 def _without(features: Featurizer, identifiers: list[str]) -> Featurizer:
