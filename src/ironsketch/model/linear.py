@@ -18,7 +18,7 @@ from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.threads import map_blocks
 
 MOST_LISTED_WEIGHTS = 2**27
-_DENSE_BLOCK, _SPARSE_BLOCK = 2**22, 2**18  # entries that are worth a thread
+_DENSE_BYTES, _SPARSE_BLOCK, _COLUMN_ROWS = 2**25, 2**18, 8192  # bytes, entries and rows that are worth a thread
 
 
 class Feature(NamedTuple):
@@ -66,7 +66,7 @@ class LinearScore(Score):
                 numbered = part._replace(ids=np.arange(len(part.ids), dtype=np.uint32))
                 add_up(numbered, self.weights.weights(part.ids), sums[block], absolute=absolute)
 
-        entries = _DENSE_BLOCK if isinstance(rows, DenseRows) else _SPARSE_BLOCK
+        entries = _DENSE_BYTES // rows.values.itemsize if isinstance(rows, DenseRows) else _SPARSE_BLOCK
         map_blocks(add_block, len(sums), rows_per_block(rows, entries // min(self.labels.outputs, 4)))
         return sums
 
@@ -102,7 +102,8 @@ class LinearScore(Score):
             sums = self.weighted_sums(DenseRows(X))
         else:
             by_output = np.zeros((len(self.intercept), len(X)))
-            map_blocks(lambda rows: add_up_columns(X.T, self.coef, rows.start, rows.stop, by_output), len(X), 2048)
+            size = _COLUMN_ROWS // min(len(by_output), 4)
+            map_blocks(lambda rows: add_up_columns(X.T, self.coef, rows.start, rows.stop, by_output), len(X), size)
             sums = np.ascontiguousarray(by_output.T)
         sums += self.intercept
         return sums

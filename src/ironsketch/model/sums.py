@@ -3,20 +3,22 @@
 import numpy as np
 
 from ironsketch.jit import inline, kernel
-from ironsketch.readers.rows import DenseRows, Rows
+from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.sgd.vector import dot
 
 
 def add_up(rows: Rows, weights: np.ndarray, sums: np.ndarray, *, absolute: bool = False) -> None:
     """Fill `sums`, by row and output, with `w.x` or with `|w|.|x|`."""
-    if isinstance(rows, DenseRows) and len(weights) > 1 and not absolute:
+    if isinstance(rows, SparseRows):
+        _add_up_entries(rows, weights, absolute, sums)
+    elif len(weights) > 1 and not absolute:
         _add_up_tiles(rows.values, weights, sums)
     else:
         _add_up_rows(rows, weights, absolute, sums)
 
 
 @inline(reorder=True)
-def _absolute_dot(rows: Rows, start: np.uint64, count: np.uint64, weights: np.ndarray) -> float:
+def _absolute_dot(rows: DenseRows, start: np.uint64, count: np.uint64, weights: np.ndarray) -> float:
     total = 0.0
     for at in range(count):
         total += abs(weights[rows.id_at(start, at)] * rows.value_at(start, at))
@@ -24,7 +26,20 @@ def _absolute_dot(rows: Rows, start: np.uint64, count: np.uint64, weights: np.nd
 
 
 @kernel()
-def _add_up_rows(rows: Rows, weights: np.ndarray, absolute: bool, sums: np.ndarray) -> None:
+def _add_up_entries(rows: SparseRows, weights: np.ndarray, absolute: bool, sums: np.ndarray) -> None:
+    """In order, since vector instructions gather scattered weights more slowly than plain loads do."""
+    for row in range(len(sums)):
+        start, count = rows.span(row)
+        for output in range(len(weights)):
+            own, total = weights[output], 0.0
+            for at in range(count):
+                term = own[rows.id_at(start, at)] * rows.value_at(start, at)
+                total += abs(term) if absolute else term
+            sums[row, output] = total
+
+
+@kernel()
+def _add_up_rows(rows: DenseRows, weights: np.ndarray, absolute: bool, sums: np.ndarray) -> None:
     for row in range(len(sums)):
         start, count = rows.span(row)
         for output in range(len(weights)):
@@ -37,7 +52,16 @@ def _add_up_rows(rows: Rows, weights: np.ndarray, absolute: bool, sums: np.ndarr
 @kernel(reorder=True)
 def add_up_columns(columns: np.ndarray, weights: np.ndarray, first: int, stop: int, sums: np.ndarray) -> None:
     """For a Fortran-ordered matrix: add its rows from `first` to `stop` into `sums`, by output and row."""
-    for column in range(len(columns)):
+    whole = len(columns) // 4 * 4
+    for at in range(0, whole, 4):  # four columns share each read and write of a sum
+        a, b = columns[at, first:stop], columns[at + 1, first:stop]
+        c, d = columns[at + 2, first:stop], columns[at + 3, first:stop]
+        for output in range(len(weights)):
+            own, part = weights[output], sums[output, first:stop]
+            of_a, of_b, of_c, of_d = own[at], own[at + 1], own[at + 2], own[at + 3]
+            for row in range(len(part)):
+                part[row] += of_a * a[row] + of_b * b[row] + of_c * c[row] + of_d * d[row]
+    for column in range(whole, len(columns)):
         values = columns[column, first:stop]
         for output in range(len(weights)):
             weight, part = weights[output, column], sums[output, first:stop]
