@@ -50,25 +50,25 @@ def fit_calibration(
     centre = scores.mean(axis=0) * offsets
     spread = float(np.sqrt(np.mean((scores - centre) ** 2))) or 1.0
     inputs = (scores - centre) / spread
-    targets = np.eye(max(outputs, 2))[codes]
+    targets = np.eye(max(outputs, 2)).take(codes, axis=0)[:, -outputs:]
+    places = np.arange(len(codes)) * max(outputs, 2) + codes
 
-    def predicted(point: np.ndarray) -> np.ndarray:
-        return probabilities(point[0] * inputs + point[1:])
-
-    def loss(point: np.ndarray) -> float:
-        own = predicted(point)[np.arange(len(codes)), codes]
-        return float(_RIDGE * point @ point / 2 - weights @ np.log(np.maximum(own, 1e-300)))
+    def tried(point: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss, and the probabilities by row and output."""
+        predicted = probabilities(point[0] * inputs + point[1:])
+        logs = np.log(np.maximum(predicted.take(places), 1e-300))
+        return float(_RIDGE * point @ point / 2 - np.sum(weights * logs)), predicted[:, -outputs:]
 
     def minimum(free: slice) -> np.ndarray:
-        point = np.zeros(outputs + 1)
+        point, ridge = np.zeros(outputs + 1), _RIDGE * np.eye(outputs + 1)
+        after, predicted = tried(point)
         for _ in range(_NEWTON_STEPS):
-            gradient, hessian = _derivatives(inputs, predicted(point)[:, -outputs:], targets[:, -outputs:], weights)
-            step, before = np.zeros(outputs + 1), loss(point)
-            ridge = _RIDGE * np.eye(outputs + 1)
+            gradient, hessian = _derivatives(inputs, predicted, targets, weights)
+            step, before = np.zeros(outputs + 1), after
             step[free] = np.linalg.solve((hessian + ridge)[free, free], (gradient + ridge @ point)[free])
-            while (after := loss(point - step)) > before:
+            while (trial := tried(point - step))[0] > before:
                 step /= 2
-            point -= step
+            point, (after, predicted) = point - step, trial
             if before - after < 1e-6:
                 break
         return point
@@ -108,5 +108,7 @@ def _derivatives(
     hessian = np.empty((inputs.shape[1] + 1,) * 2)
     hessian[0, 0] = np.sum(by_slope * inputs)
     hessian[0, 1:] = hessian[1:, 0] = by_slope.sum(axis=0)
-    hessian[1:, 1:] = np.diag(weighted.sum(axis=0)) - weighted.T @ predicted
+    # One long dot product would wake the threads of BLAS, which cost more than the product.
+    products = np.sum(weighted * predicted) if inputs.shape[1] == 1 else weighted.T @ predicted
+    hessian[1:, 1:] = np.diag(weighted.sum(axis=0)) - products
     return np.r_[np.sum(errors * inputs), errors.sum(axis=0)], hessian

@@ -29,8 +29,8 @@ class Backfitting:
         self._steps = np.array([column.codes for column in columns], np.uint16).reshape(len(columns), len(codes))
         usual, is_number = [column.usual for column in columns], [column.is_number for column in columns]
         self._layout = _Layout(step_starts(columns), np.array(usual, np.int64), np.array(is_number, bool))
-        self._is_edge = np.array(
-            [at < len(each.marks) * each.is_number for each in columns for at in range(each.size)], bool
+        self._is_edge = np.concatenate(
+            [np.zeros(0, bool), *(np.arange(each.size) < len(each.marks) * each.is_number for each in columns)]
         )
         self._targets, self._weights = codes.astype(np.float32), weights.astype(np.float32)
         self._costs, self._points = penalties(columns, weights), points[:, 0].copy()

@@ -67,7 +67,7 @@ def _plain_models(job: _Job, rows: Binned, used: int) -> list[Model]:
         return [job.model(learned, recipe, start) for (learned, _), start in zip(splits, starts, strict=True)]
 
     trials = list(ordered_map(by_fold, recipes))
-    best = _simplest_of_the_best(list(map(job.loss, trials)))
+    best = _simplest_of_the_best(job.losses(trials))
     return [job.model(rows, recipes[best], starts[0]), *trials[best]]
 
 
@@ -87,7 +87,7 @@ def _descended_models(job: _Job, rows: Binned, used: int) -> list[Model]:
     if len(recipes) > 1:
         models = list(ordered_map(partial(job.model, job.without(rows, 0)), recipes))
         if settings.threat is None:
-            best = _simplest_of_the_best([job.loss([model]) for model in models])
+            best = _simplest_of_the_best(job.losses([[model] for model in models]))
         else:
             best = _simplest_of_the_best([1 - held_out_merit(model, job.data.take(held), settings) for model in models])
         known[0] = models[best]
@@ -131,14 +131,18 @@ class _Job:
         points = fit_points(rows, recipe, self.budget, self.settings.random_state, start)
         return Model("scorecard", self.features, self.labels, points, plain_settings(self.settings), self.names)
 
-    def loss(self, by_fold: list[Model]) -> float:
-        """The held-out log loss of models that were each trained without one fold, as a share of a blind guess's."""
-        held = [self._some_of(fold) for fold in range(len(by_fold))]
-        scores, rows = np.concatenate(list(map(self.scores, by_fold, held))), np.concatenate(held)
-        own, blind = (
-            calibrated_losses(each, self.data.codes[rows], self.tuner.weights[rows]) for each in (scores, 0 * scores)
-        )
-        return float(own.sum() / max(blind.sum(), 1e-9))
+    def losses(self, trials: list[list[Model]]) -> list[float]:
+        """Each trial has a model without each fold. Gives its held-out log loss, as a share of a blind guess's."""
+        held = [self._some_of(fold) for fold in range(len(trials[0]))]
+        inputs, rows = [take_inputs(self.inputs, each) for each in held], np.concatenate(held)
+        loss = partial(calibrated_losses, codes=self.data.codes[rows], weights=self.tuner.weights[rows])
+        blind = max(loss(np.zeros((len(rows), self.labels.outputs))).sum(), 1e-9)
+
+        def share(by_fold: list[Model]) -> float:
+            scores = [model.score.of_inputs(own) for model, own in zip(by_fold, inputs, strict=True)]
+            return float(loss(np.concatenate(scores)).sum() / blind)
+
+        return list(map(share, trials))
 
     def _some_of(self, fold: int) -> np.ndarray:
         rows = np.flatnonzero(self.tuner.folds == fold)
