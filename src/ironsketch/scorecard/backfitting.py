@@ -72,10 +72,11 @@ def _sweep(
     scores: np.ndarray,
 ) -> None:
     """Refit each column in turn to what the others leave of the residuals."""
+    changes, changed = np.zeros(layout.starts[min(len(steps), 1)], np.float32), 0
     for column in range(len(steps)):
         first, size = layout.starts[column], layout.starts[column + 1] - layout.starts[column]
-        own, on = points[first : first + size], steps[column]
-        pulls, masses = _histogram(on, residuals, curvatures, size)
+        own = points[first : first + size]
+        pulls, masses = _histogram(steps[column], size, steps[changed], changes, residuals, curvatures, scores)
         has_gaps = masses[-1] > 0
         for step in range(size):
             masses[step] += _DAMPING
@@ -88,14 +89,12 @@ def _sweep(
             new[-1] = level + apart * has_gaps
         else:
             level = _shrink_categories(pulls, masses, costs[first:], ridge, new)
-        changes = np.empty(size, np.float32)
+        changes, changed = np.empty(size, np.float32), column
         for step in range(size):
             changes[step], own[step] = new[step] - own[step], new[step] - level
         points[-1] += level
-        for row in range(len(on)):
-            change = changes[on[row]]
-            residuals[row] -= curvatures[row] * change
-            scores[row] += change
+    for row in range(len(scores) if len(steps) else 0):
+        scores[row] += changes[steps[changed, row]]
 
 
 @inline()
@@ -103,16 +102,28 @@ def _shrunk(value: float, amount: float) -> float:
     return value - min(max(value, -amount), amount)
 
 
-@kernel(allocates=True)
+@kernel(allocates=True, reorder=True)
 def _histogram(
-    steps: np.ndarray, residuals: np.ndarray, curvatures: np.ndarray, size: int
+    steps: np.ndarray,
+    size: int,
+    earlier: np.ndarray,
+    changes: np.ndarray,
+    residuals: np.ndarray,
+    curvatures: np.ndarray,
+    scores: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows take turns among four copies, so that a run on one step need not wait for its own sums."""
+    """Sum by step, in the same pass that applies the `changes` to the steps of an `earlier` column.
+
+    Rows take turns among four copies, so that a run on one step need not wait for its own sums.
+    """
     sums, pulls, masses = np.zeros(8 * size), np.zeros(size), np.zeros(size)
     for row in range(np.uint64(len(steps))):
+        change, curvature = changes[earlier[row]], curvatures[row]
+        residuals[row] = residual = residuals[row] - curvature * change
+        scores[row] += change
         at = np.uint64(8) * steps[row] + np.uint64(2) * (row & np.uint64(3))
-        sums[at] += residuals[row]
-        sums[at + np.uint64(1)] += curvatures[row]
+        sums[at] += residual
+        sums[at + np.uint64(1)] += curvature
     for at in range(4 * size):
         pulls[at >> 2] += sums[2 * at]
         masses[at >> 2] += sums[2 * at + 1]
