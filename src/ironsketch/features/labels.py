@@ -130,6 +130,11 @@ def distinct_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
         except TypeError:
             raise InputError("y has missing labels, or labels of mixed types.") from None
         inverse = order[arrival]
+    elif y.dtype.kind == "i" and len(y) and int(y.max()) - int(least := y.min()) < MAX_CLASSES:  # no sorting or hashing
+        above = np.subtract(y, least, dtype=np.intp)
+        is_present = np.bincount(above) > 0
+        values = (np.flatnonzero(is_present) + least).astype(y.dtype)
+        inverse = np.cumsum(is_present, dtype=np.int32).take(above) - 1
     else:
         values = np.unique(y)
         inverse = np.searchsorted(values, y)

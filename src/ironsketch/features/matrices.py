@@ -78,7 +78,8 @@ def side_by_side(parts: Sequence[SparseRows]) -> SparseRows:
 
 def keep_entries(rows: SparseRows, keep: np.ndarray, ids: np.ndarray | None = None) -> SparseRows:
     """The entries marked in `keep`, optionally under new ids (one for each old entry)."""
-    return SparseRows(indptr_of(keep)[rows.indptr], (rows.ids if ids is None else ids)[keep], rows.values[keep])
+    kept = np.flatnonzero(keep)  # positions select several times faster than a mask
+    return SparseRows(indptr_of(keep)[rows.indptr], (rows.ids if ids is None else ids)[kept], rows.values[kept])
 
 
 def summed(rows: Rows, width: int) -> Rows:

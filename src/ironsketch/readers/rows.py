@@ -2,6 +2,7 @@
 
 `span(row)` gives a start and a count; `id_at` and `value_at` take that start and a position below the count.
 All are unsigned, which spares Numba its check for negative indices and lets loops vectorise.
+`fetch(row)` starts to load a row that will soon be read.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -9,6 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ironsketch.jit import Integer, compiled_methods, inline
+from ironsketch.readers.prefetch import prefetch
+
+_LINE, _FETCHED = np.uint64(8), np.uint64(64)  # entries in a cache line, and of a row; the processor follows on by itself
 
 
 @inline()
@@ -31,6 +35,11 @@ class DenseRows(NamedTuple):
     def value_at(self, start: np.uint64, position: int) -> float:
         return self.values[start, position]
 
+    def fetch(self, row: int) -> None:
+        width = np.uint64(self.values.shape[1])
+        for at in range(np.uint64(0), min(width + _LINE, _FETCHED), _LINE):
+            prefetch(self.values, np.uint64(row) * width + at)
+
     def add_to(self, weights: np.ndarray, start: np.uint64, count: np.uint64, factor: float) -> None:
         for at in range(count):
             weights[at] += factor * self.values[start, at]
@@ -52,6 +61,12 @@ class SparseRows(NamedTuple):
 
     def value_at(self, start: np.uint64, position: int) -> float:
         return self.values[start + np.uint64(position)]
+
+    def fetch(self, row: int) -> None:
+        start = np.uint64(self.indptr[row])
+        for at in range(start, min(np.uint64(self.indptr[row + 1]) + _LINE, start + _FETCHED), _LINE):
+            prefetch(self.ids, at)
+            prefetch(self.values, at)
 
     def add_to(self, weights: np.ndarray, start: np.uint64, count: np.uint64, factor: float) -> None:
         ids, values, whole = self.ids[start:], self.values[start:], count & ~np.uint64(3)

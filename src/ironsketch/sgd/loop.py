@@ -25,11 +25,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ironsketch.jit import compiled_methods, inline, kernel
+from ironsketch.readers.prefetch import prefetch
 from ironsketch.readers.rows import Rows
 from ironsketch.sgd.losses import CURVATURES, fill_negative_gradient, predicted_class
 from ironsketch.sgd.workspace import Workspace
 
 DECAY, TYPICAL_NORM = range(2)
+_AHEAD = 8  # rows; a shuffled one takes longer to come from memory than a short one to learn
 _FOLD_BELOW = 1e-6
 _DIVERGED_SCORE = 1e24
 _DIVERGED_GRADIENT = 1e6
@@ -116,6 +118,10 @@ def run_steps(
     """
     rows, scores, steps = examples.rows, work.scores, work.steps
     for visit, row in enumerate(order):
+        upcoming = order[min(visit + _AHEAD, len(order) - 1)]
+        rows.fetch(upcoming)
+        prefetch(examples.codes, upcoming)
+        prefetch(examples.weights, upcoming)
         start, count = rows.span(row)
         code, weight, decay = examples.codes[row], examples.weights[row], state.scalars[DECAY]
         store.read(rows, start, count, gain, work)

@@ -11,6 +11,8 @@ from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.sgd.hashing import cell_and_sign
 from ironsketch.sgd.workspace import aligned_zeros
 
+_AHEAD = 4  # rows
+
 
 class Projector:
     """Makes `gain * R x`, with one entry for each feature and row of the sketch.
@@ -44,6 +46,7 @@ def _project_rows(
     """Returns the largest id, which costs nothing here and saves the caller a pass."""
     end, largest = np.uint64(0), rows.ids.dtype.type(0)
     for place in range(len(order)):
+        rows.fetch(order[min(place + _AHEAD, len(order) - 1)])
         start, count = rows.span(order[place])
         for at in range(count):
             largest = max(largest, rows.ids[start + at])

@@ -125,8 +125,9 @@ def _frequent_ids(sample: SparseRows, columns: int | None) -> np.ndarray:
     if columns == 0 or not len(sample.values) or sample.values.min() == sample.values.max():
         return np.zeros(0, np.uint64)
     ids, counts = id_counts(sample.ids if columns is None else sample.ids[sample.ids < columns])
-    frequent = np.argsort(-counts, kind="stable")[: max(_MOST_SPARSE_COLUMNS, row_lengths(sample).max())]
-    return np.sort(ids[frequent[counts[frequent] >= row_count(sample) / 100]])
+    frequent = np.flatnonzero(counts >= row_count(sample) / 100)
+    frequent = frequent[np.argsort(-counts[frequent], kind="stable")]
+    return np.sort(ids[frequent[: max(_MOST_SPARSE_COLUMNS, row_lengths(sample).max())]])
 
 
 def _locations(columns: np.ndarray, *, centre: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -163,17 +164,19 @@ def _with_heavy_tails(sample: SparseRows, known: _Columns, usual: float, columns
     far = np.flatnonzero(np.abs(sample.values - offsets[slots]) > (_HEAVY * spreads)[slots])
     far = far if columns is None else far[sample.ids[far] < columns]
     sizes = np.minimum(np.abs(sample.values[far] - offsets[slots[far]]) / spreads[slots[far]], 1e100)
-    ids, firsts, owners = np.unique(sample.ids[far], return_index=True, return_inverse=True)
-    found = {int(key): (offset, spread) for key, offset, spread in zip(*known, strict=True)}
+    ids, owners = np.unique(sample.ids[far], return_inverse=True)
+    listed = np.sort(np.concatenate([known.ids, np.unique(sample.ids[far[slots[far] == 0]])], dtype=np.uint64))
+    places = find_slots(build_index(known.ids), listed)
+    found, is_kept = _Columns(listed, offsets[places], spreads[places]), places > 0
     counts = np.bincount(owners)
     may_be_heavy = np.bincount(owners, sizes**2) > _HEAVY**2 * np.sqrt(counts * row_count(sample))
     for at in np.flatnonzero(may_be_heavy & (counts > _WILD_CELLS)):
-        tail, slot = np.sort(sizes[owners == at]), slots[far[firsts[at]]]
+        tail, place = np.sort(sizes[owners == at]), np.searchsorted(listed, np.uint64(ids[at]))
         squares, filled = np.sum(np.minimum(tail, tail[-1 - _WILD_CELLS]) ** 2), np.sum(sample.ids == ids[at])
         if (ratio := _spread(squares, filled, row_count(sample))) > _HEAVY:
-            found[int(ids[at])] = offsets[slot], spreads[slot] * ratio
-    listed = sorted(found)
-    return _Columns(np.array(listed, np.uint64), *np.array([found[key] for key in listed]).T)
+            found.spreads[place] *= ratio
+            is_kept[place] = True
+    return _Columns(*(part[is_kept] for part in found))
 
 
 def _gain(rows: Rows) -> float:
