@@ -41,10 +41,10 @@ def map_blocks(function: Callable[[slice], Result], count: int, block: int) -> l
     return list(ordered_map(function, (slice(start, min(start + block, count)) for start in range(0, count, block))))
 
 
-def read_ahead(items: Iterator[Item]) -> Generator[Item]:
-    """The items, each made on another thread while the one before it is in use."""
+def read_ahead(items: Iterator[Item], ahead: int = 1) -> Generator[Item]:
+    """The items, made on another thread, up to `ahead` of them beyond the one in use."""
     with ThreadPoolExecutor(1) as pool:
-        upcoming = pool.submit(next, items, None)
-        while (item := upcoming.result()) is not None:
-            upcoming = pool.submit(next, items, None)
+        upcoming = deque(pool.submit(next, items, None) for _ in range(ahead))
+        while (item := upcoming.popleft().result()) is not None:
+            upcoming.append(pool.submit(next, items, None))
             yield item

@@ -16,7 +16,7 @@ from ironsketch.sgd.loop import DECAY, Examples, PlainStep, SGDConfig, SGDState,
 from ironsketch.sgd.losses import LOSSES
 from ironsketch.sgd.scaling import Scaler
 from ironsketch.sgd.sketch import Sketch, largest_weight
-from ironsketch.sgd.store import Store
+from ironsketch.sgd.store import REWRITTEN_AHEAD, Store
 from ironsketch.threads import read_ahead
 
 Chunk: TypeAlias = tuple[Examples, np.ndarray]  # rows, and the order to visit them in
@@ -137,7 +137,7 @@ class Learner:
         chunks = (
             (Examples(rewrite(rows, piece), codes[piece], weights[piece]), np.arange(len(piece))) for piece in pieces
         )
-        return read_ahead(chunks) if len(order) > block else chunks
+        return read_ahead(chunks, REWRITTEN_AHEAD) if len(order) > block else chunks
 
     def _divergence(self) -> InputError:
         advice = "A value is too large." if self.config.automatic else 'Lower learning_rate, or use "auto".'

@@ -1,6 +1,7 @@
 """Training a sketch: rows are projected through it, and its cells are a plain learner's weights on those rows."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ironsketch.features.matrices import to_sparse
 from ironsketch.jit import kernel
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.sgd.hashing import cell_and_sign
+from ironsketch.sgd.store import REWRITTEN_AHEAD
 from ironsketch.sgd.workspace import aligned_zeros
 
 _AHEAD = 4  # rows
@@ -17,19 +19,19 @@ _AHEAD = 4  # rows
 class Projector:
     """Makes `gain * R x`, with one entry for each feature and row of the sketch.
 
-    It fills two buffers in turn, so a result lasts until the next but one. Fresh pages would cost more than hashing.
+    It fills a few buffers in turn, so a result outlasts `REWRITTEN_AHEAD` more. Fresh pages cost more than hashing.
     """
 
     def __init__(self, keys: np.ndarray, size: int, gain: float, width: int | None) -> None:
         self._keys, self._row_cells = keys, np.uint32(size // len(keys))
         self._factor, self._id_limit = gain / math.sqrt(len(keys)), width or 2**63
-        self._buffers = [np.zeros(0, np.uint32)] * 2
+        self._buffers = deque([np.zeros(0, np.uint32)] * (REWRITTEN_AHEAD + 1))
 
     def project(self, rows: Rows, order: np.ndarray) -> SparseRows:
         if isinstance(rows, DenseRows):
             rows, order = to_sparse(rows, order), np.arange(len(order))
         entries = int((rows.indptr[order + 1] - rows.indptr[order]).sum()) * len(self._keys)
-        self._buffers.reverse()
+        self._buffers.rotate()
         if len(self._buffers[0]) < 2 * entries:
             self._buffers[0] = aligned_zeros((3 * entries,), np.uint32)
         cells, values = self._buffers[0][:entries], self._buffers[0][entries : 2 * entries].view(np.float32)

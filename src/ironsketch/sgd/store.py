@@ -16,6 +16,7 @@ from ironsketch.readers.rows import Rows, SparseRows
 from ironsketch.sgd.workspace import Workspace, workspace
 
 Rewrite: TypeAlias = Callable[[Rows, np.ndarray], SparseRows]  # given rows and the order to visit them in
+REWRITTEN_AHEAD = 3  # pieces; a sleeping thread may take as long to wake as a piece takes to learn
 _LOOKUP_BLOCK = 512
 
 
