@@ -89,7 +89,7 @@ class _Job:
 
     def windows(self, partition: Partition) -> Iterator[Window]:
         batches = ((check_inputs(X), self._targets(y)) for X, y in partition.batches())
-        return windows(batches, self.features.encode)
+        return windows(batches, self.features.encode_in_parts)
 
     def _targets(self, y: Any) -> np.ndarray:
         weights = y.weights if isinstance(y, LabelColumn) else None

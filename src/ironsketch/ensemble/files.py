@@ -110,7 +110,7 @@ def _windows(
                 see(inputs)
             yield inputs, targets
 
-    for window in read_ahead(windows(batches(), features.encode)):
+    for window in read_ahead(windows(batches(), features.encode_in_parts)):
         yield window
         on_rows(len(window.targets))
 

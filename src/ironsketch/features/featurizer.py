@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -24,7 +24,7 @@ from ironsketch.readers.batch import ColumnType, Layout
 from ironsketch.readers.cells import Notation
 from ironsketch.readers.column_names import NameIndex
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
-from ironsketch.threads import map_blocks
+from ironsketch.threads import map_blocks, ordered_map
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -104,6 +104,10 @@ class Featurizer(ABC):
 
     @abstractmethod
     def encode(self, inputs: Inputs) -> Rows: ...
+
+    def encode_in_parts(self, inputs: Inputs) -> Iterator[Rows]:
+        """The rows of `encode`, for a caller that need not hold them all."""
+        yield self.encode(inputs)
 
     def table(self, inputs: Inputs) -> pa.Table:
         """The model's named columns, under its names and types."""
@@ -264,6 +268,15 @@ class Tabular(Featurizer):
             return to_sparse(DenseRows(np.zeros((0, 0))))
         block = _TEXT_BLOCK_BYTES * table.num_rows // max(table.nbytes, 1)
         return stack(map_blocks(lambda rows: self._sparse_rows(table[rows]), table.num_rows, block))
+
+    def encode_in_parts(self, inputs: Inputs) -> Iterator[Rows]:
+        """Parts are small enough for their memory to be used again: fresh pages cost as much as hashing n-grams."""
+        if not self.texts:
+            return super().encode_in_parts(inputs)
+        table = self.table(inputs)
+        size = _TEXT_BLOCK_BYTES // (8 if self.characters else 2)
+        step = max(size * table.num_rows // max(table.nbytes, 1), 1)
+        return ordered_map(self._sparse_rows, (table[at : at + step] for at in range(0, table.num_rows, step)))
 
     def _filled_numbers(self, table: pa.Table) -> np.ndarray:
         matrix = number_matrix(table, self.numbers)

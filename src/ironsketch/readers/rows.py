@@ -12,7 +12,10 @@ import numpy as np
 from ironsketch.jit import Integer, compiled_methods, inline
 from ironsketch.readers.prefetch import prefetch
 
-_LINE, _FETCHED = np.uint64(8), np.uint64(64)  # entries in a cache line, and of a row; the processor follows on by itself
+_LINE, _FETCHED = (
+    np.uint64(8),
+    np.uint64(64),
+)  # entries in a cache line, and the most of a row to fetch
 
 
 @inline()

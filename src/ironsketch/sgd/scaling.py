@@ -19,6 +19,7 @@ from ironsketch.features.matrices import (
 )
 from ironsketch.jit import kernel
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
+from ironsketch.readers.spare import Spare
 
 _SAMPLE_ROWS = 2048
 _TAIL_ROWS = 2**14
@@ -49,7 +50,7 @@ class Scaler:
         slots = find_slots(build_index(self.ids), ids)
         return np.r_[0.0, self.offsets][slots], np.r_[1.0, self.factors][slots]
 
-    def apply(self, rows: Rows) -> Rows:
+    def apply(self, rows: Rows, spare: Spare | None = None) -> Rows:
         """Shift and scale the listed columns. The loop applies the gain."""
         if not len(self.ids):
             return rows
@@ -59,7 +60,7 @@ class Scaler:
             return DenseRows(dense)
         centred = np.flatnonzero(self.offsets) + 1
         room = len(rows.ids) + len(centred) * row_count(rows) + 1
-        scaled = SparseRows(np.zeros_like(rows.indptr), np.empty(room, np.uint64), np.empty(room))
+        scaled = SparseRows(np.zeros_like(rows.indptr), *(spare or Spare(0)).entries(room))
         offsets, factors = np.r_[0.0, self.offsets], np.r_[1.0, self.factors]
         _scale_sparse(rows, build_index(self.ids), offsets, factors, centred, np.zeros(len(offsets)), scaled)
         return SparseRows(scaled.indptr, scaled.ids[: scaled.indptr[-1]], scaled.values[: scaled.indptr[-1]])

@@ -22,6 +22,7 @@ from ironsketch.features.labels import Labels
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
 from ironsketch.readers.dataset import Dataset
+from ironsketch.readers.spare import Spare
 from ironsketch.sgd.loop import Examples
 from ironsketch.training.checkpoint import Checkpoints, ResumeState
 from ironsketch.training.label_checks import check_classes
@@ -50,6 +51,7 @@ class _Run(NamedTuple):
     base: Model | None
     checkpoints: Checkpoints | None
     on_rows: Callable[[int], None]
+    spare: Spare  # for a window's scaled rows
 
 
 def fit_files(
@@ -70,7 +72,7 @@ def fit_files(
     model, state = saved or (None, ResumeState(surveyed=False))
     settings = replace(settings, random_state=model.settings["random_state"]) if model else settings
     labels = base.labels if base else Labels.of_spellings(classes) if classes else None
-    run = _Run(WindowSource(dataset, settings, base), settings, labels, base, checkpoints, on_rows)
+    run = _Run(WindowSource(dataset, settings, base), settings, labels, base, checkpoints, on_rows, Spare(1))
     if not state.surveyed:
         try:
             return _train(run, model, state)
@@ -155,7 +157,7 @@ def _learn(run: _Run, model: Model, window: Window, state: ResumeState, position
     examples = Examples(window.rows, codes, by_class[codes] * window.weights)
     last_step, adversary = 0 if run.base else state.last_step, adversarial_step_of(model, settings)
     (tally,) = learn_passes(
-        learner_of(model), settings, examples, len(labels), last_step=last_step, adversary=adversary
+        learner_of(model), settings, examples, len(labels), spare=run.spare, last_step=last_step, adversary=adversary
     )
     model = (with_tally if is_first_pass else with_last_pass)(model, tally)
     if position == state.last_step and len(codes) == state.rows and not run.base:  # the last pass over one window

@@ -17,6 +17,7 @@ from ironsketch.model.calibration import refitted
 from ironsketch.model.model import Model
 from ironsketch.model.privacy import as_saved
 from ironsketch.readers.rows import Rows
+from ironsketch.readers.spare import Spare
 from ironsketch.sgd.learner import Learner
 from ironsketch.sgd.loop import Examples
 from ironsketch.training.adversarial import AdversarialStep, adversarial_step_for
@@ -115,13 +116,19 @@ def visiting_order(settings: OnlineSettings, count: int, steps_taken: int) -> np
 
 
 def learn_passes(
-    learner: Learner, settings: OnlineSettings, examples: Examples, classes: int, passes: int = 1, **options: Any
+    learner: Learner,
+    settings: OnlineSettings,
+    examples: Examples,
+    classes: int,
+    passes: int = 1,
+    spare: Spare | None = None,
+    **options: Any,
 ) -> list[np.ndarray]:
     """Scale, shuffle and learn, in place, with the options of `Learner.learn`.
 
     Returns the confusion matrix of the first pass and, if there are more, of the last.
     """
-    examples, confusions = examples._replace(rows=learner.scaler.apply(examples.rows)), []
+    examples, confusions = examples._replace(rows=learner.scaler.apply(examples.rows, spare)), []
     for number in range(passes):
         order = visiting_order(settings, len(examples.codes), learner.steps)
         predicted = learner.learn(examples, order, **options)
@@ -134,7 +141,11 @@ def run_epochs(model: Model, settings: OnlineSettings, examples: Examples, *, st
     """Train the model's learner in place on encoded rows."""
     learner, adversary, count = learner_of(model), adversarial_step_of(model, settings), len(examples.codes)
     epochs = 1 if streaming else settings.epochs_for(count)
-    options = {"last_step": 0 if streaming else epochs * count, "width": model.features.width, "frugal": streaming}
+    options: dict[str, Any] = {
+        "last_step": 0 if streaming else epochs * count,
+        "width": model.features.width,
+        "frugal": streaming,
+    }
     first, *later = learn_passes(learner, settings, examples, len(model.labels), epochs, adversary=adversary, **options)
     model = with_tally(model, first, epochs=epochs)
     if not streaming:

@@ -11,10 +11,11 @@ import numpy as np
 from ironsketch.features.featurizer import FIRST_ROWS
 from ironsketch.features.inputs import Inputs, check_inputs, input_count
 from ironsketch.features.labels import Labels, meaning
-from ironsketch.features.matrices import indptr_of, row_lengths, stack, take
+from ironsketch.features.matrices import indptr_of, row_count, row_lengths, stack, take
 from ironsketch.readers.batch import Batch, LabelColumn
 from ironsketch.readers.dataset import Dataset
 from ironsketch.readers.rows import Rows, SparseRows
+from ironsketch.readers.spare import Spare
 from ironsketch.training.reservoir import join_inputs
 
 WINDOW_SIZE = 2_500_000  # entries; a row counts for a few more than it holds
@@ -96,19 +97,30 @@ def _drain(items: list[Any]) -> Iterator[Any]:
         yield items.pop(0)
 
 
-def windows(batches: Iterable[tuple[Inputs, np.ndarray]], encode: Callable[[Inputs], Rows]) -> Iterator[Window]:
+def windows(
+    batches: Iterable[tuple[Inputs, np.ndarray]], encode: Callable[[Inputs], Iterable[Rows]]
+) -> Iterator[Window]:
     """Cut where the entries reach the window size. A short tail joins the window before it."""
-    piles = [_Pile()]  # a full one waits until the rows after it are more than a tail
-    for inputs, targets in batches:
-        rows = encode(inputs)
+    spare = Spare(2)
+    piles = [_Pile(spare)]  # a full one waits until the rows after it are more than a tail
+    for rows, targets in _encoded(batches, encode):
         while len(targets):
             if piles[-1].size >= WINDOW_SIZE:
-                piles.append(_Pile())
+                piles.append(_Pile(spare))
             taken = piles[-1].add(rows, targets)
             rows, targets = take(rows, slice(taken, None)), targets[taken:]
             if len(piles) > 1 and piles[0].size + piles[1].size > 1.25 * WINDOW_SIZE:
                 yield _joined([piles.pop(0)], is_last=False)
     yield _joined(piles, is_last=True)
+
+
+def _encoded(
+    batches: Iterable[tuple[Inputs, np.ndarray]], encode: Callable[[Inputs], Iterable[Rows]]
+) -> Iterator[tuple[Rows, np.ndarray]]:
+    for inputs, targets in batches:
+        for rows in encode(inputs):
+            yield rows, targets[: row_count(rows)]
+            targets = targets[row_count(rows) :]
 
 
 class _Pile:
@@ -117,8 +129,8 @@ class _Pile:
     Sparse rows are copied in as they come, while they are in the processor's cache, which also frees their batch.
     """
 
-    def __init__(self) -> None:
-        self.size = 0
+    def __init__(self, spare: Spare) -> None:
+        self.size, self._spare = 0, spare
         self.targets: list[np.ndarray] = []
         self._parts: list[Rows] = []
         self._lengths: list[np.ndarray] = []  # of the rows in `_ids` and `_values`, which come before `_parts`
@@ -132,7 +144,7 @@ class _Pile:
         count = min(int(np.searchsorted(sizes, WINDOW_SIZE)) + 1, len(sizes))
         rows = take(rows, slice(count))
         if isinstance(rows, SparseRows) and not self.size:
-            self._ids, self._values = (np.empty(WINDOW_SIZE * 9 // 8, part.dtype) for part in rows[1:])
+            self._ids, self._values = self._spare.entries(WINDOW_SIZE * 9 // 8, rows.ids.dtype, rows.values.dtype)
         if isinstance(rows, SparseRows) and self._has_room_for(rows):
             start, self._entries = self._entries, self._entries + len(rows.ids)
             self._ids[start : self._entries], self._values[start : self._entries] = rows.ids, rows.values

@@ -33,7 +33,7 @@ class WindowSource:
         self._chose_features = base is None
         self.held_out = None if settings.max_false_alarms is None else HeldOut(settings.max_false_alarms)
         self.finder: NameFinder | None = None  # set once a pass has reached the end
-        self._read: Callable[[], Iterator[Window]] = lambda: windows(self._batches(), self.features.encode)
+        self._read: Callable[[], Iterator[Window]] = lambda: windows(self._batches(), self.features.encode_in_parts)
         self._only_window: Window | None = None  # data this small is kept, even from a pipe
 
     @property

@@ -22,16 +22,17 @@ from ironsketch.readers.formats import sparse_text
 from ironsketch.readers.formats.libsvm_kernels import parse_lines
 from ironsketch.readers.formats.marks import count_marks
 from ironsketch.readers.formats.sparse_text import MAX_LABEL_BYTES, NUMBER
+from ironsketch.readers.spare import Spare
 
 _MAX_VALUE = 1e300  # leaves room to sum a repeated id
 _TOKEN = re.compile(rb"[^ \t\r\n#]*")
 
 
-def parse_block(buffer: mmap, size: int, spare: sparse_text.Spare, labelled: bool) -> tuple[Batch, int]:
+def parse_block(buffer: mmap, size: int, spare: Spare, labelled: bool) -> tuple[Batch, int]:
     text = np.frombuffer(buffer, np.uint8)
     most_rows, most_entries, _ = count_marks(text, size)
     spans, indptr = np.empty((most_rows, 2), np.int64), np.empty(most_rows + 1, np.int64)
-    ids, values = sparse_text.entry_arrays(int(most_entries) + 1, spare)
+    ids, values = spare.entries(int(most_entries) + 1)
     rows, lines, any_left = parse_lines(text, size, spans, indptr, ids, values)
     indptr = indptr[: rows + 1]
 

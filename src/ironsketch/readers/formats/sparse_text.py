@@ -2,10 +2,7 @@
 
 import math
 import re
-import weakref
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from mmap import ACCESS_COPY, mmap
 from typing import TypeAlias
 
@@ -26,21 +23,20 @@ from ironsketch.readers.formats.source import (
     count_lines,
 )
 from ironsketch.readers.rows import SparseRows
+from ironsketch.readers.spare import Spare
 
 MAX_LABEL_BYTES = 32
 PADDING = 2 * WINDOW  # kernels read this far past the end of a block
 NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.ASCII | re.IGNORECASE)
 
-Spare: TypeAlias = deque[np.ndarray]
 BlockParser: TypeAlias = Callable[[mmap, int, Spare, bool], tuple[Batch, int]]
 Fault: TypeAlias = tuple[int, str]  # a position in the block, and the cause
 
 
 def read_blocks(parse_block: BlockParser, labelled: bool, source: Source) -> Iterator[Batch]:
     """`parse_block` takes a buffer and the size of the whole lines in it. It gives their rows and their count."""
-    # Memory is used again, because fresh pages cost about as much as parsing.
     spare: list[mmap] = []
-    spare_entries: Spare = deque(maxlen=MOST_THREADS)
+    spare_entries = Spare(MOST_THREADS)
     line = 1
 
     def parse(block: tuple[mmap, int]) -> tuple[Batch, int]:
@@ -79,18 +75,6 @@ def _blocks(source: Source, spare: list[mmap]) -> Iterator[tuple[mmap, int]]:
         rest = buffer[end:size].lstrip(b" ")
         if end:
             yield buffer, end
-
-
-def entry_arrays(count: int, spare: Spare) -> tuple[np.ndarray, np.ndarray]:
-    """Room for ids and values. It returns to `spare` once nothing refers to it, however long a batch is kept."""
-    memory = np.empty(0, np.uint64)
-    with suppress(IndexError):
-        memory = spare.pop()
-    if len(memory) < 2 * count:
-        memory = np.empty(2 * count + count // 16, np.uint64)
-    lent = np.frombuffer(memory.data, np.uint64)  # its views refer to it, not to `memory`
-    weakref.finalize(lent, spare.append, memory)
-    return lent[:count], lent[count : 2 * count].view(np.float64)
 
 
 def merged_rows(indptr: np.ndarray, ids: np.ndarray, values: np.ndarray) -> SparseRows:

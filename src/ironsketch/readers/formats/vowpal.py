@@ -12,7 +12,6 @@ Both weights, the tag, the namespace and the value are optional.
 
 import math
 import re
-from collections import deque
 from mmap import mmap
 
 import numpy as np
@@ -22,8 +21,9 @@ from ironsketch.readers.faults import quoted
 from ironsketch.readers.formats import sparse_text
 from ironsketch.readers.formats.marks import count_marks
 from ironsketch.readers.formats.multilabel import several_labels
-from ironsketch.readers.formats.sparse_text import MAX_LABEL_BYTES, NUMBER, PADDING, Fault, Spare
+from ironsketch.readers.formats.sparse_text import MAX_LABEL_BYTES, NUMBER, PADDING, Fault
 from ironsketch.readers.formats.vowpal_kernels import MAX_VALUE, ParsedLines, parse_lines
+from ironsketch.readers.spare import Spare
 
 _TOKEN = re.compile(rb"[^\0- |]*")
 _BEFORE_BAR = re.compile(rb"[^|\r\n]*\|?")
@@ -33,7 +33,7 @@ _COSTS = "costs, actions and shared features belong to tasks other than classifi
 
 def names_in(lines: bytes, ids: np.ndarray) -> dict[int, str]:
     """`namespace^feature` for those of `ids` that occur more than once: one that does not may be an identifier."""
-    parsed, _ = _parse(np.frombuffer(lines + b"\n" * PADDING, np.uint8).copy(), len(lines) + 1, deque(), places=True)
+    parsed, _ = _parse(np.frombuffer(lines + b"\n" * PADDING, np.uint8).copy(), len(lines) + 1, Spare(0), places=True)
     found, first, counts = np.unique(parsed.ids[: parsed.indptr[-1]], return_index=True, return_counts=True)
     wanted = np.isin(found, ids) & (counts > 1)
     places = parsed.places[first[wanted]].tolist()
@@ -53,7 +53,7 @@ def _token_at(buffer: bytes | mmap, position: int) -> str:
 
 def _parse(text: np.ndarray, size: int, spare: Spare, *, places: bool = False) -> tuple[ParsedLines, int]:
     most_rows, _, most_entries = count_marks(text, size)
-    ids, values = sparse_text.entry_arrays(int(most_entries), spare)
+    ids, values = spare.entries(int(most_entries))
     parsed = ParsedLines(
         labels=np.empty((most_rows, 2), np.int64),
         weights=np.empty(most_rows),
