@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils import Tags
 
 from ironsketch.estimators.base import Classifier, check_training
@@ -14,6 +15,10 @@ from ironsketch.training.rbf import N_PROTOTYPES, PROTOTYPE_EPOCHS
 
 
 class _RBFClassifier(Classifier):
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row."""
+        return self._model.labels.values[self._model.score.predict(self._inputs(X))]
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ironsketch.features.inputs import Inputs
 from ironsketch.model.names import Names
 from ironsketch.model.score import Score
 from ironsketch.rbf.model import RBFModel
@@ -19,3 +20,8 @@ class RBFScore(Score):
     def values(self, rows: Rows) -> np.ndarray:
         scores = self.rbf.scores(self.rbf.space.columns(rows, self.features))
         return scores[:, 1:] - scores[:, :1] if len(self.labels) == 2 else scores
+
+    def predict(self, inputs: Inputs, values: np.ndarray | None = None) -> np.ndarray:
+        if values is not None:
+            return super().predict(inputs, values)
+        return self.rbf.predict(self.rbf.space.columns(self.features.encode(inputs), self.features))
