@@ -1,7 +1,6 @@
 """Numba decorators that let one loop serve many kinds of row and store, and still hit the disk cache."""
 
 import functools
-import gc
 import inspect
 import pickle
 import sys
@@ -19,6 +18,7 @@ from numba.core.serialize import dumps
 from numba.extending import overload_method, register_jitable
 
 from ironsketch import kernel_cache
+from ironsketch.collector import collector_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record", bound=type)
@@ -65,13 +65,8 @@ class _KernelCompiler(Compiler):
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         self.state.library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        collects = gc.isenabled()
-        gc.disable()  # the compiler makes millions of objects that live until it ends
-        try:
+        with collector_paused():
             return super().compile_extra(function)
-        finally:
-            if collects:
-                gc.enable()
 
 
 class _CalleeCompiler(_KernelCompiler):

@@ -17,6 +17,13 @@ def row_lengths(rows: Rows) -> np.ndarray:
     return np.full(len(rows.values), rows.values.shape[1]) if isinstance(rows, DenseRows) else np.diff(rows.indptr)
 
 
+def entries_in(rows: Rows, which: np.ndarray) -> int:
+    """How many entries the chosen rows hold."""
+    if isinstance(rows, DenseRows):
+        return len(which) * rows.values.shape[1]
+    return int((rows.indptr[which + 1] - rows.indptr[which]).sum())
+
+
 def rows_per_block(rows: Rows, entries: int) -> int:
     """How many rows hold about that many entries."""
     return max(1, entries * row_count(rows) // max(rows.values.size, row_count(rows), 1))

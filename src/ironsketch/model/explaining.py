@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise, repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ironsketch.collector import collector_paused
 from ironsketch.features.index import build_index, find_slots, select_features
 from ironsketch.features.inputs import Inputs, Matrix
 from ironsketch.features.matrices import (
@@ -78,7 +77,7 @@ class Explainer:
     def explain(self, inputs: Inputs, count: int | None) -> list[list[Contribution]]:
         """For each row, the first `count` of: its contributions that are not 0, by falling size, then the baseline."""
         explained = []
-        with _collector_paused():
+        with collector_paused():
             for indptr, names, amounts in self.blocks(inputs, count):
                 pairs = zip(names.tolist(), amounts.tolist(), strict=True)
                 listed = list(map(tuple.__new__, repeat(Contribution), pairs))  # its own constructor is Python code
@@ -150,18 +149,6 @@ class Explainer:
 
     def _name(self, column: str, value: str) -> str:
         return self._features.readings[column].feature_name(column, value, only_column=len(self._features.types) == 1)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Contributions hold no cycles, yet making many sets off slow searches of the whole heap."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _numbered(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ironsketch.features.index import KeyIndex, build_index, find_slots
-from ironsketch.features.matrices import row_lengths, to_sparse
+from ironsketch.features.matrices import entries_in, to_sparse
 from ironsketch.jit import Integer, compiled_methods, inline
 from ironsketch.readers.rows import DenseRows, Rows
 from ironsketch.sgd.sketch import Sketch
@@ -144,7 +144,7 @@ class ActiveSet(_Fields, Store):
     @uncompiled
     def with_room_for(self, rows: Rows, visits: np.ndarray, frugal: bool) -> ActiveSet:
         used, capacity = int(self.used[0]), self.weights.shape[1] - 1
-        needed = used + int(row_lengths(rows)[visits].sum())
+        needed = used + entries_in(rows, visits)
         if frugal and needed > capacity:
             ids = to_sparse(rows, visits).ids
             needed = used + len(np.unique(ids[find_slots(self.keys, ids) == 0]))

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from ironsketch.errors import InputError
-from ironsketch.features.matrices import to_sparse
+from ironsketch.features.matrices import entries_in, to_sparse
 from ironsketch.jit import kernel
 from ironsketch.readers.rows import DenseRows, Rows, SparseRows
 from ironsketch.sgd.hashing import cell_and_sign
@@ -30,7 +30,7 @@ class Projector:
     def project(self, rows: Rows, order: np.ndarray) -> SparseRows:
         if isinstance(rows, DenseRows):
             rows, order = to_sparse(rows, order), np.arange(len(order))
-        entries = int((rows.indptr[order + 1] - rows.indptr[order]).sum()) * len(self._keys)
+        entries = entries_in(rows, order) * len(self._keys)
         self._buffers.rotate()
         if len(self._buffers[0]) < 2 * entries:
             self._buffers[0] = aligned_zeros((3 * entries,), np.uint32)
