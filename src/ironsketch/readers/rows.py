@@ -12,10 +12,8 @@ import numpy as np
 from ironsketch.jit import Integer, compiled_methods, inline
 from ironsketch.readers.prefetch import prefetch
 
-_LINE, _FETCHED = (
-    np.uint64(8),
-    np.uint64(64),
-)  # entries in a cache line, and the most of a row to fetch
+_LINE = np.uint64(8)  # entries in a cache line
+_FETCHED = np.uint64(64)  # the most of a row to fetch; the processor follows on by itself
 
 
 @inline()

@@ -8,11 +8,9 @@ import numpy as np
 from numpy import uint64
 
 from ironsketch.jit import inline, kernel
-from ironsketch.readers.formats.bits import WINDOW, byte_mask, digit_pair, leading_zeros, trailing_zeros, word_at
+from ironsketch.readers.formats.bits import WINDOW, digit_pair, leading_zeros, trailing_zeros, word_at
 from ironsketch.readers.formats.decimals import MAX_DIGITS, TENS, integer_at, padded_digits, short_integer_at, value_at
-from ironsketch.readers.formats.marks import blanks_at, digits_at
-
-_spaces = byte_mask(" ", " ")
+from ironsketch.readers.formats.marks import blanks_at, digits_at, spaces_at
 
 _0, _1, _8 = uint64(0), uint64(1), uint64(8)
 _TAB, _LF, _CR, _SPACE, _HASH, _COLON = b"\t\n\r #:"
@@ -49,7 +47,7 @@ def _common_entries(text: np.ndarray, position: uint64, ids: np.ndarray, values:
     This is a function of its own so that its variables stay in registers.
     """
     while True:
-        marks, spaces = ~digits_at(text, position), _spaces(text, position)
+        marks, spaces = ~digits_at(text, position), spaces_at(text, position)
         for _ in range(3):  # each load must wait for the last token's end, so one load serves several
             end, colon = trailing_zeros(spaces | uint64(1 << 62)), trailing_zeros(marks | uint64(1 << 62))
             opening = word_at(text, position + colon)

@@ -8,6 +8,7 @@ from ironsketch.readers.formats.bits import WINDOW, byte_mask, count_ones
 
 digits_at = byte_mask("0", "9")
 blanks_at = byte_mask("\0", " ")
+spaces_at = byte_mask(" ", " ")
 colons_at = byte_mask(":", ":")
 _line_ends_at = byte_mask("\n", "\r")
 

@@ -11,11 +11,11 @@ from numpy import uint32, uint64
 from ironsketch.jit import inline, kernel
 from ironsketch.readers.formats.bits import WINDOW, byte_mask, trailing_zeros, word_at
 from ironsketch.readers.formats.decimals import integer_at, value_at
-from ironsketch.readers.formats.marks import blanks_at, colons_at, digits_at
+from ironsketch.readers.formats.marks import blanks_at, colons_at, digits_at, spaces_at
 
 MAX_VALUE = 1e100  # leaves room to multiply by a namespace's weight, and to sum a repeated feature
 
-_bars, _spaces = byte_mask("|", "|"), byte_mask(" ", " ")
+_bars = byte_mask("|", "|")
 
 _0, _1, _4, _8, _WINDOW = uint64(0), uint64(1), uint64(4), uint64(8), uint64(WINDOW)
 _TAB, _LF, _CR, _SPACE, _BAR, _COLON, _QUOTE, _PLUS, _MINUS, _POINT, _ZERO, _NINE = b"\t\n\r |:'+-.09"
@@ -154,7 +154,7 @@ def _read_words(
 ) -> tuple[uint64, uint64]:
     """Read the names between spaces, a window at a time, until anything else comes. Return the position and entry."""
     while True:
-        spaces = _spaces(text, position)
+        spaces = spaces_at(text, position)
         others = (blanks_at(text, position) ^ spaces) | _bars(text, position) | colons_at(text, position)
         after_space = spaces << _1 | _1
         starts, ends = ~spaces & after_space, spaces & ~after_space & (others - _1) & ~others
